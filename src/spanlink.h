@@ -1,0 +1,166 @@
+/* spanlink finds which mentions in a text name the same thing.
+ *
+ *     #include <spanlink.h>
+ *     #include <stdio.h>
+ *     #include <string.h>
+ *
+ *     int main(void) {
+ *         const char *text = "Mara sold her bicycle. She walks now.";
+ *         const char *options[] = {"budget=1GiB", NULL};
+ *         spanlink_model *model = NULL;
+ *         spanlink_document *document = NULL;
+ *         spanlink_error error;
+ *         int failed = spanlink_load(&model, "en", options, NULL, &error) ||
+ *                      spanlink_from_text(&document, NULL, text, strlen(text), &error) ||
+ *                      spanlink_predict(model, &document, 1, &error);
+ *         if (failed)
+ *             fprintf(stderr, "%s\n", error.message);
+ *         for (size_t c = 0; !failed && c < spanlink_cluster_count(document); c++) {
+ *             const spanlink_mention *m;
+ *             for (size_t i = 0; (m = spanlink_mention_at(document, c, i)); i++)
+ *                 printf("%zu: %s at byte %zu, %.2f\n", c, m->text, m->byte_start, m->confidence);
+ *         }
+ *         spanlink_document_free(document);
+ *         spanlink_model_free(model);
+ *         return failed;
+ *     }
+ *
+ * Build it with: cc example.c $(pkg-config --cflags --libs spanlink)
+ *
+ * Text is UTF-8. The library has no global state, sets no signal handler and never exits.
+ *
+ * Threads: any thread may call any function. Calls on one model take turns, and different models
+ * run side by side. Many threads may read a document, but none may use it while it is being
+ * predicted, and nothing may be in use when it is freed. OpenMP's threads do not survive fork(), so
+ * a child process loads its own model, on a thread that it has started. */
+#ifndef SPANLINK_H
+#define SPANLINK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SPANLINK_VERSION "1.0.0"
+
+/* The version of the library that is running. */
+const char *spanlink_version(void);
+
+typedef enum {
+    SPANLINK_OK = 0,
+    SPANLINK_ERROR = 1,        /* bad input or a fault */
+    SPANLINK_ERROR_USAGE = 2,  /* a bad option or argument */
+    SPANLINK_ERROR_BUDGET = 3, /* the job does not fit the memory budget */
+    SPANLINK_STOPPED = 4       /* the listener asked for that */
+} spanlink_status;
+
+/* After a failure: the place, the cause and the way out. Any `error` argument may be NULL. */
+typedef struct {
+    char message[4096];
+} spanlink_error;
+
+/* Any member may be NULL. Each runs on the calling thread, and must not use the model. */
+typedef struct {
+    void (*message)(void *context, bool is_warning, const char *text);
+    /* `unit` is "bytes" or "words". `total` is -1 while unknown. A task ends with done == total. */
+    void (*progress)(void *context, const char *task, const char *unit, int64_t done,
+                     int64_t total);
+    /* Asked many times a second during long work. True ends the call with SPANLINK_STOPPED. */
+    bool (*should_stop)(void *context);
+    void *context;
+} spanlink_listener;
+
+/* Models */
+
+typedef struct spanlink_model spanlink_model;
+
+/* `name` is "en", "en-fiction", a run's folder, a model folder or an AllenNLP model.tar.gz.
+ * `listener` may be NULL; it is copied, and serves the model's later calls too. `options` is NULL,
+ * or KEY=VALUE strings up to a NULL:
+ *
+ *     budget=2GiB         the most memory for this model: main memory on the CPU, device memory
+ *                         on a GPU. The default is what is free, less a margin.
+ *     whole_process=true  on the CPU, the budget also counts what the process has held so far
+ *     words=2000          refuse to load unless a document of about so many words fits
+ *     device=cpu          auto (the default), cpu, cuda or cuda:N
+ *     threads=4           the default is one a core
+ *     wait=true           wait until a GPU has room
+ *     precision=int8      or any other key that `spanlink predict --set` takes
+ *
+ * On failure `*model` is NULL. */
+spanlink_status spanlink_load(spanlink_model **model, const char *name, const char *const *options,
+                              const spanlink_listener *listener, spanlink_error *error);
+
+void spanlink_model_free(spanlink_model *model); /* takes NULL */
+
+/* Documents */
+
+typedef struct spanlink_document spanlink_document;
+
+/* Both copy their input, and on failure set `*document` to NULL. `name` is for messages and output,
+ * and may be NULL. */
+
+/* Cuts `length` bytes of English text into sentences and words. */
+spanlink_status spanlink_from_text(spanlink_document **document, const char *name, const char *text,
+                                   size_t length, spanlink_error *error);
+
+/* `speakers` is NULL, or has a name (or NULL) for each word. `sentence_lengths` add up to
+ * `word_count`; with a `sentence_count` of 0 the words are one sentence. */
+spanlink_status spanlink_from_words(spanlink_document **document, const char *name,
+                                    const char *const *words, const char *const *speakers,
+                                    size_t word_count, const size_t *sentence_lengths,
+                                    size_t sentence_count, spanlink_error *error);
+
+void spanlink_document_free(spanlink_document *document); /* takes NULL */
+
+/* Predicting */
+
+/* Gives each document its clusters, in place of any earlier ones. Short documents go faster several
+ * to a call. Each is planned before it runs, and one that does not fit the budget is refused. After
+ * a failure the model is as good as before, and documents that were not reached have no clusters.
+ */
+spanlink_status spanlink_predict(spanlink_model *model, spanlink_document *const *documents,
+                                 size_t count, spanlink_error *error);
+
+/* All that `spanlink predict` does: plans for every input, only then loads the model, and streams
+ * the documents to `output`. `inputs` are files, folders or "-", up to a NULL. A NULL `output` is
+ * standard output. The options are spanlink_load's, and from=FORM and format=FORMAT. */
+spanlink_status spanlink_predict_files(const char *name, const char *const *options,
+                                       const char *const *inputs, const char *output,
+                                       const spanlink_listener *listener, spanlink_error *error);
+
+/* Results. Pointers last until the document is predicted again or freed. */
+
+/* Only the library makes these, and a later version may add members at the end. */
+typedef struct {
+    const char *text;             /* the exact slice, or the words joined by spaces */
+    size_t first_word, last_word; /* from the document's start, both inclusive */
+    size_t byte_start, byte_end;  /* in the text, end exclusive; 0 for a document of words */
+    size_t char_start, char_end;  /* the same in code points */
+    double confidence;            /* from 0 to 1 */
+} spanlink_mention;
+
+size_t spanlink_cluster_count(const spanlink_document *document);
+
+/* A cluster's mentions in the order of the text, and NULL past the last. */
+const spanlink_mention *spanlink_mention_at(const spanlink_document *document, size_t cluster,
+                                            size_t index);
+
+/* The document's words, and NULL past the last. */
+const char *spanlink_word_at(const spanlink_document *document, size_t index);
+
+/* The document as `spanlink predict --format` writes it: "jsonl", "resolved", "text" or "html".
+ * `length` may be NULL. On failure `*string` is NULL. */
+spanlink_status spanlink_format(const spanlink_document *document, const char *format,
+                                char **string, size_t *length, spanlink_error *error);
+
+void spanlink_string_free(char *string); /* takes NULL */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,12 +1,12 @@
-# make            build/spanlink
+# make            build/spanlink, libspanlink, and the plug-ins whose compilers are found
 # make test       every test; needs no network and no GPU
 # make sanitize   the same tests under AddressSanitizer and UndefinedBehaviorSanitizer
-# make install    the program, configs and models, under $(DESTDIR)$(PREFIX)
+# make install    everything, under $(DESTDIR)$(PREFIX); make uninstall removes it
+# make deb        a Debian package, in build/
 # make lint       formatters, linters and type checks
 # Nothing here installs packages: scripts/install-packages does that.
 
 BUILD ?= build
-PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 PACKAGES := jansson libutf8proc libcurl libcrypto libarchive zlib icu-uc
@@ -32,13 +32,14 @@ LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(call sources,src tokenizer,*.c)
                    $(wildcard kernels/*.c kernels/cpu/*.c)
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES)) \
                    $(foreach set,$(INSTRUCTION_SETS),$(VECTOR_SOURCES:%.c=$(BUILD)/objects/%.$(set).o))
-LIBRARY := $(BUILD)/libspanlink.a
+# With every symbol, for the program and the tests. src/api/library.mk makes the public libraries.
+LIBRARY := $(BUILD)/objects/internal.a
 
 SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 
-.PHONY: all install libraries tools test test-programs sanitize lint format clean
+.PHONY: all libraries tools test test-programs sanitize lint format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -74,15 +75,9 @@ $(BUILD)/tools/%: $(BUILD)/objects/tests/tools/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(SL_LIBS)
 
--include $(wildcard kernels/*/*.mk tests/*/*.mk)
+-include $(wildcard kernels/*/*.mk src/*/*.mk packaging/*.mk tests/*/*.mk)
 
 tools: $(TOOLS)
-
-install: all
-	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/spanlink
-	[ ! -e $(BUILD)/libspanlink-cuda.so ] || \
-	  install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/spanlink" $(BUILD)/libspanlink-cuda.so
-	find configs models -type f -exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/share/spanlink/{}" \;
 
 test-programs: all tools $(TEST_PROGRAMS)
 

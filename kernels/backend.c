@@ -47,12 +47,24 @@ sl_status sl_backend_reserve_step(sl_backend *backend, int64_t bytes, sl_error *
     return reserve(backend, &backend->step, bytes, error);
 }
 
+static void suspend(sl_backend *backend) {
+    if (backend->suspended)
+        return;
+    backend->suspended = backend->ops;
+    backend->ops = &sl_counting_operations;
+}
+
+const sl_operations *sl_backend_operations(sl_backend *backend) {
+    const sl_log *log = backend->log;
+    if (log && log->should_stop && log->should_stop(log->context))
+        suspend(backend);
+    return backend->ops;
+}
+
 /* A correct plan is never outgrown. Should one be, nothing more runs, and `finish` says so. */
 static sl_tensor checked(sl_backend *backend, const sl_arena *arena, sl_tensor tensor) {
-    if (arena->top.bytes > arena->capacity && !backend->suspended) {
-        backend->suspended = backend->ops;
-        backend->ops = &sl_counting_operations;
-    }
+    if (arena->top.bytes > arena->capacity)
+        suspend(backend);
     return tensor;
 }
 
@@ -77,11 +89,15 @@ void sl_backend_begin(sl_backend *backend) {
 }
 
 sl_status sl_backend_finish(sl_backend *backend, sl_error *error) {
-    SL_TRY(real_operations(backend)->finish(backend, error));
-    if (backend->suspended)
-        return sl_fail(error, "the step needed more memory than was planned for it, and was "
-                              "stopped; this is a bug in spanlink");
-    return SL_OK;
+    bool ended_early = backend->suspended;
+    backend->ops = real_operations(backend);
+    backend->suspended = NULL;
+    SL_TRY(backend->ops->finish(backend, error));
+    if (!ended_early)
+        return SL_OK;
+    SL_TRY(sl_check_stop(backend->log, error));
+    return sl_fail(error, "the step needed more memory than was planned for it, and was "
+                          "stopped; this is a bug in spanlink");
 }
 
 void sl_backend_close(sl_backend *backend) {

@@ -2,6 +2,7 @@
 #ifndef SL_KERNELS_BACKEND_H
 #define SL_KERNELS_BACKEND_H
 
+#include "base/log.h"
 #include "kernels/arena.h"
 #include "kernels/operations.h"
 #include "kernels/traits.h"
@@ -18,7 +19,9 @@ struct sl_backend {
     sl_arena lasting, step;
     sl_tensor workspace; /* F32 [1, traits.workspace_bytes / 4]; set before the first `begin` */
 
-    const sl_operations *suspended; /* the real operations, after a step outgrew its plan */
+    const sl_log *log; /* whose `should_stop` ends a step early; may be NULL */
+
+    const sl_operations *suspended; /* the real operations, after a step was ended early */
     int64_t multiply_adds;          /* counted by the counting back end */
 };
 
@@ -39,6 +42,9 @@ sl_status sl_backend_reserve_step(sl_backend *backend, int64_t bytes, sl_error *
 /* Operations run between these two. */
 void sl_backend_begin(sl_backend *backend);
 sl_status sl_backend_finish(sl_backend *backend, sl_error *error);
+
+/* The operations to go on with. Once the step is stopped they do nothing, until `finish`. */
+const sl_operations *sl_backend_operations(sl_backend *backend);
 
 /* Frees the arena too. Does nothing on {0}. */
 void sl_backend_close(sl_backend *backend);

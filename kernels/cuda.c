@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "base/files.h"
+#include "base/shipped.h"
 #include "kernels/cuda/plugin.h"
 
 enum { DRIVER_IS_STUB = 34, DRIVER_HAS_NO_DEVICE = 100 }; /* values of the driver's CUresult */

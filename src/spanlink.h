@@ -31,8 +31,8 @@
  *
  * Threads: any thread may call any function. Calls on one model take turns, and different models
  * run side by side. Many threads may read a document, but none may use it while it is being
- * predicted, and nothing may be in use when it is freed. OpenMP's threads do not survive fork(), so
- * a child process loads its own model, on a thread that it has started. */
+ * predicted, and nothing may be in use when it is freed. The library keeps no thread between
+ * calls, so a child that is forked then can go on with a model on the CPU. */
 #ifndef SPANLINK_H
 #define SPANLINK_H
 
@@ -119,8 +119,8 @@ void spanlink_document_free(spanlink_document *document); /* takes NULL */
 /* Predicting */
 
 /* Gives each document its clusters, in place of any earlier ones. Short documents go faster several
- * to a call. Each is planned before it runs, and one that does not fit the budget is refused. After
- * a failure the model is as good as before, and documents that were not reached have no clusters.
+ * to a call. All are planned first, and none runs if one does not fit the budget. After a failure
+ * the model is as good as before, and documents that were not reached have no clusters.
  */
 spanlink_status spanlink_predict(spanlink_model *model, spanlink_document *const *documents,
                                  size_t count, spanlink_error *error);

@@ -4,12 +4,13 @@
 
 #define SL_PRINTF(text, first) __attribute__((format(printf, text, first)))
 
-/* The values are the program's exit statuses. */
+/* The values are spanlink_status's, and up to 3 the program's exit statuses. */
 typedef enum {
     SL_OK = 0,
     SL_ERROR = 1,        /* bad input or a fault */
     SL_ERROR_USAGE = 2,  /* bad flags or settings on the command line */
     SL_ERROR_BUDGET = 3, /* the job does not fit the memory budget */
+    SL_STOPPED = 4,      /* the log's `should_stop` asked for that */
 } sl_status;
 
 typedef struct {

@@ -168,13 +168,3 @@ sl_status sl_write_file(const char *path, const void *bytes, int64_t length, sl_
     sl_output_discard(&output);
     return status;
 }
-
-sl_path sl_shipped_path(const char *in_build, const char *installed) {
-    sl_path program = {{0}};
-    if (readlink("/proc/self/exe", program.text, sizeof program.text - 1) < 0)
-        return sl_path_format("%s", in_build);
-    sl_path folder = sl_path_parent(program.text);
-    sl_path built = sl_path_join(folder.text, in_build);
-    sl_path other = sl_path_join(sl_path_parent(folder.text).text, installed);
-    return access(other.text, F_OK) == 0 && access(built.text, F_OK) != 0 ? other : built;
-}

@@ -45,8 +45,4 @@ void sl_output_discard(sl_output *output); /* does nothing after a commit, or on
 
 sl_status sl_write_file(const char *path, const void *bytes, int64_t length, sl_error *error);
 
-/* A file or folder that comes with the program, at `in_build` from the program's own folder or at
- * `installed` from that folder's parent. If neither exists, it is the first. */
-sl_path sl_shipped_path(const char *in_build, const char *installed);
-
 #endif

@@ -2,6 +2,7 @@
 #ifndef SL_BASE_LOG_H
 #define SL_BASE_LOG_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -21,11 +22,18 @@ typedef struct {
 typedef struct {
     void (*message)(void *context, sl_log_level level, const char *text);
     void (*progress)(void *context, const sl_progress *progress);
+    bool (*should_stop)(void *context); /* once true, it must stay true */
     void *context;
 } sl_log;
 
 void sl_log_message(const sl_log *log, sl_log_level level, const char *format, ...) SL_PRINTF(3, 4);
 void sl_log_progress(const sl_log *log, sl_progress progress);
+
+/* SL_STOPPED if the caller wants the work to end. */
+sl_status sl_check_stop(const sl_log *log, sl_error *error);
+
+/* Sleeps, unless it is stopped first. */
+sl_status sl_wait(const sl_log *log, double seconds, sl_error *error);
 
 #define sl_note(log, ...) sl_log_message(log, SL_NOTE, __VA_ARGS__)
 #define sl_warn(log, ...) sl_log_message(log, SL_WARNING, __VA_ARGS__)

@@ -97,7 +97,7 @@ sl_status sl_command_run(const sl_command *command, int count, char **words, con
             return SL_OK;
         }
     }
-    sl_arguments arguments = {.operands = sl_allocate(count, sizeof(char *)),
+    sl_arguments arguments = {.operands = sl_allocate(count + 1, sizeof(char *)),
                               .flags = sl_allocate(count, sizeof(sl_given_flag))};
     sl_status status;
     if (!arguments.operands || !arguments.flags) {

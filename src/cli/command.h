@@ -21,8 +21,8 @@ typedef struct {
 } sl_given_flag;
 
 typedef struct {
-    const char **operands;
-    sl_given_flag *flags; /* in the order given */
+    const char **operands; /* and then NULL */
+    sl_given_flag *flags;  /* in the order given */
     int operand_count, flag_count;
 } sl_arguments;
 

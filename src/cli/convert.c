@@ -23,8 +23,10 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
     sl_read_options options = {.from = sl_argument(arguments, "from"),
                                .output = sl_argument(arguments, "output-file"),
                                .log = log};
+    const char *format = sl_argument(arguments, "format");
     sl_writer *writer;
-    sl_status status = sl_open_output(&writer, arguments, 0, log, error);
+    SL_TRY(sl_check_output(options.output, format, arguments->operands, log, error));
+    sl_status status = sl_writer_open(&writer, format, options.output, log, error);
     for (int i = 0; status == SL_OK && i < arguments->operand_count; i++)
         status = convert(arguments->operands[i], options, writer, error);
     return sl_writer_finish(writer, status, error);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "spanlink.h"
 
 /* Each is defined in the file of its name. */
 extern const sl_command sl_train_command;
@@ -32,7 +33,7 @@ static void print_help(FILE *stream) {
     for (const sl_command *const *command = commands; *command; command++)
         fprintf(stream, "  %-10s%.*s\n", (*command)->name, (int)strcspn((*command)->summary, "\n"),
                 (*command)->summary);
-    fputs("\nspanlink COMMAND --help describes one.\n"
+    fputs("\nspanlink COMMAND --help describes one, and spanlink --version gives the version.\n"
           "Exit status: 0 done, 1 bad input or a fault, 2 bad usage, 3 does not fit the budget.\n",
           stream);
 }
@@ -40,6 +41,10 @@ static void print_help(FILE *stream) {
 static sl_status dispatch(int count, char **words, const sl_log *log, sl_error *error) {
     if (!strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help")) {
         print_help(stdout);
+        return SL_OK;
+    }
+    if (!strcmp(words[0], "--version")) {
+        printf("spanlink %s\n", spanlink_version());
         return SL_OK;
     }
     sl_suggestion suggestion = {.wanted = words[0]};

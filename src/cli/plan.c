@@ -7,9 +7,6 @@
 #include "run/stream.h"
 #include "run/training.h"
 
-/* English takes 1.1 to 1.25 pieces a word with BERT's vocabularies. */
-static const double assumed_pieces_a_word = 1.3;
-
 static sl_status verdict(const sl_engine *engine, sl_error *error) {
     return engine->planner.fits ? SL_OK : sl_plan_refuse(&engine->planner, error);
 }
@@ -30,40 +27,36 @@ static sl_status print(const sl_engine *engine, const sl_arguments *arguments, s
     if (!sl_argument(arguments, "json")) {
         sl_status status = sl_print_plan(engine, error);
         if (assumed)
-            printf("Assumed for each word: %g pieces and %lld candidates\n", assumed_pieces_a_word,
-                   candidates);
+            printf("Assumed for each word: %g pieces and %lld candidates\n",
+                   SL_ASSUMED_PIECES_A_WORD, candidates);
         return status;
     }
     json_t *plan = sl_plan_json(&engine->planner);
     if (assumed) {
-        json_object_set_new(plan, "pieces_per_word", json_real(assumed_pieces_a_word));
+        json_object_set_new(plan, "pieces_per_word", json_real(SL_ASSUMED_PIECES_A_WORD));
         json_object_set_new(plan, "candidates_per_word", json_integer(candidates));
     }
     SL_TRY(sl_print_scores_json(plan, error));
     return verdict(engine, error);
 }
 
-static sl_status imagine_prediction(void *words, sl_planner *planner, sl_error *error) {
-    return sl_resolver_imagine(planner, *(int64_t *)words, assumed_pieces_a_word, error);
-}
-
 static sl_status plan_words(const sl_blueprint *blueprint, bool training,
                             const sl_arguments *arguments, const sl_settings *settings,
                             const sl_log *log, sl_error *error) {
     int64_t words = 0;
-    SL_TRY(sl_integer_argument(arguments, "words", 1, 10000000, &words, error));
+    SL_TRY(sl_integer_argument(arguments, "words", 1, SL_MOST_IMAGINED_WORDS, &words, error));
     sl_dataset dataset = {0};
     sl_engine engine = {0};
     sl_status status;
     if (training)
-        SL_CHECK(
-            sl_dataset_imagine(&dataset, words, assumed_pieces_a_word, &blueprint->config, error));
+        SL_CHECK(sl_dataset_imagine(&dataset, words, SL_ASSUMED_PIECES_A_WORD, &blueprint->config,
+                                    error));
     sl_job job = {.blueprint = blueprint,
                   .resources = settings->resources,
                   .training = training,
                   .data_bytes = dataset.bytes,
                   .document_bytes = dataset.document_bytes,
-                  .list_documents = training ? sl_dataset_plan : imagine_prediction,
+                  .list_documents = training ? sl_dataset_plan : sl_resolver_imagine,
                   .context = training ? (void *)&dataset : &words};
     SL_CHECK(sl_engine_plan(&engine, &job, log, error));
     status = print(&engine, arguments, error);

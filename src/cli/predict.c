@@ -1,43 +1,76 @@
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/formats.h"
 #include "cli/settings.h"
-#include "data/writer.h"
-#include "run/stream.h"
+#include "spanlink.h"
 
-static sl_status write_prediction(void *writer, sl_document *document,
-                                  const sl_prediction *prediction, sl_error *error) {
-    sl_clusters_free(&document->clusters);
-    document->labelled = true;
-    SL_TRY(sl_prediction_clusters(prediction, &document->clusters, error));
-    return sl_writer_put(writer, document, &prediction->links, error);
+typedef struct {
+    const sl_log *log;
+    bool on_terminal;
+} display;
+
+static void show_message(void *context, bool is_warning, const char *text) {
+    const display *shown = context;
+    sl_log_message(shown->log, is_warning ? SL_WARNING : SL_NOTE, "%s", text);
+}
+
+/* Results on the terminal show the progress themselves, and a bar would run into them. */
+static void show_progress(void *context, const char *task, const char *unit, int64_t done,
+                          int64_t total) {
+    const display *shown = context;
+    if (!shown->on_terminal || strcmp(unit, "words") != 0)
+        sl_log_progress(shown->log,
+                        (sl_progress){.task = task, .unit = unit, .done = done, .total = total});
+}
+
+/* The flags as the library's options. */
+typedef struct {
+    const char *items[SL_MOST_ASSIGNMENTS + 9];
+    int count;
+    sl_path spelled[6];
+    int spelled_count;
+} options;
+
+static void add(options *list, const char *key, const char *value) {
+    if (!value)
+        return;
+    list->spelled[list->spelled_count] = sl_path_format("%s=%s", key, value);
+    list->items[list->count++] = list->spelled[list->spelled_count++].text;
+}
+
+static sl_status list_options(options *list, const sl_arguments *arguments, sl_error *error) {
+    sl_settings settings;
+    sl_config trial;
+    SL_TRY(sl_settings_parse(&settings, arguments, error));
+    sl_config_defaults(&trial);
+    SL_TRY(sl_assign_all(&trial, settings.assignments, error)); /* --set takes only its own keys */
+    *list = (options){.items = {"whole_process=true"}, .count = 1};
+    for (int i = 0; i < settings.assignments.count; i++)
+        list->items[list->count++] = settings.items[i];
+    sl_resources resources = settings.resources;
+    sl_path card = sl_path_format("cuda:%d", resources.ordinal);
+    add(list, "device",
+        resources.has_ordinal               ? card.text
+        : resources.device == SL_DEVICE_CPU ? "cpu"
+                                            : sl_argument(arguments, "device"));
+    add(list, "wait", resources.wait ? "true" : NULL);
+    for (const char *const *flag = (const char *[]){"budget", "threads", "from", "format", NULL};
+         *flag; flag++)
+        add(list, *flag, sl_argument(arguments, *flag));
+    return SL_OK;
 }
 
 static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error *error) {
-    sl_settings settings;
-    sl_writer *writer;
-    SL_TRY(sl_settings_parse(&settings, arguments, error));
-    const char *path = sl_argument(arguments, "output-file");
-    SL_TRY(sl_open_output(&writer, arguments, 1, log, error));
-    /* Results on the terminal show the progress themselves, and a bar would run into them. */
-    sl_log quiet = {.message = log->message, .context = log->context};
-    bool on_terminal = !path && isatty(STDOUT_FILENO);
-    sl_blueprint blueprint;
-    sl_status status = sl_blueprint_open_model(&blueprint, arguments->operands[0],
-                                               settings.assignments, log, error);
-    sl_stream stream = {.blueprint = &blueprint,
-                        .inputs = arguments->operands + 1,
-                        .input_count = arguments->operand_count - 1,
-                        .reading = {.from = sl_argument(arguments, "from"),
-                                    .need_words = true,
-                                    .output = path,
-                                    .log = log},
-                        .resources = settings.resources};
-    if (status == SL_OK)
-        status =
-            sl_stream_run(&stream, write_prediction, writer, on_terminal ? &quiet : log, error);
-    sl_blueprint_close(&blueprint);
-    return sl_writer_finish(writer, status, error);
+    options list;
+    SL_TRY(list_options(&list, arguments, error));
+    const char *output = sl_argument(arguments, "output-file");
+    display shown = {log, !output && isatty(STDOUT_FILENO)};
+    spanlink_listener listener = {show_message, show_progress, NULL, &shown};
+    spanlink_error cause;
+    spanlink_status status = spanlink_predict_files(
+        arguments->operands[0], list.items, arguments->operands + 1, output, &listener, &cause);
+    return status ? sl_fail_as((sl_status)status, error, "%s", cause.message) : SL_OK;
 }
 
 const sl_command sl_predict_command = {

@@ -50,7 +50,7 @@ sl_status sl_settings_parse(sl_settings *settings, const sl_arguments *arguments
                               .assignments.items = settings->items};
     int64_t threads = 0;
     SL_TRY(parse_device(&settings->resources, arguments, error));
-    SL_TRY(sl_integer_argument(arguments, "threads", 1, 1024, &threads, error));
+    SL_TRY(sl_integer_argument(arguments, "threads", 1, SL_MOST_THREADS, &threads, error));
     settings->resources.threads = (int)threads;
     const char *budget = sl_argument(arguments, "budget");
     if (budget && sl_parse_bytes(budget, &settings->resources.budget, error) != SL_OK) {

@@ -9,8 +9,6 @@
 /* --set, --budget, --device, --cuda-device, --threads, --wait */
 extern const sl_flag sl_model_flags[];
 
-enum { SL_MOST_ASSIGNMENTS = 256 };
-
 typedef struct {
     sl_resources resources;
     const char *items[SL_MOST_ASSIGNMENTS];

@@ -10,6 +10,19 @@ bool sl_touches_next(const sl_document *document, int32_t word) {
            document->word_ranges[word][1] == document->word_ranges[word + 1][0];
 }
 
+sl_range *sl_word_characters(const sl_document *document) {
+    sl_range *characters = sl_allocate(document->word_count, sizeof *characters);
+    for (int32_t word = 0, byte = 0, points = 0; characters && word < document->word_count;
+         word++) {
+        for (int edge = 0; edge < 2; edge++) {
+            for (; byte < document->word_ranges[word][edge]; byte++)
+                points += (document->text[byte] & 0xc0) != 0x80;
+            characters[word][edge] = points;
+        }
+    }
+    return characters;
+}
+
 int32_t sl_part_end(const sl_document *document, int32_t first, int32_t last, int64_t most) {
     if (!most || last - first <= most)
         return last;

@@ -8,6 +8,8 @@
 #include "data/clusters.h"
 #include "data/slice.h"
 
+typedef int32_t sl_range[2]; /* the end is exclusive */
+
 typedef struct {
     char *key;   /* doc_key */
     char *place; /* "dev.jsonl:12", for messages */
@@ -24,12 +26,12 @@ typedef struct {
     /* Extras, which only writers need. Each may be NULL. */
     char *text; /* the raw text that the words were cut from, in UTF-8 */
     int32_t text_length;
-    int32_t (*word_ranges)[2]; /* [word_count] bytes of `text`, ends exclusive */
-    char *speaker_bytes;       /* every speaker's name, each followed by a NUL */
-    int32_t *speaker_offsets;  /* into speaker_bytes */
-    char *heading;             /* what followed "#begin document " */
-    char *other_members;       /* JSON that passes through: `, "genre": "nw", "year": 1816` */
-    char *cluster_members;     /* likewise, but true only of the clusters as they were read */
+    sl_range *word_ranges;    /* [word_count] bytes of `text` */
+    char *speaker_bytes;      /* every speaker's name, each followed by a NUL */
+    int32_t *speaker_offsets; /* into speaker_bytes */
+    char *heading;            /* what followed "#begin document " */
+    char *other_members;      /* JSON that passes through: `, "genre": "nw", "year": 1816` */
+    char *cluster_members;    /* likewise, but true only of the clusters as they were read */
 } sl_document;
 
 static inline const char *sl_word(const sl_document *document, int32_t word) {
@@ -46,6 +48,9 @@ static inline sl_slice sl_word_slice(const sl_document *document, int32_t word) 
 
 /* Whether the word touches the next one in the raw text. */
 bool sl_touches_next(const sl_document *document, int32_t word);
+
+/* `word_ranges` in code points, for the caller to free. NULL means out of memory. */
+sl_range *sl_word_characters(const sl_document *document);
 
 /* Where the first part ends when the words from `first` up to `last` are cut into parts of at most
  * `most` words, 0 being no limit. Parts are about equal, and end with a sentence unless one

@@ -68,6 +68,20 @@ sl_status sl_writer_open(sl_writer **writer, const char *format, const char *pat
     return SL_OK;
 }
 
+sl_status sl_check_output(const char *path, const char *format, const char *const *inputs,
+                          const sl_log *log, sl_error *error) {
+    static const char *const endings[] = {".html", ".conll", ".conllu"};
+    for (; path && *inputs; inputs++)
+        if (sl_same_file(path, *inputs))
+            return sl_fail_as(
+                SL_ERROR_USAGE, error,
+                "%s is an input, and would be overwritten; give another --output-file", path);
+    for (int i = 0; path && !format && i < SL_COUNT(endings); i++)
+        if (sl_ends_with(path, endings[i]))
+            sl_warn(log, "%s gets JSON Lines; did you mean --format %s?", path, endings[i] + 1);
+    return SL_OK;
+}
+
 /* Each document is flushed, so that a program at the end of a pipe gets it at once. */
 static sl_status flush(sl_writer *writer, sl_error *error) {
     sl_page *page = &writer->page;
@@ -157,4 +171,19 @@ sl_status sl_writer_finish(sl_writer *writer, sl_status outcome, sl_error *error
     sl_text_free(&writer->page.text);
     free(writer);
     return outcome;
+}
+
+sl_status sl_format_document(sl_text *text, const char *format, const sl_document *document,
+                             const sl_links *links, sl_error *error) {
+    const output_format *found;
+    sl_page page = {0};
+    *text = page.text;
+    SL_TRY(find_format(format, &found, error));
+    if (found->begin)
+        found->begin(&page);
+    sl_status status = found->write(&page, document, links, error);
+    if (found->end)
+        found->end(&page, true);
+    *text = page.text;
+    return status == SL_OK && text->failed ? sl_out_of_memory(error) : status;
 }

@@ -3,6 +3,7 @@
 #define SL_DATA_WRITER_H
 
 #include "base/log.h"
+#include "base/text.h"
 #include "data/document.h"
 
 /* How a prediction's clusters came about. Only the `allennlp` format shows this. */
@@ -21,6 +22,11 @@ typedef struct sl_writer sl_writer;
 sl_status sl_writer_open(sl_writer **writer, const char *format, const char *path,
                          const sl_log *log, sl_error *error);
 
+/* Refuses an output file that is one of the inputs, and warns of one whose name suggests a format
+ * that was not given. `inputs` end in NULL. */
+sl_status sl_check_output(const char *path, const char *format, const char *const *inputs,
+                          const sl_log *log, sl_error *error);
+
 /* With `links` the document's clusters are a prediction, and carry confidences. Clusters that
  * share a span are written as one, with a warning. */
 sl_status sl_writer_put(sl_writer *writer, const sl_document *document, const sl_links *links,
@@ -30,5 +36,9 @@ sl_status sl_writer_put(sl_writer *writer, const sl_document *document, const sl
  * the file takes its name. If not, the documents so far are kept in PATH.partial, and the message
  * in `error` is extended to say so. */
 sl_status sl_writer_finish(sl_writer *writer, sl_status outcome, sl_error *error);
+
+/* One document, whose clusters share no span, as a whole output. The caller frees `text`. */
+sl_status sl_format_document(sl_text *text, const char *format, const sl_document *document,
+                             const sl_links *links, sl_error *error);
 
 #endif

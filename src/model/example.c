@@ -164,11 +164,13 @@ static sl_status fill(sl_example *example, part *p, const sl_tokenizer *tokenize
 
 static char *name_of(const sl_document *document, int32_t first, int32_t last) {
     sl_text name = {0};
-    sl_text_printf(&name, "%s (%s", document->place ? document->place : "document",
-                   document->key ? document->key : "no name");
+    const char *key = document->key ? document->key : "no name";
+    if (document->place)
+        sl_text_printf(&name, "%s (", document->place);
+    sl_text_add(&name, key);
     if (last - first < document->word_count)
         sl_text_printf(&name, ", words %d to %d", first, last - 1);
-    sl_text_add(&name, ")");
+    sl_text_add(&name, document->place ? ")" : "");
     if (name.failed)
         sl_text_free(&name);
     return name.data;

@@ -6,7 +6,7 @@
 
 /* Runs an operation on the pass's back end. */
 #define SL_RUN(pass, operation, ...) \
-    (pass)->model->backend->ops->operation((pass)->model->backend, __VA_ARGS__)
+    sl_backend_operations((pass)->model->backend)->operation((pass)->model->backend, __VA_ARGS__)
 
 static inline sl_mark sl_pass_mark(const sl_pass *pass) {
     return sl_arena_mark(pass->model->backend);

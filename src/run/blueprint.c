@@ -4,12 +4,13 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/shipped.h"
 #include "model/options.h"
 #include "run/allennlp.h"
 #include "run/model_folder.h"
 #include "store/hub.h"
 
-static sl_status assign_all(sl_config *config, sl_assignments assignments, sl_error *error) {
+sl_status sl_assign_all(sl_config *config, sl_assignments assignments, sl_error *error) {
     for (int i = 0; i < assignments.count; i++) {
         if (sl_config_assign(config, assignments.items[i], error) != SL_OK) {
             sl_error_prefix(error, "--set %s", assignments.items[i]);
@@ -40,13 +41,22 @@ static void seek_beside(sl_path *data, const char *config_path) {
         *data = beside;
 }
 
+/* A file in the working directory goes first. */
+static sl_path find_config(const char *name) {
+    sl_path bundled = sl_shipped_path(sl_path_format("../configs/%s.json", name).text,
+                                      sl_path_format("share/spanlink/configs/%s.json", name).text);
+    bool is_bundled = !strchr(name, '/') && !sl_is_file(name) && sl_is_file(bundled.text);
+    return is_bundled ? bundled : sl_path_format("%s", name);
+}
+
 sl_status sl_config_load(sl_config *config, const char *path, const char *overrides,
                          sl_assignments assignments, const sl_log *log, sl_error *error) {
     json_t *settings;
     bool was_allennlp;
-    SL_TRY(sl_config_file_read(path, overrides, log, &settings, &was_allennlp, error));
+    SL_TRY(sl_config_file_read(find_config(path).text, overrides, log, &settings, &was_allennlp,
+                               error));
     SL_TRY(apply_settings(config, settings, path, error));
-    SL_TRY(assign_all(config, assignments, error));
+    SL_TRY(sl_assign_all(config, assignments, error));
     seek_beside(&config->training.train_data, path);
     seek_beside(&config->training.dev_data, path);
     return sl_config_check(config, error);
@@ -152,7 +162,7 @@ sl_status sl_blueprint_open_model(sl_blueprint *blueprint, const char *path,
                                   sl_assignments assignments, const sl_log *log, sl_error *error) {
     SL_TRY(read_model(blueprint, path, log, error));
     sl_config trained = blueprint->config;
-    SL_TRY(assign_all(&blueprint->config, assignments, error));
+    SL_TRY(sl_assign_all(&blueprint->config, assignments, error));
     /* An archive holds no tokenizer, so the user may have to say where its encoder now is. */
     if (blueprint->origin == SL_FROM_ARCHIVE)
         trained.encoder = blueprint->config.encoder;

@@ -28,14 +28,19 @@ typedef struct {
     sl_unpacked unpacked;
 } sl_blueprint;
 
+enum { SL_MOST_ASSIGNMENTS = 256 };
+
 /* The values of --set, in order. */
 typedef struct {
     const char *const *items;
     int count;
 } sl_assignments;
 
-/* Reads our own config file or AllenNLP's, then applies AllenNLP's `overrides` (or NULL) and the
- * assignments. Relative data paths are sought from the working directory, then beside the file. */
+sl_status sl_assign_all(sl_config *config, sl_assignments assignments, sl_error *error);
+
+/* Reads our own config file, a bundled one by its name, or AllenNLP's, then applies AllenNLP's
+ * `overrides` (or NULL) and the assignments. Relative data paths are sought from the working
+ * directory, then beside the file. */
 sl_status sl_config_load(sl_config *config, const char *path, const char *overrides,
                          sl_assignments assignments, const sl_log *log, sl_error *error);
 

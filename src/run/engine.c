@@ -17,7 +17,7 @@ static const double seconds_between_looks = 2;
 static int64_t process_bytes(const sl_job *job) {
     int64_t formula = PROGRAM_BYTES + job->data_bytes +
                       (int64_t)BYTES_A_PIECE * sl_tokenizer_size(job->blueprint->tokenizer);
-    int64_t held = sl_peak_resident_bytes() + RESIDENT_SLACK;
+    int64_t held = job->resources.shares_process ? 0 : sl_peak_resident_bytes() + RESIDENT_SLACK;
     return held <= formula + job->document_bytes ? formula : sl_round_up(held, 32 << 20);
 }
 
@@ -48,9 +48,10 @@ static sl_status plan_within(sl_engine *engine, const sl_job *job, int64_t budge
     return plan_once(&engine->planner, job, terms, error);
 }
 
-static int64_t obtainable_bytes(sl_backend *backend) {
+static int64_t obtainable_bytes(sl_backend *backend, const sl_job *job) {
     sl_memory memory = backend->ops->memory(backend);
-    return memory.free + memory.held;
+    bool held_by_others = backend->traits.on_host && job->resources.shares_process;
+    return memory.free + (held_by_others ? 0 : memory.held);
 }
 
 static sl_status check_precision(const sl_job *job, sl_error *error) {
@@ -93,7 +94,7 @@ sl_status sl_engine_plan(sl_engine *engine, const sl_job *job, const sl_log *log
         engine->backend = (sl_backend){.traits = sl_cuda_planning_traits(precision),
                                        .name = "a GPU that is not here"};
     if (!budget)
-        budget = sl_less_margin(obtainable_bytes(&engine->backend));
+        budget = sl_less_margin(obtainable_bytes(&engine->backend, job));
     return plan_within(engine, job, budget, error);
 }
 
@@ -102,7 +103,7 @@ sl_status sl_engine_plan(sl_engine *engine, const sl_job *job, const sl_log *log
 static sl_status plan_for_device(sl_engine *engine, const sl_job *job, bool *later,
                                  const sl_log *log, sl_error *error) {
     sl_backend *backend = &engine->backend;
-    int64_t asked = job->resources.budget, obtainable = obtainable_bytes(backend);
+    int64_t asked = job->resources.budget, obtainable = obtainable_bytes(backend, job);
     int64_t usable = sl_less_margin(obtainable);
     SL_TRY(plan_within(engine, job, asked ? asked : usable, error));
     if (engine->planner.fits && sl_planner_peak(&engine->planner).bytes <= obtainable)
@@ -185,7 +186,7 @@ sl_status sl_engine_open(sl_engine *engine, const sl_job *job, const sl_log *log
             return status;
         if (round == 0)
             sl_note(log, "No GPU has room for this job now; waiting for one.");
-        sl_sleep(seconds_between_looks * (double)sl_min(round + 1, 15));
+        SL_TRY(sl_wait(log, seconds_between_looks * (double)sl_min(round + 1, 15), error));
     }
 }
 

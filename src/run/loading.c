@@ -1,6 +1,7 @@
 #include "run/loading.h"
 
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -190,18 +191,23 @@ static int loading_threads(const sl_traits *traits) {
 }
 
 /* Reports the first parameter that fails, whichever thread came to it. */
-static sl_status load_parameters(const loading *l, sl_error *error) {
+static sl_status load_parameters(const loading *l, const sl_log *log, sl_error *error) {
     int64_t first_failed = l->model->named_count;
     sl_status status = SL_OK;
 #pragma omp parallel for schedule(dynamic) num_threads(loading_threads(&l->model->backend->traits))
     for (int64_t i = 0; i < l->model->named_count; i++) {
-        bool wanted;
-#pragma omp critical(loading)
-        wanted = i < first_failed;
+        int64_t failed;
+#pragma omp atomic read
+        failed = first_failed;
         sl_error cause;
-        sl_status loaded = wanted ? load_parameter(l, &l->model->named[i], &cause) : SL_OK;
+        sl_status loaded = omp_get_thread_num() == 0 ? sl_check_stop(log, &cause) : SL_OK;
+        if (loaded == SL_OK && i < failed)
+            loaded = load_parameter(l, &l->model->named[i], &cause);
+        if (loaded == SL_OK)
+            continue;
 #pragma omp critical(loading)
-        if (loaded != SL_OK && i < first_failed) {
+        if (i < first_failed) {
+#pragma omp atomic write
             first_failed = i;
             status = loaded;
             *error = cause;
@@ -256,7 +262,7 @@ sl_status sl_weights_load(const sl_model *model, const sl_blueprint *blueprint, 
     sl_backend_begin(backend);
     backend->ops->zero(backend, model->all.value); /* for what lies between the parameters */
     SL_CHECK(sl_backend_finish(backend, error));
-    SL_CHECK(load_parameters(&l, error));
+    SL_CHECK(load_parameters(&l, log, error));
     if (l.trained && model->all.gradient.data)
         warn_of_unused(model, l.trained, log);
     sl_backend_begin(backend);
@@ -266,4 +272,13 @@ done:
     sl_weights_close(l.trained);
     sl_weights_close(l.base);
     return status;
+}
+
+sl_status sl_load_to_predict(sl_engine *engine, sl_blueprint *blueprint, const sl_log *log,
+                             sl_error *error) {
+    sl_note(log, "Running on %s", engine->backend.name);
+    SL_TRY(sl_weights_load(engine->model, blueprint, log, error));
+    sl_blueprint_release_files(blueprint);
+    engine->backend.log = log;
+    return SL_OK;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/shipped.h"
 #include "model/options.h"
 #include "run/parameter_files.h"
 
@@ -46,8 +47,8 @@ sl_status sl_model_folder_find(const char *path, sl_path *found, sl_error *error
     if (sl_is_folder(found->text))
         return SL_OK;
     return sl_fail(error,
-                   "the bundled model %s is not at %s; install spanlink with make install, or give "
-                   "the model's folder",
+                   "the bundled model %s is not at %s; set SPANLINK_PREFIX to where spanlink is "
+                   "installed, or give the model's folder",
                    path, found->text);
 }
 

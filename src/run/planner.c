@@ -62,6 +62,16 @@ void sl_planner_close(sl_planner *planner) {
     *planner = (sl_planner){0};
 }
 
+void sl_planner_restart(sl_planner *planner) {
+    for (int task = 0; task < SL_TASKS; task++) {
+        sl_example_free(&planner->hardest[task].shape);
+        planner->hardest[task] = (sl_hardest){0};
+    }
+    planner->step = (sl_mark){0};
+    planner->terms.document_bytes = 0;
+    planner->fits = room(planner) >= 0;
+}
+
 typedef struct {
     sl_planner *planner;
     sl_pass pass; /* with the best tiling so far */

@@ -43,6 +43,9 @@ typedef struct {
 sl_status sl_planner_open(sl_planner *planner, sl_planning terms, sl_error *error);
 void sl_planner_close(sl_planner *planner);
 
+/* Forgets every document. For prediction only. */
+void sl_planner_restart(sl_planner *planner);
+
 /* Takes a document into the plan, and gives the settings for it. `host_bytes` is the main memory
  * that it takes while it is at hand. One that does not fit is no error: see planner->fits. */
 sl_status sl_planner_add(sl_planner *planner, const sl_example *example, sl_task task,

@@ -75,12 +75,12 @@ static sl_status plan_window(sl_planner *planner, const sl_document *document, i
                           tiling, error);
 }
 
-sl_status sl_resolver_imagine(sl_planner *planner, int64_t words, double pieces_a_word,
-                              sl_error *error) {
+sl_status sl_resolver_imagine(void *count, sl_planner *planner, sl_error *error) {
+    int64_t words = *(int64_t *)count;
     const sl_config *config = planner->terms.config;
     int64_t at_once = extent_of(words, config).windowed ? config->prediction.window_words : words;
     sl_example window;
-    SL_TRY(sl_example_imagine(&window, at_once, pieces_a_word, config, error));
+    SL_TRY(sl_example_imagine(&window, at_once, SL_ASSUMED_PIECES_A_WORD, config, error));
     sl_status status = plan_window(planner, NULL, words, &window, &(sl_tiling){0}, error);
     sl_example_free(&window);
     return status;
@@ -88,7 +88,8 @@ sl_status sl_resolver_imagine(sl_planner *planner, int64_t words, double pieces_
 
 static void advance(sl_resolver *r, int64_t words) {
     r->progress.done += words;
-    sl_log_progress(r->log, r->progress);
+    if (r->engine)
+        sl_log_progress(r->log, r->progress);
 }
 
 typedef struct {
@@ -104,6 +105,7 @@ static sl_status run_window(sl_resolver *r, windowing *w, int32_t first, int32_t
     sl_example window;
     sl_outcome outcome = {0};
     sl_pass pass = {.example = &window};
+    SL_TRY(sl_check_stop(r->log, error));
     SL_TRY(sl_example_create(&window, w->document, first, last, r->blueprint->tokenizer, config,
                              error));
     SL_CHECK(plan_window(r->planner, w->document, w->document->word_count, &window, &pass.tiling,
@@ -190,6 +192,7 @@ typedef struct {
 static sl_status run_group(sl_resolver *r, group *g, sl_error *error) {
     const sl_config *config = &r->blueprint->config;
     int64_t bytes = 0;
+    SL_TRY(sl_check_stop(r->log, error));
     for (int64_t i = 0; i < g->count; i++) {
         sl_document *document = &g->documents[i];
         SL_TRY(sl_example_create(&g->examples[i], document, 0, document->word_count,

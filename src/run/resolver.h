@@ -28,9 +28,13 @@ typedef struct {
 sl_status sl_resolver_put(sl_resolver *resolver, sl_document document, sl_error *error);
 sl_status sl_resolver_flush(sl_resolver *resolver, sl_error *error);
 
-/* Plans for a document of so many words in one sentence. */
-sl_status sl_resolver_imagine(sl_planner *planner, int64_t words, double pieces_a_word,
-                              sl_error *error);
+enum { SL_MOST_IMAGINED_WORDS = 10000000 };
+
+/* English takes 1.1 to 1.25 pieces a word with BERT's vocabularies. */
+#define SL_ASSUMED_PIECES_A_WORD 1.3
+
+/* Plans for a document of `*(int64_t *)count` words in one sentence. It is a `list_documents`. */
+sl_status sl_resolver_imagine(void *count, sl_planner *planner, sl_error *error);
 
 /* The main memory that a document takes while it is read and written. NULL is an imagined one. */
 int64_t sl_document_host_bytes(const sl_document *document, int64_t words);

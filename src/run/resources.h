@@ -7,6 +7,8 @@
 
 typedef enum { SL_DEVICE_AUTO, SL_DEVICE_CPU, SL_DEVICE_CUDA } sl_device_kind;
 
+enum { SL_MOST_THREADS = 1024 };
+
 /* {0} asks for the best device, all its cores and what memory it has free. */
 typedef struct {
     sl_device_kind device;
@@ -15,6 +17,7 @@ typedef struct {
     int threads;
     int64_t budget;
     bool wait;
+    bool shares_process; /* what else the process holds is no part of the budget */
 } sl_resources;
 
 /* "auto", "cpu", "cuda" or "cuda:N". */

@@ -50,6 +50,7 @@ static sl_status end_feeding(sl_resolver *resolver, sl_status outcome, sl_error 
 
 typedef struct {
     const sl_stream *stream;
+    const sl_log *log;
     bool only_planning;
     int64_t words;  /* -1 if not all are known */
     sl_error fault; /* bad input that the job will come to, or "" */
@@ -59,7 +60,7 @@ static sl_status list_documents(void *context, sl_planner *planner, sl_error *er
     survey *s = context;
     const sl_stream *stream = s->stream;
     sl_resolver resolver = {
-        .blueprint = stream->blueprint, .planner = planner, .frees_documents = true};
+        .blueprint = stream->blueprint, .planner = planner, .frees_documents = true, .log = s->log};
     sl_read_options options = stream->reading;
     options.log = s->only_planning ? options.log : NULL;
     sl_status status = SL_OK;
@@ -98,15 +99,13 @@ sl_status sl_stream_plan(const sl_stream *stream, sl_engine *engine, const sl_lo
 sl_status sl_stream_run(const sl_stream *stream, sl_consumer *consume, void *context,
                         const sl_log *log, sl_error *error) {
     sl_status status;
-    survey s = {.stream = stream};
+    survey s = {.stream = stream, .log = log};
     sl_job job = job_of(&s);
     sl_engine engine;
     SL_CHECK(sl_engine_open(&engine, &job, log, error));
-    sl_note(log, "Running on %s", engine.backend.name);
     if (s.fault.message[0] && s.words > QUICK_WORDS)
         sl_warn(log, "the job will end early, at %s", s.fault.message);
-    SL_CHECK(sl_weights_load(engine.model, stream->blueprint, log, error));
-    sl_blueprint_release_files(stream->blueprint);
+    SL_CHECK(sl_load_to_predict(&engine, stream->blueprint, log, error));
     sl_resolver resolver = {.blueprint = stream->blueprint,
                             .planner = &engine.planner,
                             .engine = &engine,

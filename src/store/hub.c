@@ -229,6 +229,17 @@ static sl_status fetch_locked(repository *r, const sl_hub_file *file, sl_error *
     return sl_fail(error, "%s: cannot write: %s", link.text, strerror(errno));
 }
 
+/* Where the file system has no locks, the hash still keeps a mixed file from being taken. */
+static sl_status wait_for_lock(int lock, const char *name, const sl_log *log, sl_error *error) {
+    for (bool first = true; flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         first = false) {
+        if (first)
+            sl_note(log, "waiting for another process that is downloading %s", name);
+        SL_TRY(sl_wait(log, 0.1, error));
+    }
+    return SL_OK;
+}
+
 static sl_status fetch(repository *r, const sl_hub_file *file, sl_error *error) {
     SL_TRY(sl_make_folders(r->locks.text, error));
     SL_TRY(sl_make_folders(sl_path_join(r->folder.text, "blobs").text, error));
@@ -237,13 +248,9 @@ static sl_status fetch(repository *r, const sl_hub_file *file, sl_error *error) 
     int lock = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0664);
     if (lock < 0)
         return sl_fail(error, "%s: cannot write: %s", path.text, strerror(errno));
-    /* Where the file system has no locks, the hash still keeps a mixed file from being taken. */
-    if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        sl_note(r->client.log, "waiting for another process that is downloading %s", file->name);
-        while (flock(lock, LOCK_EX) != 0 && errno == EINTR)
-            continue;
-    }
-    sl_status status = fetch_locked(r, file, error);
+    sl_status status = wait_for_lock(lock, file->name, r->client.log, error);
+    if (status == SL_OK)
+        status = fetch_locked(r, file, error);
     if (status != SL_OK)
         sl_error_prefix(error, "%s", file->name);
     close(lock);
@@ -322,7 +329,7 @@ static sl_status locate_on_hub(repository *r, const char *name, const sl_log *lo
     sl_hub_disconnect(&r->client);
     if (status == SL_OK) {
         use_snapshot(r, files);
-    } else if (missing->optional) {
+    } else if (missing->optional && sl_check_stop(log, error) == SL_OK) {
         sl_warn(log,
                 "%s: going on without %s, which is not in the cache and may set the casing: %s",
                 name, missing->label, error->message);

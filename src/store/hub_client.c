@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/system.h"
 #include "store/digest.h"
 
 enum { REDIRECT_LIMIT = 10, LONGEST_PAUSE_SECONDS = 60, HEADER_SIZE = 128 };
@@ -88,6 +87,14 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
     return x->write_error ? 0 : size * count;
 }
 
+/* libcurl calls this at least once a second, even while nothing arrives. */
+static int on_progress(void *context, curl_off_t expected, curl_off_t got, curl_off_t to_send,
+                       curl_off_t sent) {
+    (void)expected, (void)got, (void)to_send, (void)sent;
+    const exchange *x = context;
+    return sl_check_stop(x->client->log, &(sl_error){0}) != SL_OK;
+}
+
 static bool at_endpoint(const sl_hub_client *client, const char *url) {
     const char *endpoint = client->endpoint.text, *host = strstr(endpoint, "://");
     size_t length = host ? (size_t)(strchrnul(host + 3, '/') - endpoint) : 0;
@@ -111,6 +118,9 @@ static void prepare(exchange *x, const char *url) {
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, x);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, x);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, x);
     if (client->certificates)
         curl_easy_setopt(curl, CURLOPT_CAINFO, client->certificates);
     if (client->token.text[0] && at_endpoint(client, url)) {
@@ -122,6 +132,8 @@ static void prepare(exchange *x, const char *url) {
 }
 
 static sl_status transfer_failure(exchange *x, CURLcode code, sl_error *error) {
+    x->may_pass = false;
+    SL_TRY(sl_check_stop(x->client->log, error));
     if (x->write_error)
         return sl_fail(error, "cannot write to the cache: %s (HF_HUB_CACHE moves it)",
                        strerror(x->write_error));
@@ -182,14 +194,13 @@ static sl_status perform(exchange *x, sl_error *error) {
 }
 
 /* Says whether to try again after `failures` in a row, and waits if so. */
-static bool pause_to_retry(const exchange *x, int failures, const sl_error *error) {
+static bool pause_to_retry(const exchange *x, int failures, sl_error *error) {
     if (!x->may_pass || failures >= x->client->attempts)
         return false;
     int64_t asked = sl_min(strtoll(x->retry_after, NULL, 10), LONGEST_PAUSE_SECONDS);
     double seconds = asked > 0 ? (double)asked : 0.125 * (1 << failures);
     sl_warn(x->client->log, "%s: %s; trying again in %g s", x->file->name, error->message, seconds);
-    sl_sleep(seconds);
-    return true;
+    return sl_wait(x->client->log, seconds, error) == SL_OK;
 }
 
 static bool is_safe_name(const char *name) {

@@ -45,6 +45,10 @@ done:
     return status;
 }
 
+sl_status sl_add_text(sl_builder *builder, sl_slice text, sl_error *error) {
+    return add_text(builder, text, NULL, error);
+}
+
 sl_status sl_parse_text(sl_input *input, bool *found, sl_error *error) {
     if (input->documents > 0)
         return SL_OK;
@@ -57,7 +61,7 @@ sl_status sl_parse_text(sl_input *input, bool *found, sl_error *error) {
     SL_TRY(sl_source_afford(input->source, SL_BYTES_TO_SPLIT * text.length, error));
     *found = true;
     input->first_line = 1;
-    if (add_text(&input->builder, text, NULL, error) == SL_OK)
+    if (sl_add_text(&input->builder, text, error) == SL_OK)
         return SL_OK;
     /* The fault is on the line of the first word that did not go in. */
     const sl_document *document = &input->builder.document;
@@ -146,7 +150,7 @@ sl_status sl_read_characters(sl_record *record, sl_builder *builder, sl_error *e
         offsets.count += starts_character(text.bytes[i]);
     SL_TRY(sl_add_clusters(builder, sl_record_take(record, "clusters"), &offsets, error));
     if (builder->document.clusters.mention_count == 0)
-        return add_text(builder, text, NULL, error);
+        return sl_add_text(builder, text, error);
     SL_TRY(add_labelled_text(builder, text, offsets.count, error));
     record->cut_word = find_cut_word(&builder->document);
     return SL_OK;

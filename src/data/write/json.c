@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/array.h"
 #include "data/write/formats.h"
 
 /* The code point at the start if it needs an escape, or -1. Beyond what JSON asks, these are the
@@ -77,7 +76,7 @@ static void append_sentences(sl_text *text, const sl_document *document, bool sp
 
 typedef struct {
     const sl_document *document;
-    int32_t (*characters)[2]; /* [word_count] code points of the raw text, ends exclusive */
+    sl_range *characters;
 } mention_source;
 
 typedef void mention_writer(sl_text *text, const mention_source *source, sl_mention mention);
@@ -129,16 +128,9 @@ static void append_clusters(sl_text *text, const char *key, const mention_source
 }
 
 static sl_status append_char_spans(sl_text *text, const sl_document *document, sl_error *error) {
-    mention_source source = {document, sl_allocate(document->word_count, sizeof(int32_t[2]))};
+    mention_source source = {document, sl_word_characters(document)};
     if (!source.characters)
         return sl_out_of_memory(error);
-    for (int32_t word = 0, byte = 0, points = 0; word < document->word_count; word++) {
-        for (int edge = 0; edge < 2; edge++) {
-            for (; byte < document->word_ranges[word][edge]; byte++)
-                points += (document->text[byte] & 0xc0) != 0x80;
-            source.characters[word][edge] = points;
-        }
-    }
     append_clusters(text, "char_spans", &source, append_characters);
     free(source.characters);
     return SL_OK;

@@ -1,0 +1,33 @@
+/* The border between a caller of spanlink.h and the code inside. */
+#ifndef SL_API_CALL_H
+#define SL_API_CALL_H
+
+#include <locale.h>
+
+#include "base/log.h"
+#include "spanlink.h"
+
+/* It must stay where it is from `begin` to `end`. */
+typedef struct {
+    sl_log log; /* leads to the listener */
+    sl_error error;
+
+    spanlink_listener listener;
+    locale_t own_locale, callers_locale;
+    double next_question; /* when `should_stop` may be asked again */
+    bool stopped;
+} sl_call;
+
+/* Until the end, this thread reads and writes numbers as the C locale does. */
+void sl_call_begin(sl_call *call, const spanlink_listener *listener);
+spanlink_status sl_call_end(sl_call *call, sl_status status, spanlink_error *error);
+
+/* Ends the threads that OpenMP started for this one. They would otherwise pile up, a team for each
+ * thread that ever called, and a forked child would wait for them for ever. */
+void sl_end_team(void);
+
+/* For an argument that must not be NULL. */
+#define sl_require(pointer, error) \
+    ((pointer) ? SL_OK : sl_fail_as(SL_ERROR_USAGE, error, "the argument `%s` is NULL", #pointer))
+
+#endif

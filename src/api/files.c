@@ -1,0 +1,47 @@
+/* Predicting from files to a file. */
+#include "api/call.h"
+#include "api/options.h"
+#include "data/writer.h"
+#include "run/stream.h"
+
+static sl_status write_prediction(void *writer, sl_document *document,
+                                  const sl_prediction *prediction, sl_error *error) {
+    sl_clusters_free(&document->clusters);
+    document->labelled = true;
+    SL_TRY(sl_prediction_clusters(prediction, &document->clusters, error));
+    return sl_writer_put(writer, document, &prediction->links, error);
+}
+
+static sl_status predict(const char *name, const char *const *options, const char *const *inputs,
+                         const char *output, const sl_log *log, sl_error *error) {
+    sl_api_options parsed;
+    sl_writer *writer;
+    SL_TRY(sl_require(name, error));
+    SL_TRY(sl_require(inputs, error));
+    SL_TRY(sl_api_options_parse(&parsed, options, true, error));
+    SL_TRY(sl_check_output(output, parsed.format, inputs, log, error));
+    SL_TRY(sl_writer_open(&writer, parsed.format, output, log, error));
+    sl_blueprint blueprint;
+    sl_stream stream = {
+        .blueprint = &blueprint,
+        .inputs = inputs,
+        .reading = {.from = parsed.from, .need_words = true, .output = output, .log = log},
+        .resources = parsed.resources};
+    while (inputs[stream.input_count])
+        stream.input_count++;
+    sl_status status = sl_blueprint_open_model(&blueprint, name, parsed.assignments, log, error);
+    if (status == SL_OK)
+        status = sl_stream_run(&stream, write_prediction, writer, log, error);
+    sl_blueprint_close(&blueprint);
+    sl_end_team();
+    return sl_writer_finish(writer, status, error);
+}
+
+spanlink_status spanlink_predict_files(const char *name, const char *const *options,
+                                       const char *const *inputs, const char *output,
+                                       const spanlink_listener *listener, spanlink_error *error) {
+    sl_call call;
+    sl_call_begin(&call, listener);
+    return sl_call_end(&call, predict(name, options, inputs, output, &call.log, &call.error),
+                       error);
+}

@@ -1,0 +1,146 @@
+/* A loaded model, and predicting with it. */
+#include <malloc.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "api/call.h"
+#include "api/document.h"
+#include "api/options.h"
+#include "base/array.h"
+#include "run/loading.h"
+#include "run/plan_report.h"
+#include "run/resolver.h"
+
+/* Less than this, left free in the heap, is within the plan's allowance for slack. */
+enum { BYTES_WORTH_TRIMMING = 4 << 20 };
+
+struct spanlink_model {
+    pthread_mutex_t turn;
+    spanlink_listener listener;
+    sl_blueprint blueprint;
+    sl_engine engine;
+};
+
+static sl_status load(spanlink_model *model, const char *name, const char *const *options,
+                      const sl_log *log, sl_error *error) {
+    sl_api_options parsed;
+    SL_TRY(sl_require(name, error));
+    SL_TRY(sl_api_options_parse(&parsed, options, false, error));
+    SL_TRY(sl_blueprint_open_model(&model->blueprint, name, parsed.assignments, log, error));
+    sl_job job = {.blueprint = &model->blueprint,
+                  .resources = parsed.resources,
+                  .list_documents = sl_resolver_imagine,
+                  .context = &parsed.words};
+    SL_TRY(sl_engine_open(&model->engine, &job, log, error));
+    sl_status status = sl_load_to_predict(&model->engine, &model->blueprint, log, error);
+    model->engine.backend.log = NULL;
+    return status;
+}
+
+static sl_status create(spanlink_model **model, const spanlink_listener *listener,
+                        sl_error *error) {
+    SL_TRY(sl_require(model, error));
+    *model = sl_allocate(1, sizeof **model);
+    if (!*model)
+        return sl_out_of_memory(error);
+    (*model)->listener = *listener;
+    pthread_mutexattr_t kind; /* so that a listener that uses its model gets an error, not a hang */
+    pthread_mutexattr_init(&kind);
+    pthread_mutexattr_settype(&kind, PTHREAD_MUTEX_ERRORCHECK);
+    pthread_mutex_init(&(*model)->turn, &kind);
+    pthread_mutexattr_destroy(&kind);
+    return SL_OK;
+}
+
+spanlink_status spanlink_load(spanlink_model **model, const char *name, const char *const *options,
+                              const spanlink_listener *listener, spanlink_error *error) {
+    sl_call call;
+    sl_call_begin(&call, listener);
+    sl_status status = create(model, &call.listener, &call.error);
+    if (status == SL_OK)
+        status = load(*model, name, options, &call.log, &call.error);
+    if (status != SL_OK && model) {
+        spanlink_model_free(*model);
+        *model = NULL;
+    }
+    sl_end_team();
+    return sl_call_end(&call, status, error);
+}
+
+void spanlink_model_free(spanlink_model *model) {
+    if (!model)
+        return;
+    sl_engine_close(&model->engine);
+    sl_blueprint_close(&model->blueprint);
+    pthread_mutex_destroy(&model->turn);
+    free(model);
+}
+
+typedef struct {
+    spanlink_document *const *documents;
+    size_t count, delivered;
+} batch;
+
+static sl_status deliver(void *context, sl_document *input, const sl_prediction *prediction,
+                         sl_error *error) {
+    batch *b = context;
+    sl_result *result = &b->documents[b->delivered++]->result;
+    sl_result_free(result); /* a document may be in the batch twice */
+    return sl_result_create(result, input, prediction, error);
+}
+
+static sl_status resolve(sl_resolver *resolver, const batch *b, sl_error *error) {
+    for (size_t i = 0; i < b->count; i++)
+        SL_TRY(sl_resolver_put(resolver, b->documents[i]->input, error));
+    return sl_resolver_flush(resolver, error);
+}
+
+/* Each call is planned afresh, so that no result or refusal depends on the calls before it. */
+static sl_status plan_and_run(spanlink_model *model, batch *b, const sl_log *log, sl_error *error) {
+    sl_planner *planner = &model->engine.planner;
+    sl_resolver resolver = {.blueprint = &model->blueprint, .planner = planner, .log = log};
+    sl_planner_restart(planner);
+    SL_TRY(resolve(&resolver, b, error));
+    if (!planner->fits)
+        return sl_plan_refuse(planner, error);
+    /* The arena shrinks only when it must: mapping it anew would slow every short call. */
+    planner->step.bytes = sl_max(planner->step.bytes, model->engine.backend.step.capacity);
+    resolver.engine = &model->engine;
+    resolver.consume = deliver;
+    resolver.context = b;
+    resolver.progress =
+        (sl_progress){.task = "predicting", .unit = "words", .total = resolver.progress.done};
+    sl_log_progress(log, resolver.progress);
+    return resolve(&resolver, b, error);
+}
+
+static sl_status predict(spanlink_model *model, spanlink_document *const *documents, size_t count,
+                         const sl_log *log, sl_error *error) {
+    SL_TRY(sl_require(model, error));
+    if (count > 0)
+        SL_TRY(sl_require(documents, error));
+    for (size_t i = 0; i < count; i++)
+        if (!documents[i])
+            return sl_fail_as(SL_ERROR_USAGE, error, "document %zu is NULL", i);
+    if (pthread_mutex_lock(&model->turn) != 0)
+        return sl_fail_as(SL_ERROR_USAGE, error, "a listener must not use its own model");
+    for (size_t i = 0; i < count; i++)
+        sl_result_free(&documents[i]->result);
+    model->engine.backend.log = log;
+    sl_status status = plan_and_run(model, &(batch){documents, count, 0}, log, error);
+    model->engine.backend.log = NULL;
+    sl_end_team();
+#ifdef __GLIBC__
+    if (model->engine.planner.terms.document_bytes > BYTES_WORTH_TRIMMING)
+        malloc_trim(0);
+#endif
+    pthread_mutex_unlock(&model->turn);
+    return status;
+}
+
+spanlink_status spanlink_predict(spanlink_model *model, spanlink_document *const *documents,
+                                 size_t count, spanlink_error *error) {
+    sl_call call;
+    sl_call_begin(&call, model ? &model->listener : NULL);
+    return sl_call_end(&call, predict(model, documents, count, &call.log, &call.error), error);
+}

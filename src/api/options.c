@@ -1,0 +1,78 @@
+#include "api/options.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "data/slice.h"
+#include "run/resolver.h"
+
+static sl_status parse_count(const char *text, int64_t most, int64_t *value, sl_error *error) {
+    char *end;
+    *value = strtoll(text, &end, 10);
+    if (end == text || *end || *value < 1 || *value > most)
+        return sl_fail(error, "expected a whole number from 1 to %" PRId64, most);
+    return SL_OK;
+}
+
+static sl_status parse_switch(const char *text, bool *value, sl_error *error) {
+    *value = strcmp(text, "true") == 0;
+    return *value || strcmp(text, "false") == 0 ? SL_OK : sl_fail(error, "expected true or false");
+}
+
+/* Every setting but one has a section, so any other bare key is a slip for an option. */
+static sl_status add_setting(sl_api_options *parsed, const char *option, bool for_files,
+                             sl_error *error) {
+    if (option[strcspn(option, ".=")] != '.' && !sl_starts_with(option, "precision="))
+        return sl_fail(error,
+                       "expected KEY=VALUE, where KEY is budget, whole_process, device, threads, "
+                       "wait, %s, precision, or a setting such as model.spans_per_word",
+                       for_files ? "from, format" : "words");
+    if (parsed->assignments.count == SL_MOST_ASSIGNMENTS)
+        return sl_fail(error, "there are more than %d settings", SL_MOST_ASSIGNMENTS);
+    parsed->settings[parsed->assignments.count++] = option;
+    return SL_OK;
+}
+
+static sl_status parse_one(sl_api_options *parsed, const char *option, bool for_files,
+                           sl_error *error) {
+    sl_resources *resources = &parsed->resources;
+    sl_slice value = sl_slice_of(option);
+    int64_t threads;
+    bool whole_process;
+    if (sl_slice_skip(&value, "budget="))
+        return sl_parse_bytes(value.bytes, &resources->budget, error);
+    if (sl_slice_skip(&value, "device="))
+        return sl_parse_device(value.bytes, resources, error);
+    if (sl_slice_skip(&value, "wait="))
+        return parse_switch(value.bytes, &resources->wait, error);
+    if (!for_files && sl_slice_skip(&value, "words="))
+        return parse_count(value.bytes, SL_MOST_IMAGINED_WORDS, &parsed->words, error);
+    if (sl_slice_skip(&value, "threads=")) {
+        SL_TRY(parse_count(value.bytes, SL_MOST_THREADS, &threads, error));
+        resources->threads = (int)threads;
+    } else if (sl_slice_skip(&value, "whole_process=")) {
+        SL_TRY(parse_switch(value.bytes, &whole_process, error));
+        resources->shares_process = !whole_process;
+    } else if (for_files && sl_slice_skip(&value, "from=")) {
+        parsed->from = value.bytes;
+    } else if (for_files && sl_slice_skip(&value, "format=")) {
+        parsed->format = value.bytes;
+    } else {
+        return add_setting(parsed, option, for_files, error);
+    }
+    return SL_OK;
+}
+
+sl_status sl_api_options_parse(sl_api_options *parsed, const char *const *options, bool for_files,
+                               sl_error *error) {
+    *parsed = (sl_api_options){
+        .resources.shares_process = true, .words = 1, .assignments.items = parsed->settings};
+    for (; options && *options; options++) {
+        if (parse_one(parsed, *options, for_files, error) != SL_OK) {
+            sl_error_prefix(error, "option %s", *options);
+            return SL_ERROR_USAGE;
+        }
+    }
+    return SL_OK;
+}

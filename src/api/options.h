@@ -1,0 +1,20 @@
+/* The KEY=VALUE options of spanlink_load and spanlink_predict_files. */
+#ifndef SL_API_OPTIONS_H
+#define SL_API_OPTIONS_H
+
+#include "run/blueprint.h"
+#include "run/resources.h"
+
+typedef struct {
+    sl_resources resources;
+    int64_t words;             /* spanlink_load only */
+    const char *from, *format; /* spanlink_predict_files only */
+    const char *settings[SL_MOST_ASSIGNMENTS];
+    sl_assignments assignments; /* points into `settings` */
+} sl_api_options;
+
+/* `options` may be NULL. The result points into its strings. */
+sl_status sl_api_options_parse(sl_api_options *parsed, const char *const *options, bool for_files,
+                               sl_error *error);
+
+#endif

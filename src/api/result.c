@@ -1,0 +1,124 @@
+/* A prediction, as a caller reads it. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "api/call.h"
+#include "api/document.h"
+#include "base/array.h"
+
+static void append_mention(sl_text *text, const sl_document *input, sl_mention mention) {
+    if (input->text) {
+        int32_t start = input->word_ranges[mention.start][0];
+        sl_text_append(text, input->text + start, input->word_ranges[mention.end][1] - start);
+    }
+    for (int32_t word = mention.start; !input->text && word <= mention.end; word++)
+        sl_text_printf(text, word > mention.start ? " %s" : "%s", sl_word(input, word));
+    sl_text_append(text, "", 1);
+}
+
+static spanlink_mention describe(sl_mention mention, const sl_document *input,
+                                 sl_range *characters) {
+    spanlink_mention described = {.first_word = (size_t)mention.start,
+                                  .last_word = (size_t)mention.end,
+                                  .confidence = fminf(fmaxf(mention.confidence, 0), 1)};
+    if (characters) {
+        described.byte_start = (size_t)input->word_ranges[mention.start][0];
+        described.byte_end = (size_t)input->word_ranges[mention.end][1];
+        described.char_start = (size_t)characters[mention.start][0];
+        described.char_end = (size_t)characters[mention.end][1];
+    }
+    return described;
+}
+
+static sl_status list_mentions(sl_result *result, const sl_document *input, sl_error *error) {
+    const sl_clusters *clusters = &result->clusters;
+    sl_range *characters = input->text ? sl_word_characters(input) : NULL;
+    int64_t *text_starts = sl_allocate(clusters->mention_count, sizeof *text_starts);
+    result->mentions = sl_allocate(clusters->mention_count, sizeof *result->mentions);
+    result->cluster_starts = sl_allocate(clusters->count + 1, sizeof *result->cluster_starts);
+    bool ready =
+        (characters || !input->text) && text_starts && result->mentions && result->cluster_starts;
+    for (int64_t i = 0; ready && i < clusters->mention_count; i++) {
+        sl_mention mention = clusters->mentions[i];
+        result->mentions[i] = describe(mention, input, characters);
+        result->cluster_starts[mention.cluster + 1] = i + 1;
+        text_starts[i] = result->texts.length;
+        append_mention(&result->texts, input, mention);
+    }
+    ready &= !result->texts.failed;
+    for (int64_t i = 0; ready && i < clusters->mention_count; i++)
+        result->mentions[i].text = result->texts.data + text_starts[i];
+    free(characters);
+    free(text_starts);
+    return ready ? SL_OK : sl_out_of_memory(error);
+}
+
+sl_status sl_result_create(sl_result *result, const sl_document *input,
+                           const sl_prediction *prediction, sl_error *error) {
+    *result = (sl_result){0};
+    sl_status status = sl_prediction_clusters(prediction, &result->clusters, error);
+    if (status == SL_OK)
+        status = list_mentions(result, input, error);
+    if (status != SL_OK)
+        sl_result_free(result);
+    return status;
+}
+
+void sl_result_free(sl_result *result) {
+    sl_clusters_free(&result->clusters);
+    free(result->mentions);
+    free(result->cluster_starts);
+    sl_text_free(&result->texts);
+    *result = (sl_result){0};
+}
+
+size_t spanlink_cluster_count(const spanlink_document *document) {
+    return document ? (size_t)document->result.clusters.count : 0;
+}
+
+const spanlink_mention *spanlink_mention_at(const spanlink_document *document, size_t cluster,
+                                            size_t index) {
+    if (cluster >= spanlink_cluster_count(document))
+        return NULL;
+    const int64_t *starts = &document->result.cluster_starts[cluster];
+    bool exists = index < (size_t)(starts[1] - starts[0]);
+    return exists ? &document->result.mentions[(size_t)starts[0] + index] : NULL;
+}
+
+/* The other formats need what a result does not keep, or someone to warn. */
+static sl_status format_result(sl_text *text, const spanlink_document *document, const char *format,
+                               sl_error *error) {
+    static const char *const formats[] = {"jsonl", "resolved", "text", "html"};
+    SL_TRY(sl_require(document, error));
+    SL_TRY(sl_require(format, error));
+    sl_document shown = document->input;
+    shown.clusters = document->result.clusters;
+    shown.labelled = true;
+    shown.place = shown.key;
+    for (int i = 0; i < SL_COUNT(formats); i++)
+        if (strcmp(format, formats[i]) == 0)
+            return sl_format_document(text, format, &shown, &(sl_links){0}, error);
+    return sl_fail_as(SL_ERROR_USAGE, error,
+                      "unknown format \"%s\"; give jsonl, resolved, text or html", format);
+}
+
+spanlink_status spanlink_format(const spanlink_document *document, const char *format,
+                                char **string, size_t *length, spanlink_error *error) {
+    sl_call call;
+    sl_text text = {0};
+    sl_call_begin(&call, NULL);
+    sl_status status = sl_require(string, &call.error);
+    if (status == SL_OK)
+        status = format_result(&text, document, format, &call.error);
+    if (status != SL_OK)
+        sl_text_free(&text);
+    if (string)
+        *string = text.data;
+    if (length)
+        *length = (size_t)text.length;
+    return sl_call_end(&call, status, error);
+}
+
+void spanlink_string_free(char *string) {
+    free(string);
+}

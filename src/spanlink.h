@@ -84,7 +84,7 @@ typedef struct spanlink_model spanlink_model;
  *     budget=2GiB         the most memory for this model: main memory on the CPU, device memory
  *                         on a GPU. The default is what is free, less a margin.
  *     whole_process=true  on the CPU, the budget also counts what the process has held so far
- *     words=2000          refuse to load unless a document of about so many words fits
+ *     words=2000          refuse to load unless a document of so many words fits (default 100)
  *     device=cpu          auto (the default), cpu, cuda or cuda:N
  *     threads=4           the default is one a core
  *     wait=true           wait until a GPU has room

@@ -67,7 +67,7 @@ static sl_status parse_one(sl_api_options *parsed, const char *option, bool for_
 sl_status sl_api_options_parse(sl_api_options *parsed, const char *const *options, bool for_files,
                                sl_error *error) {
     *parsed = (sl_api_options){
-        .resources.shares_process = true, .words = 1, .assignments.items = parsed->settings};
+        .resources.shares_process = true, .words = 100, .assignments.items = parsed->settings};
     for (; options && *options; options++) {
         if (parse_one(parsed, *options, for_files, error) != SL_OK) {
             sl_error_prefix(error, "option %s", *options);

@@ -327,9 +327,10 @@ static sl_status locate_on_hub(repository *r, const char *name, const sl_log *lo
     r->client = (sl_hub_client){.log = log, .attempts = missing->optional ? 1 : ATTEMPTS};
     sl_status status = refresh(r, error);
     sl_hub_disconnect(&r->client);
+    SL_TRY(sl_check_stop(log, error));
     if (status == SL_OK) {
         use_snapshot(r, files);
-    } else if (missing->optional && sl_check_stop(log, error) == SL_OK) {
+    } else if (missing->optional) {
         sl_warn(log,
                 "%s: going on without %s, which is not in the cache and may set the casing: %s",
                 name, missing->label, error->message);

@@ -99,7 +99,7 @@ static sl_status list_entries(const char *entry, int64_t left, json_t *members, 
 }
 
 sl_status sl_zip_list(const sl_tensor_file *file, json_t **members, sl_error *error) {
-    sl_file_range directory;
+    sl_file_range directory = {0};
     *members = json_object();
     SL_TRY(find_directory(file, &directory, error));
     if (directory.length > SL_TENSOR_INDEX_LIMIT)

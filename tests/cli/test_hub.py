@@ -1,5 +1,6 @@
 """Encoders by folder and by hub name, against a hub on loopback."""
 
+import fcntl
 import random
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -35,6 +36,22 @@ class HubTest(ProgramTest):
 
     def ranges_asked(self):
         return [headers["Range"] for _, _, headers in self.storage.requests]
+
+    def test_a_caller_can_stop_a_download_a_pause_and_a_wait_for_a_lock(self):
+        def stopped(reports):
+            said = self.locate(status=4, STOP_AFTER=str(reports)).stderr
+            self.assertIn("stopped at the caller's request", said)
+            return said
+
+        self.storage.faults = [503]
+        self.assertIn("trying again", stopped(2))
+        stopped(2)
+        self.assertEqual(self.ranges_asked(), [None, None])
+        (lock,) = (self.scratch / "hub").rglob(tag_of(WEIGHTS) + ".lock")
+        with lock.open() as held:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            self.assertIn("waiting for another process", stopped(1))
+        self.assertEqual(self.locate().weights.read_bytes(), WEIGHTS)
 
     def test_download_fills_the_standard_cache_and_is_not_repeated(self):
         done = self.locate()

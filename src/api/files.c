@@ -4,14 +4,6 @@
 #include "data/writer.h"
 #include "run/stream.h"
 
-static sl_status write_prediction(void *writer, sl_document *document,
-                                  const sl_prediction *prediction, sl_error *error) {
-    sl_clusters_free(&document->clusters);
-    document->labelled = true;
-    SL_TRY(sl_prediction_clusters(prediction, &document->clusters, error));
-    return sl_writer_put(writer, document, &prediction->links, error);
-}
-
 static sl_status predict(const char *name, const char *const *options, const char *const *inputs,
                          const char *output, const sl_log *log, sl_error *error) {
     sl_api_options parsed;
@@ -31,7 +23,7 @@ static sl_status predict(const char *name, const char *const *options, const cha
         stream.input_count++;
     sl_status status = sl_blueprint_open_model(&blueprint, name, parsed.assignments, log, error);
     if (status == SL_OK)
-        status = sl_stream_run(&stream, write_prediction, writer, log, error);
+        status = sl_stream_run(&stream, sl_write_prediction, writer, log, error);
     sl_blueprint_close(&blueprint);
     sl_end_team();
     return sl_writer_finish(writer, status, error);

@@ -4,19 +4,8 @@
 
 #include <stddef.h>
 
-static sl_status convert(const char *path, sl_read_options options, sl_writer *writer,
-                         sl_error *error) {
-    sl_reader *reader;
-    sl_status status = sl_reader_open(&reader, path, options, error);
-    for (bool found = true; status == SL_OK && found;) {
-        sl_document document;
-        status = sl_reader_next(reader, &document, &found, error);
-        if (found)
-            status = sl_writer_put(writer, &document, NULL, error);
-        sl_document_free(&document);
-    }
-    sl_reader_close(reader);
-    return status;
+static sl_status write_document(void *writer, sl_document *document, sl_error *error) {
+    return sl_writer_put(writer, document, NULL, error);
 }
 
 static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error *error) {
@@ -28,7 +17,7 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
     SL_TRY(sl_check_output(options.output, format, arguments->operands, log, error));
     sl_status status = sl_writer_open(&writer, format, options.output, log, error);
     for (int i = 0; status == SL_OK && i < arguments->operand_count; i++)
-        status = convert(arguments->operands[i], options, writer, error);
+        status = sl_read_each(arguments->operands[i], options, write_document, writer, error);
     return sl_writer_finish(writer, status, error);
 }
 

@@ -30,6 +30,15 @@ static int by_value(const void *first, const void *second) {
     return compare(*(const int64_t *)first, *(const int64_t *)second);
 }
 
+/* One past the last mention of the cluster whose first is at `first`. */
+static int64_t cluster_end(const sl_clusters *clusters, int64_t first) {
+    int64_t end = first;
+    while (end < clusters->mention_count &&
+           clusters->mentions[end].cluster == clusters->mentions[first].cluster)
+        end++;
+    return end;
+}
+
 sl_status sl_clusters_group(sl_clusters *clusters, sl_error *error) {
     int64_t count = clusters->mention_count;
     sl_mention *mentions = clusters->mentions;
@@ -53,7 +62,7 @@ sl_status sl_clusters_group(sl_clusters *clusters, sl_error *error) {
     qsort(mentions, (size_t)count, sizeof *mentions, by_cluster_then_span);
     clusters->count = 0;
     for (int64_t first = 0; first < count; clusters->count++)
-        for (int64_t end = sl_cluster_end(clusters, first); first < end; first++)
+        for (int64_t end = cluster_end(clusters, first); first < end; first++)
             mentions[first].cluster = clusters->count;
     return SL_OK;
 }
@@ -105,14 +114,6 @@ sl_status sl_clusters_copy(sl_clusters *copy, const sl_clusters *clusters, sl_er
         memcpy(mentions, clusters->mentions, (size_t)count * sizeof *mentions);
     *copy = (sl_clusters){mentions, count, count, clusters->count};
     return SL_OK;
-}
-
-int64_t sl_cluster_end(const sl_clusters *clusters, int64_t first) {
-    int64_t end = first;
-    while (end < clusters->mention_count &&
-           clusters->mentions[end].cluster == clusters->mentions[first].cluster)
-        end++;
-    return end;
 }
 
 void sl_clusters_free(sl_clusters *clusters) {

@@ -33,9 +33,6 @@ sl_status sl_clusters_merge_shared(sl_clusters *clusters, int64_t *merges, sl_er
 
 sl_status sl_clusters_copy(sl_clusters *copy, const sl_clusters *clusters, sl_error *error);
 
-/* One past the last mention of the grouped cluster whose first mention is at `first`. */
-int64_t sl_cluster_end(const sl_clusters *clusters, int64_t first);
-
 void sl_clusters_free(sl_clusters *clusters);
 
 #endif

@@ -200,3 +200,18 @@ sl_status sl_reader_next(sl_reader *reader, sl_document *document, bool *found, 
     }
     return SL_OK;
 }
+
+sl_status sl_read_each(const char *path, sl_read_options options, sl_document_visitor *visit,
+                       void *context, sl_error *error) {
+    sl_reader *reader;
+    sl_status status = sl_reader_open(&reader, path, options, error);
+    for (bool found = true; status == SL_OK && found;) {
+        sl_document document;
+        status = sl_reader_next(reader, &document, &found, error);
+        if (found)
+            status = visit(context, &document, error);
+        sl_document_free(&document);
+    }
+    sl_reader_close(reader);
+    return status;
+}

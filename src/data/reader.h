@@ -30,4 +30,11 @@ void sl_reader_limit(sl_reader *reader, int64_t bytes);
 
 void sl_reader_close(sl_reader *reader); /* takes NULL */
 
+/* It may take the document over, by leaving {0} in its place. */
+typedef sl_status sl_document_visitor(void *context, sl_document *document, sl_error *error);
+
+/* Opens, reads to the end or the first failure, and closes. */
+sl_status sl_read_each(const char *path, sl_read_options options, sl_document_visitor *visit,
+                       void *context, sl_error *error);
+
 #endif

@@ -188,7 +188,7 @@ sl_status sl_example_create(sl_example *example, const sl_document *document, in
     sl_status status = example->name && p.first_piece && p.sentence_end
                            ? fill(example, &p, tokenizer, config, error)
                            : sl_out_of_memory(error);
-    free(p.pieces.ids);
+    sl_pieces_free(&p.pieces);
     free(p.first_piece);
     free(p.sentence_end);
     if (status != SL_OK) {

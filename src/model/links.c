@@ -25,12 +25,14 @@ static void sweep(const sl_pass *pass, const linking *l, int order, sl_tensor sp
     sl_pair_scorer scorer = sl_pair_scorer_start(pass, l->pairs, order, spans,
                                                  backward ? l->kept->d_vectors : SL_ABSENT);
     scorer.kept = l->layers[order].scorer ? &l->layers[order] : NULL;
+    bool scored = kind == SCORE_AGAIN && scorer.kept;
+    if (!scored)
+        sl_pair_scorer_forward(pass, &scorer);
     for (int64_t first = 0; first < spans.rows;) {
         sl_anaphors anaphors = sl_pair_tile_at(pass, l->pairs, first);
         sl_mark before_tile = sl_pass_mark(pass);
-        sl_pair_tile tile = kind == SCORE_AGAIN && scorer.kept
-                                ? sl_pair_tile_open(pass, &scorer, anaphors)
-                                : sl_pair_tile_forward(pass, &scorer, anaphors, l->scores);
+        sl_pair_tile tile = scored ? sl_pair_tile_open(pass, &scorer, anaphors)
+                                   : sl_pair_tile_forward(pass, &scorer, anaphors, l->scores);
         if (kind == SCORE_AND_LOSS)
             SL_RUN(pass, link_loss, sl_rows(l->losses, first, anaphors.count),
                    sl_tile_pairs(l->d_scores, anaphors), sl_tile_pairs(l->scores, anaphors),

@@ -41,23 +41,31 @@ static void list_features(const sl_pass *pass, sl_pair_scorer *scorer) {
                SL_ABSENT);
 }
 
+static sl_tensor part_input(const sl_pair_scorer *scorer, int part) {
+    return part == SL_PAIR_FEATURE ? scorer->features : scorer->spans;
+}
+
 sl_pair_scorer sl_pair_scorer_start(const sl_pass *pass, const sl_pairs *pairs, int order,
                                     sl_tensor spans, sl_tensor d_spans) {
-    const sl_model *model = pass->model;
     sl_pair_scorer scorer = {.pairs = pairs, .order = order, .spans = spans, .d_spans = d_spans};
     list_features(pass, &scorer);
+    for (int part = 0; part < SL_PAIR_PARTS && d_spans.data; part++)
+        scorer.d_parts[part] = sl_zeros(pass, SL_FOR_PAIRS, part_input(&scorer, part).rows,
+                                        pass->model->config.model.hidden_size);
+    return scorer;
+}
+
+void sl_pair_scorer_forward(const sl_pass *pass, sl_pair_scorer *scorer) {
+    const sl_model *model = pass->model;
+    sl_tensor *parts = scorer->parts;
     for (int part = 0; part < SL_PAIR_PARTS; part++) {
-        sl_tensor in = part == SL_PAIR_FEATURE ? scorer.features : spans;
-        scorer.parts[part] =
-            sl_floats(pass, SL_FOR_PAIRS, in.rows, model->config.model.hidden_size);
-        sl_product_forward(pass, SL_FOR_PAIRS, scorer.parts[part], in, part_weight(model, part));
-        if (d_spans.data)
-            scorer.d_parts[part] = sl_gradient_for(pass, SL_FOR_PAIRS, scorer.parts[part]);
+        sl_tensor in = part_input(scorer, part);
+        parts[part] = sl_floats(pass, SL_FOR_PAIRS, in.rows, model->config.model.hidden_size);
+        sl_product_forward(pass, SL_FOR_PAIRS, parts[part], in, part_weight(model, part));
     }
     /* Every pair has one row of features, so those rows carry the bias. */
-    SL_RUN(pass, activation_forward, scorer.parts[SL_PAIR_FEATURE], scorer.parts[SL_PAIR_FEATURE],
+    SL_RUN(pass, activation_forward, parts[SL_PAIR_FEATURE], parts[SL_PAIR_FEATURE],
            model->pair_scorer.hidden[0].bias.value, SL_IDENTITY, SL_NO_DROPOUT);
-    return scorer;
 }
 
 sl_anaphors sl_pair_tile_at(const sl_pass *pass, const sl_pairs *pairs, int64_t first) {

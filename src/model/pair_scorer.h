@@ -27,6 +27,9 @@ typedef struct {
 sl_pair_scorer sl_pair_scorer_start(const sl_pass *pass, const sl_pairs *pairs, int order,
                                     sl_tensor spans, sl_tensor d_spans);
 
+/* The parts, which sl_pair_tile_forward needs. */
+void sl_pair_scorer_forward(const sl_pass *pass, sl_pair_scorer *scorer);
+
 /* The tile that starts at this anaphor: as many whole anaphors as pair_tile allows, at least one.
  */
 sl_anaphors sl_pair_tile_at(const sl_pass *pass, const sl_pairs *pairs, int64_t first);

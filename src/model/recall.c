@@ -74,6 +74,7 @@ void sl_recall_run(const sl_pass *pass, const sl_kept *kept, const sl_pairs *own
 
     sl_pair_scorer scorer = sl_pair_scorer_start(
         pass, &pairs, 0, with_recalled(pass, pass->recall->vectors, spans), SL_ABSENT);
+    sl_pair_scorer_forward(pass, &scorer);
     for (int64_t first = window.first; first < pairs.anaphors.count;) {
         sl_anaphors tile = sl_pair_tile_at(pass, &pairs, first);
         sl_mark before_tile = sl_pass_mark(pass);

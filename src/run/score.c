@@ -27,22 +27,13 @@ typedef struct {
     sl_text examples;
 } finding;
 
-static sl_status read_side(side *documents, const char *path, sl_read_options options,
-                           sl_error *error) {
-    sl_reader *reader;
-    sl_status status = sl_reader_open(&reader, path, options, error);
-    for (bool found = true; status == SL_OK && found;) {
-        SL_CHECK(SL_RESERVE(documents->entries, documents->capacity, documents->count + 1, error));
-        entry *next = &documents->entries[documents->count];
-        *next = (entry){0};
-        status = sl_reader_next(reader, &next->document, &found, error);
-        if (found)
-            sl_document_drop_extras(&next->document);
-        documents->count += found;
-    }
-done:
-    sl_reader_close(reader);
-    return status;
+static sl_status add_to_side(void *context, sl_document *document, sl_error *error) {
+    side *documents = context;
+    SL_TRY(SL_RESERVE(documents->entries, documents->capacity, documents->count + 1, error));
+    sl_document_drop_extras(document);
+    documents->entries[documents->count++] = (entry){.document = *document};
+    *document = (sl_document){0};
+    return SL_OK;
 }
 
 static void free_side(side *documents) {
@@ -199,8 +190,8 @@ sl_status sl_score(sl_score_request request, sl_scores *scores, const sl_log *lo
     sl_status status;
     side key = {0}, response = {0};
     sl_read_options options = {.from = request.from, .need_labels = true, .log = log};
-    SL_CHECK(read_side(&key, request.key, options, error));
-    SL_CHECK(read_side(&response, request.response, options, error));
+    SL_CHECK(sl_read_each(request.key, options, add_to_side, &key, error));
+    SL_CHECK(sl_read_each(request.response, options, add_to_side, &response, error));
     if (key.count == 0 || response.count == 0)
         SL_CHECK(sl_fail(error, "%s: no documents to score",
                          key.count ? request.response : request.key));

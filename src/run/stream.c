@@ -124,3 +124,11 @@ done:
     sl_engine_close(&engine);
     return status;
 }
+
+sl_status sl_write_prediction(void *writer, sl_document *document, const sl_prediction *prediction,
+                              sl_error *error) {
+    sl_clusters_free(&document->clusters);
+    document->labelled = true;
+    SL_TRY(sl_prediction_clusters(prediction, &document->clusters, error));
+    return sl_writer_put(writer, document, &prediction->links, error);
+}

@@ -22,4 +22,7 @@ sl_status sl_stream_run(const sl_stream *stream, sl_consumer *consume, void *con
 sl_status sl_stream_plan(const sl_stream *stream, sl_engine *engine, const sl_log *log,
                          sl_error *error);
 
+/* Its context is an sl_writer. */
+sl_consumer sl_write_prediction;
+
 #endif

@@ -94,3 +94,7 @@ class Predict(ModelTest):
             self.assertIn(message, self.said)
         self.predict(DOCUMENTS, "--set", "model.hidden_size=5", model=run, status=2)
         self.assertIn("model.hidden_size was 13", self.said)
+
+    def test_the_librarys_options_are_no_settings(self):
+        said = self.spanlink("predict", ARCHIVE, "-", "--set", "budget=1GiB", status=2).stderr
+        self.assertIn("unknown key", said)

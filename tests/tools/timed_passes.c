@@ -16,7 +16,7 @@
 #include "data/reader.h"
 #include "model/encoder.h"
 #include "run/loading.h"
-#include "run/resolver.h"
+#include "run/stream.h"
 
 typedef struct {
     sl_blueprint blueprint;
@@ -32,29 +32,15 @@ typedef struct {
     int64_t documents, words, pieces, mentions;
 } task;
 
-/* It takes over the document. */
-typedef sl_status visitor(void *context, sl_document document, sl_error *error);
-
-static sl_status visit(const char *path, visitor *put, void *context, sl_error *error) {
-    sl_reader *reader;
-    sl_status status = sl_reader_open(&reader, path, (sl_read_options){.need_words = true}, error);
-    for (bool found = true; status == SL_OK && found;) {
-        sl_document document;
-        status = sl_reader_next(reader, &document, &found, error);
-        if (found)
-            status = put(context, document, error);
-    }
-    sl_reader_close(reader);
+static sl_status put_in_resolver(void *resolver, sl_document *document, sl_error *error) {
+    sl_status status = sl_resolver_put(resolver, *document, error);
+    *document = (sl_document){0};
     return status;
-}
-
-static sl_status put_in_resolver(void *resolver, sl_document document, sl_error *error) {
-    return sl_resolver_put(resolver, document, error);
 }
 
 static sl_status resolve(sl_resolver *resolver, const char *path, sl_error *error) {
     resolver->frees_documents = true;
-    sl_status status = visit(path, put_in_resolver, resolver, error);
+    sl_status status = sl_read_each(path, (sl_read_options){0}, put_in_resolver, resolver, error);
     sl_error later;
     sl_status flushed = sl_resolver_flush(resolver, status == SL_OK ? error : &later);
     return status == SL_OK ? flushed : status;
@@ -69,14 +55,11 @@ static sl_status plan_documents(void *context, sl_planner *planner, sl_error *er
 static sl_status write_clusters(void *context, sl_document *document,
                                 const sl_prediction *prediction, sl_error *error) {
     task *t = context;
-    sl_clusters_free(&document->clusters);
-    document->labelled = true;
-    SL_TRY(sl_prediction_clusters(prediction, &document->clusters, error));
     t->documents++;
     t->words += document->word_count;
     for (int32_t span = 0; span < prediction->links.span_count; span++)
         t->mentions += prediction->reported[span];
-    return sl_writer_put(t->writer, document, &prediction->links, error);
+    return sl_write_prediction(t->writer, document, prediction, error);
 }
 
 static sl_status predict(task *t, const char *path, sl_error *error) {
@@ -123,7 +106,8 @@ static void list_segments(json_t *segments, const sl_example *example) {
     }
 }
 
-static sl_status encode_windows(task *t, const sl_document *document, sl_error *error) {
+static sl_status encode_windows(void *context, sl_document *document, sl_error *error) {
+    task *t = context;
     const sl_blueprint *blueprint = &t->model->blueprint;
     int64_t window = blueprint->config.prediction.window_words;
     int32_t words = document->word_count;
@@ -144,12 +128,6 @@ static sl_status encode_windows(task *t, const sl_document *document, sl_error *
     return status;
 }
 
-static sl_status encode_document(void *t, sl_document document, sl_error *error) {
-    sl_status status = encode_windows(t, &document, error);
-    sl_document_free(&document);
-    return status;
-}
-
 static json_t *count_if(bool wanted, int64_t count) {
     return wanted ? json_integer(count) : NULL;
 }
@@ -162,8 +140,9 @@ static sl_status answer(loaded *model, char *request, sl_error *error) {
     if (!path || !(predicts || lists || strcmp(name, "encode") == 0))
         return sl_fail(error, "expected predict FILE, encode FILE or list FILE");
     task t = {.model = model, .segments = lists ? json_array() : NULL};
-    sl_status status =
-        predicts ? predict(&t, path, error) : visit(path, encode_document, &t, error);
+    sl_status status = predicts
+                           ? predict(&t, path, error)
+                           : sl_read_each(path, (sl_read_options){0}, encode_windows, &t, error);
     /* As `plan` reports them: those of the largest document. */
     int64_t multiply_adds = model->engine.planner.hardest[SL_PREDICT].multiply_adds;
     json_t *line = json_pack(
@@ -198,8 +177,7 @@ static sl_status run(int count, const char *const *words, sl_error *error) {
     SL_CHECK(
         open_blueprint(&model.blueprint, words[1], (sl_assignments){words + 4, count - 4}, error));
     SL_CHECK(sl_engine_open(&model.engine, &job, NULL, error));
-    SL_CHECK(sl_weights_load(model.engine.model, &model.blueprint, NULL, error));
-    sl_blueprint_release_files(&model.blueprint);
+    SL_CHECK(sl_load_to_predict(&model.engine, &model.blueprint, NULL, error));
     while (fgets(request, sizeof request, stdin))
         SL_CHECK(answer(&model, request, error));
 done:

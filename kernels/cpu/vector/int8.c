@@ -41,7 +41,8 @@ INLINE float larger(float a, float b) {
 INLINE const float *block_of(const float *x, int64_t first, int64_t count, float *spare) {
     if (first + SL_INT8_DEPTH <= count)
         return x + first;
-    copy_padded(spare, SL_INT8_DEPTH, x + first, count - first);
+    set_zero(spare, SL_INT8_DEPTH);
+    memcpy(spare, x + first, sizeof *x * (size_t)(count - first));
     return spare;
 }
 

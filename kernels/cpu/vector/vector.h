@@ -73,16 +73,6 @@ INLINE void set_zero(void *out, int64_t count) {
     memset(out, 0, 4 * (size_t)count);
 }
 
-/* Fills `size` floats from the `available` ones, and with zeros where those run out. */
-INLINE void copy_padded(float *out, int64_t size, const float *x, int64_t available) {
-    if (available >= size) {
-        memcpy(out, x, sizeof *x * (size_t)size);
-        return;
-    }
-    set_zero(out, size);
-    memcpy(out, x, sizeof *x * (size_t)available);
-}
-
 INLINE void apply_dropout(float *x, int64_t count, sl_dropout dropout, int64_t row) {
     if (dropout.probability == 0)
         return;

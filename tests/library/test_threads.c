@@ -9,6 +9,13 @@
 #define TEAM OPTIONS("threads=2", "prediction.window_words=50")
 #endif
 
+/* Half of what the manual asks for. The sanitizers take more. */
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+enum { STACK_BYTES = 8 << 20 };
+#else
+enum { STACK_BYTES = 512 << 10 };
+#endif
+
 enum { THREADS = 4, ROUNDS = 5 };
 
 /* cmocka's assertions are for the main thread, so a worker only counts. */
@@ -52,15 +59,19 @@ static void check_threads(int sharing) {
     assert_succeeds(spanlink_predict(model, &predicted, 1, &error));
     char *expected = formatted(predicted, "jsonl");
     pthread_t threads[THREADS];
+    pthread_attr_t small_stack;
+    pthread_attr_init(&small_stack);
+    pthread_attr_setstacksize(&small_stack, STACK_BYTES);
     worker workers[THREADS];
     for (int i = 0; i < THREADS; i++) {
         workers[i] = (worker){i < sharing ? model : NULL, predicted, expected, 0};
-        assert_int_equal(pthread_create(&threads[i], NULL, work, &workers[i]), 0);
+        assert_int_equal(pthread_create(&threads[i], &small_stack, work, &workers[i]), 0);
     }
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
     for (int i = 0; i < THREADS; i++)
         assert_int_equal(workers[i].agreed, ROUNDS);
+    pthread_attr_destroy(&small_stack);
     spanlink_string_free(expected);
     spanlink_document_free(predicted);
     spanlink_model_free(model);

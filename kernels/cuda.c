@@ -77,6 +77,19 @@ sl_status sl_cuda_open(sl_backend *backend, int ordinal, sl_precision precision,
     return plugin->open(backend, ordinal, precision, error);
 }
 
+sl_status sl_cuda_identify(int ordinal, sl_cuda_id *id, sl_error *error) {
+    const sl_cuda_plugin *plugin;
+    SL_TRY(load(&plugin, &(bool){0}, error));
+    return plugin->identify(ordinal, id, error);
+}
+
+sl_status sl_cuda_get_queue(sl_cuda_queue *queue, sl_error *error) {
+    const sl_cuda_plugin *plugin;
+    SL_TRY(load(&plugin, &(bool){0}, error));
+    *queue = plugin->queue;
+    return SL_OK;
+}
+
 /* Both 16-bit types take the same room, and every card with tensor cores gets one of them. */
 sl_traits sl_cuda_planning_traits(sl_precision precision) {
     return sl_cuda_traits(precision == SL_PRECISION_AUTO ? SL_PRECISION_FP16 : precision,

@@ -15,6 +15,21 @@ sl_status sl_cuda_count(int *count, bool *expected, sl_error *error);
  * which other libraries in the process may have come to share. */
 sl_status sl_cuda_open(sl_backend *backend, int ordinal, sl_precision precision, sl_error *error);
 
+/* Tells a card from every other, whatever its ordinal in this process. */
+typedef struct {
+    char bytes[16];
+} sl_cuda_id;
+
+sl_status sl_cuda_identify(int ordinal, sl_cuda_id *id, sl_error *error);
+
+/* Lets another library queue work on an open card. Failures are left for `finish` to report. */
+typedef struct {
+    void *(*stream)(sl_backend *backend); /* its cudaStream_t; this makes the card current */
+    bool (*is_busy)(sl_backend *backend); /* does not wait */
+} sl_cuda_queue;
+
+sl_status sl_cuda_get_queue(sl_cuda_queue *queue, sl_error *error);
+
 /* Traits that plan for a card that is not here, at least as high as that card would. */
 sl_traits sl_cuda_planning_traits(sl_precision precision);
 

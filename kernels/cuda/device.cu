@@ -119,6 +119,22 @@ static sl_status finish(sl_backend *backend, sl_error *error) {
     return report(device, error);
 }
 
+void *current_stream(sl_backend *backend) {
+    Device &device = device_of(backend);
+    make_current(device);
+    return device.stream;
+}
+
+bool is_busy(sl_backend *backend) {
+    Device &device = device_of(backend);
+    cudaError_t result = cudaStreamQuery(device.stream);
+    if (result == cudaErrorNotReady)
+        (void)cudaGetLastError();
+    else
+        check(device, result, "finish its work");
+    return result == cudaErrorNotReady;
+}
+
 /* A tensor as runs of adjacent bytes: one run, unless there are gaps between its rows. */
 struct Runs {
     size_t count, bytes, pitch;

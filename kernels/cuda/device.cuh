@@ -48,6 +48,10 @@ bool require(Device &device, bool holds, const char *task);
 /* Hands over the first failure, and forgets it. */
 sl_status report(Device &device, sl_error *error);
 
+/* The functions of sl_cuda_queue. */
+void *current_stream(sl_backend *backend);
+bool is_busy(sl_backend *backend);
+
 /* Each file fills in its part of the table. */
 void add_device_operations(sl_operations &table);
 void add_product_operations(sl_operations &table);

@@ -187,6 +187,14 @@ static sl_status describe(cudaDeviceProp *card, int ordinal, sl_error *error) {
     return report(device, error);
 }
 
+static sl_status identify(int ordinal, sl_cuda_id *id, sl_error *error) {
+    cudaDeviceProp card = {};
+    SL_TRY(describe(&card, ordinal, error));
+    static_assert(sizeof *id == sizeof card.uuid);
+    memcpy(id, &card.uuid, sizeof *id);
+    return SL_OK;
+}
+
 static sl_status open_card(sl_backend *backend, int ordinal, sl_precision precision,
                            sl_error *error) {
     cudaDeviceProp card = {};
@@ -219,7 +227,10 @@ static sl_status open_card(sl_backend *backend, int ordinal, sl_precision precis
 } // namespace spanlink
 
 const sl_cuda_plugin *spanlink_cuda_plugin(void) {
-    static const sl_cuda_plugin plugin = {SL_CUDA_INTERFACE, spanlink::count_cards,
-                                          spanlink::open_card};
+    static const sl_cuda_plugin plugin = {SL_CUDA_INTERFACE,
+                                          spanlink::count_cards,
+                                          spanlink::open_card,
+                                          spanlink::identify,
+                                          {spanlink::current_stream, spanlink::is_busy}};
     return &plugin;
 }

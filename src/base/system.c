@@ -106,9 +106,13 @@ static int64_t group_cores(const char *folder) {
 }
 
 int sl_available_cores(void) {
+    return sl_share_of_cores(1, 1);
+}
+
+int sl_share_of_cores(int on_its_cores, int in_its_group) {
     cpu_set_t allowed, cores;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return (int)sl_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+        return (int)sl_max(sysconf(_SC_NPROCESSORS_ONLN) / on_its_cores, 1);
     CPU_ZERO(&cores);
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         if (!CPU_ISSET(cpu, &allowed))
@@ -117,5 +121,6 @@ int sl_available_cores(void) {
         int64_t first_sibling = read_in(topology.text, "thread_siblings_list", "");
         CPU_SET(first_sibling >= 0 ? first_sibling : cpu, &cores);
     }
-    return (int)sl_max(sl_min(CPU_COUNT(&cores), tightest_group(group_cores)), 1);
+    int64_t quota = tightest_group(group_cores) / in_its_group;
+    return (int)sl_max(sl_min(CPU_COUNT(&cores) / on_its_cores, quota), 1);
 }

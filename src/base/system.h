@@ -18,4 +18,7 @@ int64_t sl_available_bytes(void);
  * second hardware thread. */
 int sl_available_cores(void);
 
+/* Its share of those, if so many processes run on its cores and so many in its control group. */
+int sl_share_of_cores(int on_its_cores, int in_its_group);
+
 #endif

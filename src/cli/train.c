@@ -1,8 +1,11 @@
 #include <signal.h>
+#include <stdlib.h>
 
 #include "cli/formats.h"
 #include "cli/plan.h"
 #include "cli/settings.h"
+#include "cli/terminal.h"
+#include "run/plan_report.h"
 #include "run/training.h"
 
 static volatile sig_atomic_t stop_signal;
@@ -20,32 +23,33 @@ static void catch_signals(void) {
     sigaction(SIGINT, &action, NULL);
 }
 
-static sl_status train(const sl_training_request *request, const sl_log *log, sl_error *error) {
+/* Sets `stopped_by` to the signal that any rank got, if that left the run unfinished. */
+static sl_status train(const sl_training_request *request, int *stopped_by, const sl_log *log,
+                       sl_error *error) {
     sl_training training;
     sl_status status = sl_training_prepare(&training, request, log, error);
     if (status == SL_OK) {
         catch_signals();
         status = sl_training_run(&training, &stop_signal, error);
     }
-    bool interrupted = status == SL_OK && !sl_training_is_over(&training);
+    *stopped_by = training.stopped_by;
     sl_training_close(&training);
-    if (interrupted) { /* so that a shell or a scheduler sees that the run is unfinished */
-        signal(stop_signal, SIG_DFL);
-        raise(stop_signal);
-    }
     return status;
 }
 
 static sl_status dry_run(const sl_training_request *request, const sl_log *log, sl_error *error) {
     sl_training training;
     sl_status status = sl_training_plan(&training, request, log, error);
-    if (status == SL_OK)
+    if (status == SL_OK && sl_team_leads(request->team))
         status = sl_print_plan(&training.engine, error);
+    else if (status == SL_OK && !training.engine.planner.fits)
+        status = sl_plan_refuse(&training.engine.planner, error);
     sl_training_close(&training);
     return status;
 }
 
-static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error *error) {
+static sl_status run_rank(const sl_arguments *arguments, sl_team *team, int *stopped_by,
+                          const sl_log *log, sl_error *error) {
     bool recover = sl_argument(arguments, "recover"), force = sl_argument(arguments, "force");
     bool dry = sl_argument(arguments, "dry-run");
     const char *folder = sl_argument(arguments, "serialization-dir");
@@ -65,8 +69,32 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
                                    .mode = recover ? SL_RUN_RECOVER
                                            : force ? SL_RUN_FORCE
                                                    : SL_RUN_NEW,
-                                   .resources = settings.resources};
-    return dry ? dry_run(&request, log, error) : train(&request, log, error);
+                                   .resources = settings.resources,
+                                   .team = team};
+    return dry ? dry_run(&request, log, error) : train(&request, stopped_by, log, error);
+}
+
+/* A launcher kills the other ranks as soon as one exits with an error, so all is said first. */
+static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error *error) {
+    sl_team team;
+    int stopped_by = 0;
+    sl_status status = sl_team_join(&team, error);
+    if (status == SL_OK)
+        status = run_rank(arguments, &team, &stopped_by, sl_team_leads(&team) ? log : NULL, error);
+    status = sl_team_conclude(&team, status, error);
+    bool reports_here = status != SL_OK && !sl_team_is_alone(&team);
+    if (reports_here && (sl_team_leads(&team) || team.state == SL_TEAM_BROKEN))
+        sl_terminal_print(log->context, "error: ", error->message);
+    if (!sl_team_is_alone(&team))
+        fflush(stdout);
+    sl_team_leave(&team, status);
+    if (reports_here)
+        exit((int)status);
+    if (status == SL_OK && stopped_by) { /* so that a scheduler sees that the run is unfinished */
+        signal(stopped_by, SIG_DFL);
+        raise(stopped_by);
+    }
+    return status;
 }
 
 static const sl_flag flags[] = {

@@ -138,7 +138,7 @@ static void adafactor(const sl_optimizer *optimizer, sl_update encoder, sl_updat
     }
 }
 
-static double gradient_norm(const sl_optimizer *optimizer) {
+double sl_optimizer_norm(const sl_optimizer *optimizer) {
     sl_backend *backend = optimizer->model->backend;
     sl_mark mark = sl_arena_mark(backend);
     sl_tensor sum = sl_take(backend, SL_FOR_OPTIMIZER, SL_F32, 1, 1);
@@ -158,9 +158,9 @@ static void adjust_loss_scale(sl_optimizer *optimizer, bool overflowed) {
     optimizer->steps_at_scale = 0;
 }
 
-double sl_optimizer_step(sl_optimizer *optimizer, sl_rates rates) {
+void sl_optimizer_apply(sl_optimizer *optimizer, sl_rates rates, double norm) {
     const sl_model *model = optimizer->model;
-    double norm = gradient_norm(optimizer), limit = model->config.training.grad_norm;
+    double limit = model->config.training.grad_norm;
     if (isfinite(norm)) {
         double clip = isnan(limit) ? 1 : fmin(1, limit / (norm + 1e-6));
         sl_update head = {.learning_rate = rates.learning_rate,
@@ -179,5 +179,10 @@ double sl_optimizer_step(sl_optimizer *optimizer, sl_rates rates) {
         model->backend->ops->zero(model->backend, model->all.gradient);
     }
     adjust_loss_scale(optimizer, !isfinite(norm));
+}
+
+double sl_optimizer_step(sl_optimizer *optimizer, sl_rates rates) {
+    double norm = sl_optimizer_norm(optimizer);
+    sl_optimizer_apply(optimizer, rates, norm);
     return norm;
 }

@@ -40,4 +40,8 @@ void sl_optimizer_reset(const sl_optimizer *optimizer);
  * weights and the moments stay as they were, and in fp16 the loss scale is halved. */
 double sl_optimizer_step(sl_optimizer *optimizer, sl_rates rates);
 
+/* Its two halves. */
+double sl_optimizer_norm(const sl_optimizer *optimizer);
+void sl_optimizer_apply(sl_optimizer *optimizer, sl_rates rates, double norm);
+
 #endif

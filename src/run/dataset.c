@@ -206,10 +206,22 @@ sl_status sl_dataset_plan(void *context, sl_planner *planner, sl_error *error) {
     return SL_OK;
 }
 
-sl_status sl_dataset_resolve(const sl_dataset *dataset, sl_resolver *resolver,
+sl_status sl_dataset_deal(sl_dataset *dataset, const sl_team *team, sl_error *error) {
+    if (!(dataset->lots = sl_allocate(dataset->count, sizeof *dataset->lots)))
+        return sl_out_of_memory(error);
+    for (int64_t i = 0; i < dataset->count; i++)
+        dataset->lots[i].cost = dataset->documents[i].word_count;
+    return sl_team_deal(team, dataset->lots, dataset->count, error);
+}
+
+sl_status sl_dataset_resolve(const sl_dataset *dataset, int rank, sl_resolver *resolver,
                              const volatile sig_atomic_t *stop, sl_error *error) {
+    resolver->progress.total = 0;
+    for (int64_t i = 0; i < dataset->count; i++)
+        resolver->progress.total += dataset->lots[i].rank == rank ? dataset->lots[i].cost : 0;
     for (int64_t i = 0; i < dataset->count && !(stop && *stop); i++)
-        SL_TRY(sl_resolver_put(resolver, dataset->documents[i], error));
+        if (dataset->lots[i].rank == rank)
+            SL_TRY(sl_resolver_put(resolver, dataset->documents[i], error));
     return sl_resolver_flush(resolver, error);
 }
 
@@ -222,5 +234,6 @@ void sl_dataset_free(sl_dataset *dataset) {
     }
     free(dataset->entries);
     free(dataset->documents);
+    free(dataset->lots);
     *dataset = (sl_dataset){0};
 }

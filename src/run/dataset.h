@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "run/resolver.h"
+#include "run/team.h"
 
 typedef struct {
     sl_example example;
@@ -14,6 +15,7 @@ typedef struct {
 typedef struct {
     sl_entry *entries;      /* for training */
     sl_document *documents; /* for validation */
+    sl_lot *lots;           /* the rank that validates each document */
     int64_t count, capacity, words;
     bool training;          /* else validation */
     int64_t bytes;          /* of main memory, throughout */
@@ -36,8 +38,11 @@ sl_status sl_dataset_imagine(sl_dataset *dataset, int64_t words, double pieces_a
 /* Gives each training entry its tiling. It can serve as a job's list_documents. */
 sl_status sl_dataset_plan(void *dataset, sl_planner *planner, sl_error *error);
 
-/* Gives the validation documents to a resolver, until `*stop` is set if there is one. */
-sl_status sl_dataset_resolve(const sl_dataset *dataset, sl_resolver *resolver,
+/* Shares the validation documents among the ranks. */
+sl_status sl_dataset_deal(sl_dataset *dataset, const sl_team *team, sl_error *error);
+
+/* Gives a rank's share of them to a resolver, until `*stop` is set if there is one. */
+sl_status sl_dataset_resolve(const sl_dataset *dataset, int rank, sl_resolver *resolver,
                              const volatile sig_atomic_t *stop, sl_error *error);
 
 void sl_dataset_free(sl_dataset *dataset);

@@ -53,6 +53,10 @@ static int64_t obtainable_bytes(sl_backend *backend) {
     return memory.free + memory.held;
 }
 
+static int64_t within_share(const sl_job *job, bool on_host, int64_t bytes) {
+    return job->host_share && on_host ? sl_min(job->host_share, bytes) : bytes;
+}
+
 static sl_status check_precision(const sl_job *job, sl_error *error) {
     if (job->blueprint->config.precision != SL_PRECISION_INT8)
         return SL_OK;
@@ -92,8 +96,11 @@ sl_status sl_engine_plan(sl_engine *engine, const sl_job *job, const sl_log *log
     if (status != SL_OK)
         engine->backend = (sl_backend){.traits = sl_cuda_planning_traits(precision),
                                        .name = "a GPU that is not here"};
+    if (job->prepare_device)
+        SL_TRY(job->prepare_device(job->context, &engine->backend, error));
     if (!budget)
-        budget = sl_less_margin(obtainable_bytes(&engine->backend));
+        budget = sl_less_margin(
+            within_share(job, engine->backend.traits.on_host, obtainable_bytes(&engine->backend)));
     return plan_within(engine, job, budget, error);
 }
 
@@ -103,6 +110,7 @@ static sl_status plan_for_device(sl_engine *engine, const sl_job *job, bool *lat
                                  const sl_log *log, sl_error *error) {
     sl_backend *backend = &engine->backend;
     int64_t asked = job->resources.budget, obtainable = obtainable_bytes(backend);
+    obtainable = within_share(job, backend->traits.on_host, obtainable);
     int64_t usable = sl_less_margin(obtainable);
     SL_TRY(plan_within(engine, job, asked ? asked : usable, error));
     if (engine->planner.fits && sl_planner_peak(&engine->planner).bytes <= obtainable)
@@ -127,11 +135,12 @@ static sl_status plan_for_device(sl_engine *engine, const sl_job *job, bool *lat
 static sl_status take_memory(sl_engine *engine, const sl_job *job, sl_error *error) {
     const sl_planner *plan = &engine->planner;
     int64_t moments = sl_optimizer_host_bytes(&plan->optimizer);
-    if (!engine->backend.traits.on_host && moments > sl_available_bytes())
+    int64_t available = within_share(job, true, sl_available_bytes());
+    if (!engine->backend.traits.on_host && moments > available)
         return sl_fail_as(SL_ERROR_BUDGET, error,
                           "the optimizer needs %s of main memory, but %s is free; try --set "
                           "training.optimizer=adafactor, which changes the result",
-                          sl_label_bytes(moments).text, sl_label_bytes(sl_available_bytes()).text);
+                          sl_label_bytes(moments).text, sl_label_bytes(available).text);
     SL_TRY(sl_backend_reserve_lasting(&engine->backend, sl_planner_lasting_bytes(plan), error));
     SL_TRY(sl_backend_reserve_step(&engine->backend, sl_planner_step_bytes(plan), error));
     SL_TRY(sl_model_create(&engine->model, &engine->backend, &job->blueprint->config,
@@ -148,6 +157,8 @@ static sl_status try_device(sl_engine *engine, const sl_job *job, int card, bool
     sl_engine_close(engine);
     sl_status status = sl_open_device(&engine->backend, card, job->resources.threads,
                                       job->blueprint->config.precision, error);
+    if (status == SL_OK && job->prepare_device)
+        status = job->prepare_device(job->context, &engine->backend, error);
     if (status == SL_OK) {
         SL_TRY(plan_for_device(engine, job, later, log, error));
         status = take_memory(engine, job, error);
@@ -179,7 +190,7 @@ sl_status sl_engine_open(sl_engine *engine, const sl_job *job, const sl_log *log
             worth_waiting |= later;
         }
         sl_engine_close(engine);
-        if (worth_waiting && !job->resources.wait)
+        if (worth_waiting && !job->resources.wait && !job->host_share)
             sl_error_append(error, "\n--wait waits for a GPU with room; --device cpu needs none.");
         if (!worth_waiting || !job->resources.wait)
             return status;

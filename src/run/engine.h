@@ -15,6 +15,10 @@ typedef struct {
     /* Gives the planner every document that is known beforehand. It may be called repeatedly. */
     sl_status (*list_documents)(void *context, sl_planner *planner, sl_error *error);
     void *context;
+    /* For one of several ranks: its share of the host's main memory, and a call between opening the
+     * device and planning for it, which may add to the traits' runtime_bytes. */
+    int64_t host_share;
+    sl_status (*prepare_device)(void *context, sl_backend *backend, sl_error *error);
 } sl_job;
 
 typedef struct {

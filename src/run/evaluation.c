@@ -31,6 +31,25 @@ sl_status sl_evaluation_add(void *context, sl_document *document, const sl_predi
     return status;
 }
 
+static void add_tally(sl_tally *sum, sl_tally other) {
+    sum->recall_numerator += other.recall_numerator;
+    sum->recall_denominator += other.recall_denominator;
+    sum->precision_numerator += other.precision_numerator;
+    sum->precision_denominator += other.precision_denominator;
+}
+
+void sl_evaluation_merge(sl_evaluation *evaluation, const sl_evaluation *other) {
+    for (int metric = 0; metric < SL_METRIC_COUNT; metric++)
+        add_tally(&evaluation->scores.tallies[metric], other->scores.tallies[metric]);
+    add_tally(&evaluation->scores.non_links, other->scores.non_links);
+    evaluation->singletons.in_key += other->singletons.in_key;
+    evaluation->singletons.in_response += other->singletons.in_response;
+    evaluation->documents += other->documents;
+    evaluation->gold_spans += other->gold_spans;
+    evaluation->gold_spans_kept += other->gold_spans_kept;
+    evaluation->summed_loss += other->summed_loss;
+}
+
 double sl_evaluation_loss(const sl_evaluation *evaluation) {
     return evaluation->summed_loss / (double)sl_max(evaluation->documents, 1);
 }

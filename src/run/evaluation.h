@@ -17,6 +17,9 @@ typedef struct {
 /* Its context is an sl_evaluation. If singletons are dropped, the document loses them. */
 sl_consumer sl_evaluation_add;
 
+/* Adds the sums over other documents. */
+void sl_evaluation_merge(sl_evaluation *evaluation, const sl_evaluation *other);
+
 double sl_evaluation_loss(const sl_evaluation *evaluation); /* the mean over documents */
 double sl_evaluation_mention_recall(const sl_evaluation *evaluation);
 

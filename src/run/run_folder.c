@@ -42,12 +42,16 @@ static sl_status refuse_if_used(const sl_run_folder *folder, sl_error *error) {
     return SL_OK;
 }
 
+sl_run_folder sl_run_folder_at(const char *path, sl_run_mode mode) {
+    return (sl_run_folder){.path = sl_path_format("%s", path),
+                           .best = sl_path_join(path, "best"),
+                           .last = sl_path_join(path, "last"),
+                           .mode = mode};
+}
+
 sl_status sl_run_folder_inspect(sl_run_folder *folder, const char *path, sl_run_mode mode,
                                 const sl_log *log, sl_error *error) {
-    *folder = (sl_run_folder){.path = sl_path_format("%s", path),
-                              .best = sl_path_join(path, "best"),
-                              .last = sl_path_join(path, "last"),
-                              .mode = mode};
+    *folder = sl_run_folder_at(path, mode);
     if (sl_is_file(path))
         return sl_fail(error, "%s is a file; a run needs a folder", path);
     if (!sl_is_folder(path))

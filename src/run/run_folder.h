@@ -16,6 +16,9 @@ typedef struct {
     bool recovering; /* last/ is a whole checkpoint to go on from */
 } sl_run_folder;
 
+/* Only the paths, for a process that leaves the writing to another. */
+sl_run_folder sl_run_folder_at(const char *path, sl_run_mode mode);
+
 /* Locks a folder that exists, and refuses a used one in a new run. It creates and moves nothing,
  * so that a job that is then refused leaves all as it was. Close it even after a failure. */
 sl_status sl_run_folder_inspect(sl_run_folder *folder, const char *path, sl_run_mode mode,

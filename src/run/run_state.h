@@ -7,9 +7,9 @@
 
 typedef struct {
     sl_config config; /* as the user gave it */
-    /* Fingerprints; `arithmetic` is of the device and every document's tiling. */
+    /* Fingerprints; `arithmetic` is of each rank's device and every document's tiling. */
     uint64_t train_data, dev_data, arithmetic;
-    int64_t budget, threads;
+    int64_t budget, threads; /* on the CPU, of all the ranks on rank 0's host together */
     bool on_cpu;
 
     int64_t step, epochs_done;

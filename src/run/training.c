@@ -10,6 +10,7 @@
 #include "run/model_folder.h"
 #include "run/parameter_files.h"
 #include "run/plan_report.h"
+#include "run/training_team.h"
 #include "store/checkpoint.h"
 
 #define MOMENTS "optimizer.safetensors"
@@ -38,6 +39,7 @@ static sl_status read_data(sl_training *t, const sl_training_request *request, i
     if (*dev)
         SL_TRY(sl_dataset_read(&t->dev, dev, request->from, false, budget, &t->blueprint, t->log,
                                error));
+    SL_TRY(sl_dataset_deal(&t->dev, t->team, error));
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
@@ -54,15 +56,17 @@ static sl_status open_blueprint(sl_training *t, const sl_training_request *reque
 
 static sl_status list_documents(void *context, sl_planner *planner, sl_error *error) {
     sl_training *t = context;
-    /* Validation goes first, since the main memory that it takes narrows training's room. */
+    /* Validation goes first, since the main memory that it takes narrows training's room. Each
+     * rank's share is packed in its own way, and every rank plans them all to get one answer. */
     sl_resolver resolver = {.blueprint = &t->blueprint, .planner = planner};
-    SL_TRY(sl_dataset_resolve(&t->dev, &resolver, NULL, error));
+    for (int rank = 0; rank < t->team->place.size; rank++)
+        SL_TRY(sl_dataset_resolve(&t->dev, rank, &resolver, NULL, error));
     return sl_dataset_plan(&t->train, planner, error);
 }
 
-static sl_job job_of(sl_training *t, sl_resources resources) {
+static sl_job job_of(sl_training *t) {
     return (sl_job){.blueprint = &t->blueprint,
-                    .resources = resources,
+                    .resources = t->resources,
                     .training = true,
                     .data_bytes = t->train.bytes + t->dev.bytes,
                     .document_bytes = sl_max(t->train.document_bytes, t->dev.document_bytes),
@@ -70,13 +74,22 @@ static sl_job job_of(sl_training *t, sl_resources resources) {
                     .context = t};
 }
 
+static void start(sl_training *t, const sl_training_request *request, const sl_log *log) {
+    *t = (sl_training){.log = log, .alone = sl_team_of_one(), .resources = request->resources};
+    t->team = request->team ? request->team : &t->alone;
+}
+
 sl_status sl_training_plan(sl_training *t, const sl_training_request *request, const sl_log *log,
                            sl_error *error) {
-    *t = (sl_training){.log = log};
+    start(t, request, log);
+    SL_TRY(sl_ranks_check_request(t, request, true, error));
     SL_TRY(open_blueprint(t, request, request->init, error));
     SL_TRY(read_data(t, request, 0, error));
-    sl_job job = job_of(t, request->resources);
-    return sl_engine_plan(&t->engine, &job, log, error);
+    SL_TRY(sl_ranks_check_data(t, error));
+    sl_job job = job_of(t);
+    SL_TRY(sl_ranks_adapt_job(t, &job, false, error));
+    SL_TRY(sl_engine_plan(&t->engine, &job, log, error));
+    return sl_ranks_report(t, error);
 }
 
 static sl_status refuse_change(const sl_training *t, sl_error *error) {
@@ -85,7 +98,22 @@ static sl_status refuse_change(const sl_training *t, sl_error *error) {
     return SL_ERROR;
 }
 
+/* The other ranks read nothing there until rank 0 has locked the folder and cleared it up. */
+static sl_status inspect_folder(sl_training *t, const sl_training_request *request,
+                                sl_error *error) {
+    if (sl_team_leads(t->team))
+        SL_TRY(sl_run_folder_inspect(&t->folder, request->folder, request->mode, t->log, error));
+    else
+        t->folder = sl_run_folder_at(request->folder, request->mode);
+    return sl_team_follow(t->team, &t->folder.recovering, sizeof t->folder.recovering, error);
+}
+
 static sl_status read_state(sl_training *t, const sl_config *config, sl_error *error) {
+    if (!sl_is_folder(t->folder.last.text))
+        return sl_fail(error,
+                       "%s is not here, though rank 0 has it; to recover, put the run's folder on "
+                       "a file system that the ranks share",
+                       t->folder.last.text);
     SL_TRY(sl_run_state_read(t->folder.last.text, &t->state, error));
     if (sl_config_compare(&t->state.config, config, SL_ROLE_RESULT, error) != SL_OK)
         return refuse_change(t, error);
@@ -103,7 +131,7 @@ static sl_status check_data(const sl_training *t, const sl_config *config, sl_er
     return refuse_change(t, error);
 }
 
-/* What rounding depends on. */
+/* What rounding depends on in this rank. */
 static uint64_t arithmetic_of(const sl_training *t) {
     uint64_t hash = 0;
     for (const char *c = t->engine.backend.name; *c; c++)
@@ -118,18 +146,43 @@ static uint64_t arithmetic_of(const sl_training *t) {
     return hash;
 }
 
+static sl_status arithmetic_of_team(sl_training *t, uint64_t *hash, sl_error *error) {
+    uint64_t mine = arithmetic_of(t);
+    const void *gathered;
+    SL_TRY(sl_team_gather(t->team, &mine, sizeof mine, &gathered, error));
+    const uint64_t *all = gathered;
+    *hash = all[0];
+    for (int rank = 1; rank < t->team->place.size; rank++)
+        *hash = sl_seed_with(*hash, all[rank]);
+    if (t->team->nccl)
+        *hash = sl_seed_with(*hash, 0);
+    return SL_OK;
+}
+
+/* How many ranks draw on one device's memory and threads. */
+static int sharers(const sl_training *t, bool on_cpu) {
+    return on_cpu ? t->team->place.local_size : 1;
+}
+
 /* A recovered run reuses the recorded budget and threads, unless it is given others or the device
  * is of another kind. */
-static sl_status open_engine(sl_training *t, sl_resources asked, sl_error *error) {
-    sl_resources resources = asked;
-    sl_cards cards;
-    SL_TRY(sl_choose_cards(asked, NULL, &cards, error));
-    if (t->folder.recovering && t->state.on_cpu == (cards.first == cards.last)) {
-        resources.budget = asked.budget ? asked.budget : t->state.budget;
-        resources.threads = asked.threads ? asked.threads : (int)sl_min(t->state.threads, 1024);
-    }
-    sl_job job = job_of(t, resources);
-    SL_TRY(sl_engine_open(&t->engine, &job, t->log, error));
+static sl_status open_engine(sl_training *t, bool on_cpu, sl_error *error) {
+    sl_job job = job_of(t);
+    bool reuses = t->folder.recovering && t->state.on_cpu == on_cpu;
+    bool reuses_budget = reuses && !t->resources.budget;
+    bool reuses_threads = reuses && !t->resources.threads;
+    int ranks = sharers(t, on_cpu);
+    if (reuses_budget)
+        job.resources.budget = t->state.budget / ranks;
+    if (reuses_threads && t->state.threads)
+        job.resources.threads = (int)sl_min(sl_max(t->state.threads / ranks, 1), 1024);
+    SL_TRY(sl_ranks_adapt_job(t, &job, reuses_threads, error));
+    sl_status status = sl_engine_open(&t->engine, &job, t->log, error);
+    if (status == SL_ERROR_BUDGET && ranks > 1 && !t->resources.budget)
+        sl_error_append(error, "\nThe host's %d ranks split %s; fewer would each have more.", ranks,
+                        reuses_budget ? "the run's recorded budget" : "its memory");
+    SL_TRY(status);
+    SL_TRY(sl_ranks_report(t, error));
     sl_text table = {0};
     sl_plan_describe(&t->engine.planner, t->engine.backend.name, &table);
     sl_note(t->log, "%s", sl_text_string(&table));
@@ -146,12 +199,22 @@ static sl_status resume(sl_training *t, sl_error *error) {
         optimizer->loss_scale = t->state.loss_scale;
         optimizer->steps_at_scale = t->state.steps_at_scale;
     }
-    sl_note(t->log, "Going on after step %" PRId64 ", %s.", t->state.step,
-            t->state.arithmetic == arithmetic_of(t)
-                ? "bit for bit"
-                : "with another device, thread count or memory settings, so the run agrees with "
-                  "an unbroken one only to rounding");
     return SL_OK;
+}
+
+static void report_resumption(const sl_training *t, uint64_t arithmetic) {
+    const char *cause = NULL;
+    if (t->state.arithmetic != arithmetic)
+        cause = "another device, thread count, number of ranks or memory settings";
+    else if (t->team->nccl)
+        cause = "sums in the order that NCCL chooses";
+    if (cause)
+        sl_note(t->log,
+                "Going on after step %" PRId64 ", with %s, so the run agrees with an unbroken one "
+                "only to rounding.",
+                t->state.step, cause);
+    else
+        sl_note(t->log, "Going on after step %" PRId64 ", bit for bit.", t->state.step);
 }
 
 static sl_status load(sl_training *t, sl_error *error) {
@@ -163,36 +226,46 @@ static sl_status load(sl_training *t, sl_error *error) {
     SL_TRY(sl_backend_finish(backend, error));
     if (t->folder.recovering)
         SL_TRY(resume(t, error));
+    SL_TRY(sl_ranks_check_weights(t, error));
+    uint64_t arithmetic;
+    SL_TRY(arithmetic_of_team(t, &arithmetic, error));
+    if (t->folder.recovering)
+        report_resumption(t, arithmetic);
+    int64_t ranks = sharers(t, backend->traits.on_host);
     t->state.train_data = t->train.fingerprint;
     t->state.dev_data = t->dev.fingerprint;
-    t->state.arithmetic = arithmetic_of(t);
-    t->state.budget = t->engine.planner.terms.budget;
-    t->state.threads = backend->traits.threads;
+    t->state.arithmetic = arithmetic;
+    t->state.budget = ranks * sl_min(t->engine.planner.terms.budget, INT64_MAX / ranks);
+    t->state.threads = ranks * backend->traits.threads;
     t->state.on_cpu = backend->traits.on_host;
     return SL_OK;
 }
 
 sl_status sl_training_prepare(sl_training *t, const sl_training_request *request, const sl_log *log,
                               sl_error *error) {
-    *t = (sl_training){.log = log};
-    SL_TRY(sl_run_folder_inspect(&t->folder, request->folder, request->mode, log, error));
+    start(t, request, log);
+    SL_TRY(sl_ranks_check_request(t, request, false, error));
+    SL_TRY(inspect_folder(t, request, error));
     bool recovering = t->folder.recovering;
     if (recovering)
         SL_TRY(read_state(t, request->config, error));
     t->state.config = *request->config;
     SL_TRY(open_blueprint(t, request, recovering ? t->folder.last.text : request->init, error));
     sl_cards cards;
-    SL_TRY(sl_choose_cards(request->resources, NULL, &cards, error));
-    SL_TRY(read_data(t, request, cards.first == cards.last ? request->resources.budget : 0, error));
+    SL_TRY(sl_choose_cards(t->resources, NULL, &cards, error));
+    bool on_cpu = cards.first == cards.last;
+    SL_TRY(read_data(t, request, on_cpu ? t->resources.budget : 0, error));
+    SL_TRY(sl_ranks_check_data(t, error));
     if (recovering)
         SL_TRY(check_data(t, request->config, error));
     if (sl_training_is_over(t))
         return SL_OK;
     if (recovering && request->init)
         sl_note(log, "The weights are the checkpoint's, so --init is not read.");
-    SL_TRY(open_engine(t, request->resources, error));
+    SL_TRY(open_engine(t, on_cpu, error));
     SL_TRY(load(t, error));
-    return sl_run_folder_claim(&t->folder, log, error);
+    /* Every rank has loaded by now, so --force may move the files that --init named. */
+    return sl_team_leads(t->team) ? sl_run_folder_claim(&t->folder, log, error) : SL_OK;
 }
 
 static sl_status write_checkpoint(sl_training *t, const char *folder, sl_error *error) {
@@ -221,6 +294,8 @@ static sl_status save_folder(sl_training *t, const char *path, bool as_checkpoin
 }
 
 sl_status sl_training_save(sl_training *t, bool is_best, sl_error *error) {
+    if (!sl_team_leads(t->team))
+        return SL_OK;
     if (is_best || !t->state.best_epoch)
         SL_TRY(save_folder(t, t->folder.best.text, false, error));
     return save_folder(t, t->folder.last.text, true, error);

@@ -1,4 +1,5 @@
-/* A training run. training.c prepares and saves it; training_loop.c takes its steps. */
+/* A training run. training.c prepares and saves it; training_loop.c takes its steps.
+ * With several ranks, each makes the same calls, and concludes the team afterwards. */
 #ifndef SL_RUN_TRAINING_H
 #define SL_RUN_TRAINING_H
 
@@ -17,15 +18,19 @@ typedef struct {
     const char *folder;
     sl_run_mode mode;
     sl_resources resources;
+    sl_team *team; /* NULL for one process */
 } sl_training_request;
 
 typedef struct {
     const sl_log *log;
+    sl_team *team, alone;
+    sl_resources resources; /* with this rank's device */
     sl_blueprint blueprint;
     sl_dataset train, dev;
     sl_engine engine;
     sl_run_folder folder;
     sl_run_state state;
+    int stopped_by; /* the highest `*stop` of any rank */
 } sl_training;
 
 /* A training must stay where it is, and be closed even after a failure. */
@@ -39,7 +44,8 @@ sl_status sl_training_plan(sl_training *training, const sl_training_request *req
 sl_status sl_training_prepare(sl_training *training, const sl_training_request *request,
                               const sl_log *log, sl_error *error);
 
-/* Trains to the end. Once `*stop` is set, it finishes the step at hand, saves and returns. */
+/* Trains to the end. Once `*stop` is set on any rank, it finishes the step at hand, saves and
+ * returns. */
 sl_status sl_training_run(sl_training *training, const volatile sig_atomic_t *stop,
                           sl_error *error);
 
@@ -50,7 +56,8 @@ int64_t sl_training_steps_an_epoch(const sl_training *training);
 /* Whether the epochs, the patience or training.max_steps have run out. */
 bool sl_training_is_over(const sl_training *training);
 
-/* Writes last/, and first best/ if this model is the best or none has been validated. */
+/* Writes last/, and first best/ if this model is the best or none has been validated. Only
+ * rank 0 does.  */
 sl_status sl_training_save(sl_training *training, bool is_best, sl_error *error);
 
 #endif

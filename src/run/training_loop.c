@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "base/system.h"
 #include "run/evaluation.h"
+#include "run/team_sums.h"
 #include "run/training.h"
 
 /* fp16 may need a few dozen halvings of its scale. Past that, the weights are beyond help. */
@@ -19,6 +20,7 @@ typedef struct {
     const sl_config *config;
     const volatile sig_atomic_t *stop;
     int64_t *order; /* of the documents in the epoch at hand */
+    sl_lot *lots;   /* for those of the step at hand */
     int64_t saved_step, skips_in_a_row;
     int64_t words_done, words_timed; /* in this epoch; and of those, by this process */
     double seconds_timed;
@@ -83,8 +85,47 @@ static void show_progress(const loop *l, double loss) {
 typedef struct {
     sl_rates rates;
     double loss, norm, loss_scale, seconds;
-    int64_t words;
+    int64_t words, peak_bytes;
 } step_result;
+
+/* Runs this rank's share of a step's documents. Their dropout does not depend on who runs them. */
+static void run_documents(loop *l, const int64_t *documents, int64_t count, step_result *result) {
+    sl_training *t = l->training;
+    for (int64_t i = 0; i < count; i++) {
+        const sl_entry *entry = &t->train.entries[documents[i]];
+        result->words += entry->example.words;
+        if (l->lots[i].rank != t->team->place.rank)
+            continue;
+        uint64_t seed = seed_for(l, SEED_OF_DROPOUT, t->state.step + 1);
+        sl_pass pass = {.model = t->engine.model,
+                        .example = &entry->example,
+                        .tiling = entry->tiling,
+                        .training = true,
+                        .seed = sl_seed_with(seed, (uint64_t)documents[i]),
+                        .gradient_scale = (float)(result->loss_scale / (double)count)};
+        sl_outcome outcome = {0};
+        sl_pass_run(&pass, &outcome);
+        result->loss += outcome.loss / (double)count;
+    }
+}
+
+/* Gives every rank the whole step's loss, gradients and norm. The norm is rank 0's, so that all
+ * clip, skip and scale alike even if their devices round differently. */
+static sl_status combine_ranks(sl_training *t, step_result *result, sl_error *error) {
+    sl_backend *backend = &t->engine.backend;
+    const void *losses;
+    SL_TRY(sl_team_gather(t->team, &result->loss, sizeof result->loss, &losses, error));
+    result->loss = 0;
+    for (int rank = 0; rank < t->team->place.size; rank++)
+        result->loss += ((const double *)losses)[rank];
+    SL_TRY(sl_team_sum(t->team, backend, t->engine.model->all.gradient, error));
+    if (sl_team_leads(t->team)) {
+        sl_backend_begin(backend);
+        result->norm = sl_optimizer_norm(&t->engine.optimizer);
+        SL_TRY(sl_backend_finish(backend, error));
+    }
+    return sl_team_follow(t->team, &result->norm, sizeof result->norm, error);
+}
 
 static sl_status compute_step(loop *l, step_result *result, sl_error *error) {
     sl_training *t = l->training;
@@ -95,25 +136,31 @@ static sl_status compute_step(loop *l, step_result *result, sl_error *error) {
     double started = sl_seconds();
     *result = (step_result){.rates = sl_scheduled_rates(l->config, step, steps),
                             .loss_scale = engine->optimizer.loss_scale};
+    for (int64_t i = 0; i < count; i++)
+        l->lots[i].cost = t->train.entries[l->order[first + i]].example.piece_count;
+    SL_TRY(sl_team_deal(t->team, l->lots, count, error));
     sl_backend_begin(&engine->backend);
-    for (int64_t i = first; i < first + count; i++) {
-        const sl_entry *entry = &t->train.entries[l->order[i]];
-        sl_pass pass = {.model = engine->model,
-                        .example = &entry->example,
-                        .tiling = entry->tiling,
-                        .training = true,
-                        .seed =
-                            sl_seed_with(seed_for(l, SEED_OF_DROPOUT, step), (uint64_t)l->order[i]),
-                        .gradient_scale = (float)(result->loss_scale / (double)count)};
-        sl_outcome outcome = {0};
-        sl_pass_run(&pass, &outcome);
-        result->loss += outcome.loss / (double)count;
-        result->words += entry->example.words;
+    run_documents(l, l->order + first, count, result);
+    if (sl_team_is_alone(t->team)) {
+        result->norm = sl_optimizer_norm(&engine->optimizer);
+    } else {
+        SL_TRY(sl_backend_finish(&engine->backend, error));
+        SL_TRY(combine_ranks(t, result, error));
+        sl_backend_begin(&engine->backend);
     }
-    result->norm = sl_optimizer_step(&engine->optimizer, result->rates);
-    sl_status status = sl_backend_finish(&engine->backend, error);
+    sl_optimizer_apply(&engine->optimizer, result->rates, result->norm);
+    SL_TRY(sl_backend_finish(&engine->backend, error));
     result->seconds = sl_seconds() - started;
-    return status;
+    result->peak_bytes = memory_of(l).peak;
+    return sl_team_highest(t->team, &result->peak_bytes, error);
+}
+
+/* Frees the line. */
+static sl_status log_line(sl_training *t, json_t *line, sl_error *error) {
+    if (sl_team_leads(t->team))
+        return sl_run_folder_log(&t->folder, line, error);
+    json_decref(line);
+    return SL_OK;
 }
 
 static bool is_fp16(const loop *l) {
@@ -127,10 +174,10 @@ static sl_status log_step(const loop *l, const step_result *result, sl_error *er
         (json_int_t)t->state.epochs_done + 1, "loss", sl_json_number(result->loss), "learning_rate",
         result->rates.learning_rate, "encoder_learning_rate", result->rates.encoder_learning_rate,
         "words", (json_int_t)result->words, "seconds", result->seconds, "peak_bytes",
-        (json_int_t)memory_of(l).peak, "gradient_norm", sl_json_number(result->norm), "loss_scale",
+        (json_int_t)result->peak_bytes, "gradient_norm", sl_json_number(result->norm), "loss_scale",
         is_fp16(l) ? json_real(result->loss_scale) : NULL, "skipped",
         isfinite(result->norm) ? NULL : json_true());
-    return sl_run_folder_log(&t->folder, line, error);
+    return log_line(t, line, error);
 }
 
 static sl_status report_skip(loop *l, const char *document, sl_error *error) {
@@ -175,15 +222,21 @@ static sl_status take_step(loop *l, sl_error *error) {
 /* Stops early, with fewer documents than there are, if the run is asked to stop. */
 static sl_status validate(const loop *l, sl_evaluation *evaluation, sl_error *error) {
     sl_training *t = l->training;
-    sl_resolver resolver = {
-        .blueprint = &t->blueprint,
-        .planner = &t->engine.planner,
-        .engine = &t->engine,
-        .consume = sl_evaluation_add,
-        .context = evaluation,
-        .log = t->log,
-        .progress = {.task = "validating", .unit = "words", .total = t->dev.words}};
-    return sl_dataset_resolve(&t->dev, &resolver, l->stop, error);
+    sl_evaluation mine = {0};
+    sl_resolver resolver = {.blueprint = &t->blueprint,
+                            .planner = &t->engine.planner,
+                            .engine = &t->engine,
+                            .consume = sl_evaluation_add,
+                            .context = &mine,
+                            .log = t->log,
+                            .progress = {.task = "validating", .unit = "words"}};
+    SL_TRY(sl_dataset_resolve(&t->dev, t->team->place.rank, &resolver, l->stop, error));
+    _Static_assert(sizeof mine <= SL_MOST_GATHERED, "it must fit a meeting");
+    const void *all;
+    SL_TRY(sl_team_gather(t->team, &mine, sizeof mine, &all, error));
+    for (int rank = 0; rank < t->team->place.size; rank++)
+        sl_evaluation_merge(evaluation, (const sl_evaluation *)all + rank);
+    return SL_OK;
 }
 
 /* Corpora that do not mark singletons still have a stray few. */
@@ -219,7 +272,7 @@ static sl_status report_epoch(const loop *l, const sl_evaluation *evaluation, sl
     json_t *line =
         json_pack("{sIsfso*}", "epoch", (json_int_t)t->state.epochs_done, "mean_loss", loss,
                   "validation", t->dev.count ? sl_evaluation_json(evaluation) : NULL);
-    return sl_run_folder_log(&t->folder, line, error);
+    return log_line(t, line, error);
 }
 
 static sl_status save(loop *l, bool is_best, sl_error *error) {
@@ -250,7 +303,12 @@ static sl_status run_loop(loop *l, sl_error *error) {
     sl_training *t = l->training;
     int64_t every = l->config->training.checkpoint_every;
     start_epoch(l);
-    while (!sl_training_is_over(t) && !*l->stop) {
+    while (!sl_training_is_over(t)) {
+        int64_t stop = *l->stop;
+        SL_TRY(sl_team_highest(t->team, &stop, error));
+        t->stopped_by = (int)stop;
+        if (stop)
+            break;
         if (documents_done(l) == t->train.count) {
             SL_TRY(end_epoch(l, error));
             continue;
@@ -290,9 +348,13 @@ sl_status sl_training_run(sl_training *t, const volatile sig_atomic_t *stop, sl_
               .config = &t->blueprint.config,
               .stop = stop,
               .order = sl_allocate(t->train.count, sizeof *l.order),
+              .lots =
+                  sl_allocate(sl_min(t->train.count, t->state.config.training.documents_per_step),
+                              sizeof *l.lots),
               .saved_step = t->state.step};
-    sl_status status = l.order ? run_loop(&l, error) : sl_out_of_memory(error);
+    sl_status status = l.order && l.lots ? run_loop(&l, error) : sl_out_of_memory(error);
     free(l.order);
+    free(l.lots);
     if (status == SL_OK)
         report_end(t);
     return status;

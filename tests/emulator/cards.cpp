@@ -190,6 +190,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int card) {
         return status;
     *properties = {};
     strcpy(properties->name, "Emulated card");
+    properties->uuid.bytes[0] =
+        char(card + (setting("FIRST_CARD") ? atoi(setting("FIRST_CARD")) : 0));
     properties->major = capability(card) / 10;
     properties->minor = capability(card) % 10;
     properties->totalGlobalMem = size_t(cards()[card].bytes);

@@ -28,6 +28,7 @@ $(BUILD)/objects/emulated/%.cu.o: %.cu
 $(EMULATOR): $(EMULATED_OBJECTS) $(EMULATOR_OBJECTS)
 	@mkdir -p $(@D)
 	$(CXX) -shared -Wl,--no-undefined,-Bsymbolic,-z,nodelete -o $@ $^ -ldl
+	$(if $(wildcard $(EMULATOR_HEADERS)/nccl.h),ln -sf $(@F) $(@D)/libnccl.so.2)
 
 $(BUILD)/emulator/test_emulator: $(BUILD)/objects/emulated/tests/emulator/test_emulator.cu.o \
                                  $(EMULATOR_OBJECTS)
@@ -43,7 +44,7 @@ EMULATED_TESTS := $(addprefix $(BUILD)/,tests/unit/test_reference tests/test_ope
   tests/test_precisions tests/unit/test_planning emulator/test_emulator emulator/test_cards)
 
 ifneq ($(EMULATOR_HEADERS),)
-test-cuda-emulated: $(EMULATOR) $(BUILD)/spanlink $(EMULATED_TESTS)
+test-cuda-emulated: $(EMULATOR) $(BUILD)/spanlink $(MPI_PLUGIN) $(EMULATED_TESTS)
 	$(PYTHON) tests/emulator/run.py $(BUILD) $(EMULATED_TESTS)
 
 ifeq ($(filter 0,$(CUDA))$(SANITIZED),)

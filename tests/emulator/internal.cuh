@@ -14,6 +14,8 @@ struct CUstream_st {
     bool blocking; /* ordered with the default stream */
     std::deque<std::function<void()>> work;
     int64_t done = 0;
+    bool stuck = false;   /* on work that will never end */
+    bool queried = false; /* and found busy */
 };
 
 namespace emulator {

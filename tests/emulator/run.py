@@ -23,7 +23,9 @@ def run_python_tests():
     result = unittest.TextTestRunner(stream=report).run(suite)
     print(report.getvalue(), end="", flush=True)
     broken = {getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors}
-    return Counter(passed=result.testsRun - len(broken), failed=len(broken))
+    skipped = len(result.skipped)
+    passed = max(result.testsRun - len(broken) - skipped, 0)
+    return Counter(passed=passed, failed=len(broken), skipped=skipped)
 
 
 def main():

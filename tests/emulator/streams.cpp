@@ -36,6 +36,8 @@ void run_up_to(CUstream_st &stream, int64_t position) {
 }
 
 void drain(CUstream_st &stream) {
+    if (stream.stuck)
+        complain("the program waits for a stream that will never finish"), abort();
     run_up_to(stream, end_of(stream));
 }
 
@@ -102,6 +104,16 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     EMULATOR_ENTER();
     return is_stream(stream) ? synchronize(stream) : returned(cudaErrorInvalidResourceHandle);
+}
+
+/* Work ends only after a query has found it unfinished. */
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    EMULATOR_ENTER();
+    if (!is_stream(stream))
+        return returned(cudaErrorInvalidResourceHandle);
+    CUstream_st &asked = stream_of(stream);
+    asked.queried = !asked.queried && !asked.work.empty();
+    return asked.stuck || asked.queried ? cudaErrorNotReady : synchronize(stream);
 }
 
 cudaError_t cudaDeviceSynchronize() {

@@ -1,0 +1,69 @@
+"""Several ranks on emulated cards, with the emulator's double of NCCL."""
+
+import json
+import re
+import unittest
+
+from emulated import EmulatedTest, emulator, settings
+from models import DOCUMENTS
+from ranks import RanksTest, needs_mpi, rank
+from support import BUILD
+
+NCCL = BUILD / "emulator" / "libnccl.so.2"
+JOB = settings("model.dropout=0.3", "training.documents_per_step=2", "training.max_steps=3")
+FP32 = settings("precision=fp32")
+
+
+def seeing(**values):
+    return ("env", *(f"{name}={value}" for name, value in emulator(**values).items()))
+
+
+@needs_mpi
+@unittest.skipUnless(NCCL.exists(), "needs nccl.h among the CUDA toolkit's headers")
+class Cards(EmulatedTest, RanksTest):
+    def train_on(self, wrappers, *flags, status=0, cards="8.0:16384,8.0:16384", nccl=NCCL.parent):
+        arguments = [*self.training("ranks"), *JOB, *flags]
+        env = {**emulator(cards=cards), "LD_LIBRARY_PATH": str(nccl)}
+        self.launch(*(rank(arguments, *wrapper) for wrapper in wrappers), status=status, env=env)
+
+    def test_nccl_gives_one_processs_result_within_the_least_budget(self):
+        flags = ["--dev", DOCUMENTS, *FP32]
+        self.train_on([(), ()], *flags, "--budget", "1MiB", status=3)
+        budget = int(re.search(r"--budget (\d+)MiB", self.said)[1])
+        counts = [self.scratch / "0.json", self.scratch / "1.json"]
+        self.train_on([seeing(counts=path) for path in counts], *flags, f"--budget={budget}M")
+        self.assert_said_once("summing gradients by NCCL")
+        self.train("one", *JOB, *flags, "--device", "cpu")
+        self.assert_same_run("ranks", "one", 3)
+        for path in counts:
+            peak = json.loads(path.read_text())["peak_bytes"]
+            self.assertIn(peak >> 20, range(550, budget + 1))
+
+    def test_without_nccl_sums_go_through_main_memory(self):
+        (self.scratch / NCCL.name).write_text("")  # hides the system's own
+        self.train_on([(), ("env", f"LD_LIBRARY_PATH={self.scratch}")], *FP32)
+        self.assert_said_once("warning: rank 1 has no NCCL")
+        self.train("one", *JOB, *FP32, "--device", "cpu")
+        self.assert_same_run("ranks", "one", 3)
+
+    def test_ranks_that_each_see_one_card_skip_and_scale_together_in_fp16(self):
+        flags = settings("model.mention_loss=60", "training.max_steps=4")
+        self.train_on([seeing(first_card=card) for card in (0, 1)], *flags, cards="7.5:15000")
+        self.train("one", *JOB, *flags, env=emulator(cards="7.5:15000"))
+        self.assertEqual({"skipped" in step for step in self.steps("one")}, {True, False})
+        self.assert_same_run("ranks", "one", 4)
+
+    def test_cards_that_do_not_suit_are_refused(self):
+        for cards, wrapper, message in (
+            ("8.0:16384", (), "rank 1 on .*cuda:0 is rank 0's card too"),
+            ("8.0:16384,7.5:15000", (), "precision: rank 0 has bf16, and rank 1 has fp16"),
+            ("8.0:16384", seeing(driver="missing"), "rank 0 has a GPU, and rank 1 has the CPU"),
+        ):
+            self.train_on([(), wrapper], cards=cards, status=1)
+            self.assert_said_once(message)
+
+    def test_a_failure_of_nccl_ends_the_job(self):
+        for trouble, task in (("unreachable", "connect the cards"), ("lost", "sum the gradients")):
+            flags = settings("training.max_steps=off", "training.epochs=1000")
+            self.train_on([(), seeing(nccl=trouble)], *flags, status=1)
+            self.assert_said_once(f"error: rank 1 on .*: NCCL could not {task}")

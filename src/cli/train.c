@@ -74,7 +74,17 @@ static sl_status run_rank(const sl_arguments *arguments, sl_team *team, int *sto
     return dry ? dry_run(&request, log, error) : train(&request, stopped_by, log, error);
 }
 
-/* A launcher kills the other ranks as soon as one exits with an error, so all is said first. */
+/* A launcher kills the other ranks as soon as one exits with an error, so all is said before any
+ * leaves. It passes on an exit status more faithfully than a death by a signal. */
+static _Noreturn void exit_rank(sl_team *team, sl_status status, int stopped_by, const sl_log *log,
+                                const sl_error *error) {
+    if (status != SL_OK && (sl_team_leads(team) || team->state == SL_TEAM_BROKEN))
+        sl_terminal_print(log->context, "error: ", error->message);
+    fflush(stdout);
+    sl_team_leave(team, status);
+    exit(status != SL_OK ? (int)status : 128 + stopped_by);
+}
+
 static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error *error) {
     sl_team team;
     int stopped_by = 0;
@@ -82,14 +92,9 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
     if (status == SL_OK)
         status = run_rank(arguments, &team, &stopped_by, sl_team_leads(&team) ? log : NULL, error);
     status = sl_team_conclude(&team, status, error);
-    bool reports_here = status != SL_OK && !sl_team_is_alone(&team);
-    if (reports_here && (sl_team_leads(&team) || team.state == SL_TEAM_BROKEN))
-        sl_terminal_print(log->context, "error: ", error->message);
-    if (!sl_team_is_alone(&team))
-        fflush(stdout);
+    if (!sl_team_is_alone(&team) && (status != SL_OK || stopped_by))
+        exit_rank(&team, status, stopped_by, log, error);
     sl_team_leave(&team, status);
-    if (reports_here)
-        exit((int)status);
     if (status == SL_OK && stopped_by) { /* so that a scheduler sees that the run is unfinished */
         signal(stopped_by, SIG_DFL);
         raise(stopped_by);

@@ -7,8 +7,10 @@
 
 enum { MPI_CHUNK = 1 << 19, NCCL_CHUNK = 1 << 24 }; /* floats at a time */
 
-/* MPI's libraries, and its buffers for each other rank: see docs/distributed.md. */
-enum { MPI_BYTES = 48 << 20, MPI_BYTES_A_RANK = 1 << 20 };
+/* MPI's libraries, its buffers for each rank, and the memory that it shares with each rank on the
+ * host: see docs/distributed.md. */
+static const int64_t mpi_bytes = 32 << 20, mpi_bytes_a_rank = 256 << 10,
+                     mpi_bytes_a_local_rank = 4 << 20;
 
 static const int64_t nccl_bytes_unmeasured = (int64_t)2 << 30;
 static const double seconds_between_looks = 5e-5;
@@ -24,7 +26,8 @@ static int64_t chunk_floats(const sl_team *team) {
 int64_t sl_team_host_bytes(const sl_team *team) {
     if (sl_team_is_alone(team))
         return 0;
-    return MPI_BYTES + (int64_t)MPI_BYTES_A_RANK * team->place.size + 2 * 4 * chunk_floats(team);
+    return mpi_bytes + mpi_bytes_a_rank * team->place.size +
+           mpi_bytes_a_local_rank * team->place.local_size + 2 * 4 * chunk_floats(team);
 }
 
 /* Each rank adds up one slice, in the order of the ranks, and hands it round. MPI_Allreduce would

@@ -64,32 +64,34 @@ static sl_status list_documents(void *context, sl_planner *planner, sl_error *er
     return sl_dataset_plan(&t->train, planner, error);
 }
 
-static sl_job job_of(sl_training *t) {
-    return (sl_job){.blueprint = &t->blueprint,
+/* How many ranks draw on one device's memory and threads. */
+static int sharers(const sl_training *t, bool on_cpu) {
+    return on_cpu ? t->team->place.local_size : 1;
+}
+
+/* A recovered run reuses the recorded budget and threads, unless it is given others or the device
+ * is of another kind. */
+static sl_status make_job(sl_training *t, bool on_cpu, sl_job *job, sl_error *error) {
+    *job = (sl_job){.blueprint = &t->blueprint,
                     .resources = t->resources,
                     .training = true,
                     .data_bytes = t->train.bytes + t->dev.bytes,
                     .document_bytes = sl_max(t->train.document_bytes, t->dev.document_bytes),
                     .list_documents = list_documents,
                     .context = t};
+    bool reuses = t->folder.recovering && t->state.on_cpu == on_cpu;
+    bool reuses_threads = reuses && !t->resources.threads && t->state.threads;
+    int ranks = sharers(t, on_cpu);
+    if (reuses && !t->resources.budget)
+        job->resources.budget = t->state.budget / ranks;
+    if (reuses_threads)
+        job->resources.threads = (int)sl_min(sl_max(t->state.threads / ranks, 1), 1024);
+    return sl_ranks_adapt_job(t, job, reuses_threads, error);
 }
 
 static void start(sl_training *t, const sl_training_request *request, const sl_log *log) {
     *t = (sl_training){.log = log, .alone = sl_team_of_one(), .resources = request->resources};
     t->team = request->team ? request->team : &t->alone;
-}
-
-sl_status sl_training_plan(sl_training *t, const sl_training_request *request, const sl_log *log,
-                           sl_error *error) {
-    start(t, request, log);
-    SL_TRY(sl_ranks_check_request(t, request, true, error));
-    SL_TRY(open_blueprint(t, request, request->init, error));
-    SL_TRY(read_data(t, request, 0, error));
-    SL_TRY(sl_ranks_check_data(t, error));
-    sl_job job = job_of(t);
-    SL_TRY(sl_ranks_adapt_job(t, &job, false, error));
-    SL_TRY(sl_engine_plan(&t->engine, &job, log, error));
-    return sl_ranks_report(t, error);
 }
 
 static sl_status refuse_change(const sl_training *t, sl_error *error) {
@@ -131,6 +133,37 @@ static sl_status check_data(const sl_training *t, const sl_config *config, sl_er
     return refuse_change(t, error);
 }
 
+/* Takes no lock, so that it can look at a run that is going. */
+static sl_status peek_at_folder(sl_training *t, const sl_training_request *request,
+                                sl_error *error) {
+    if (request->mode != SL_RUN_RECOVER || !request->folder)
+        return SL_OK;
+    t->folder = sl_run_folder_at(request->folder, request->mode);
+    t->folder.recovering = sl_is_folder(t->folder.last.text) &&
+                           sl_checkpoint_verify(t->folder.last.text, error) == SL_OK;
+    return t->folder.recovering ? read_state(t, request->config, error) : SL_OK;
+}
+
+sl_status sl_training_plan(sl_training *t, const sl_training_request *request, const sl_log *log,
+                           sl_error *error) {
+    start(t, request, log);
+    SL_TRY(sl_ranks_check_request(t, request, true, error));
+    SL_TRY(peek_at_folder(t, request, error));
+    bool recovering = t->folder.recovering;
+    SL_TRY(open_blueprint(t, request, recovering ? t->folder.last.text : request->init, error));
+    SL_TRY(read_data(t, request, 0, error));
+    if (recovering)
+        SL_TRY(check_data(t, request->config, error));
+    SL_TRY(sl_ranks_check_data(t, error));
+    sl_cards cards;
+    bool on_cpu =
+        sl_choose_cards(t->resources, NULL, &cards, error) == SL_OK && cards.first == cards.last;
+    sl_job job;
+    SL_TRY(make_job(t, on_cpu, &job, error));
+    SL_TRY(sl_engine_plan(&t->engine, &job, log, error));
+    return sl_ranks_report(t, error);
+}
+
 /* What rounding depends on in this rank. */
 static uint64_t arithmetic_of(const sl_training *t) {
     uint64_t hash = 0;
@@ -159,28 +192,14 @@ static sl_status arithmetic_of_team(sl_training *t, uint64_t *hash, sl_error *er
     return SL_OK;
 }
 
-/* How many ranks draw on one device's memory and threads. */
-static int sharers(const sl_training *t, bool on_cpu) {
-    return on_cpu ? t->team->place.local_size : 1;
-}
-
-/* A recovered run reuses the recorded budget and threads, unless it is given others or the device
- * is of another kind. */
 static sl_status open_engine(sl_training *t, bool on_cpu, sl_error *error) {
-    sl_job job = job_of(t);
-    bool reuses = t->folder.recovering && t->state.on_cpu == on_cpu;
-    bool reuses_budget = reuses && !t->resources.budget;
-    bool reuses_threads = reuses && !t->resources.threads;
-    int ranks = sharers(t, on_cpu);
-    if (reuses_budget)
-        job.resources.budget = t->state.budget / ranks;
-    if (reuses_threads && t->state.threads)
-        job.resources.threads = (int)sl_min(sl_max(t->state.threads / ranks, 1), 1024);
-    SL_TRY(sl_ranks_adapt_job(t, &job, reuses_threads, error));
+    sl_job job;
+    SL_TRY(make_job(t, on_cpu, &job, error));
     sl_status status = sl_engine_open(&t->engine, &job, t->log, error);
+    int ranks = sharers(t, on_cpu);
     if (status == SL_ERROR_BUDGET && ranks > 1 && !t->resources.budget)
         sl_error_append(error, "\nThe host's %d ranks split %s; fewer would each have more.", ranks,
-                        reuses_budget ? "the run's recorded budget" : "its memory");
+                        job.resources.budget ? "the run's recorded budget" : "its memory");
     SL_TRY(status);
     SL_TRY(sl_ranks_report(t, error));
     sl_text table = {0};

@@ -35,7 +35,8 @@ typedef struct {
 
 /* A training must stay where it is, and be closed even after a failure. */
 
-/* Reads the data and plans, as sl_engine_plan does. It touches no folder. */
+/* Reads the data and plans, as sl_engine_plan does. With SL_RUN_RECOVER it checks them against
+ * the checkpoint, and plans as the recovered run would. It changes no folder. */
 sl_status sl_training_plan(sl_training *training, const sl_training_request *request,
                            const sl_log *log, sl_error *error);
 

@@ -182,7 +182,7 @@ class Failures(Ranks):
     def test_a_signal_to_any_rank_stops_all_with_a_checkpoint(self):
         process, pid = self.start_training()
         os.kill(pid, signal.SIGTERM)
-        self.finish(process, status=None)
+        self.finish(process, status=128 + signal.SIGTERM)
         run = self.scratch / "run"
         self.assert_said_once(f"Stopped after step {len(steps_of(run))};")
         self.assertEqual(state_of(run)["step"], len(steps_of(run)))

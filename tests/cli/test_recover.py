@@ -105,6 +105,18 @@ class Recover(ModelTest):
         self.train("run", {"training.checkpoint_every": 4}, "-r", "--train", moved)
         self.assertIn("bit for bit", self.said)
 
+    def test_a_dry_run_judges_a_recovery_and_changes_nothing(self):
+        run = self.train("run", {"training.max_steps": 3}, "--budget", "3GiB")
+        log = (run / "log.jsonl").read_bytes()
+        plan = self.spanlink(*self.train_arguments("run", {}, "-r", "--dry-run")).stdout
+        self.assertIn("budget of 3.00 GiB", plan)
+        self.train("run", {"training.seed": 1}, "-r", "--dry-run", status=1)
+        self.assertIn("training.seed was 13", self.said)
+        self.train("run", {}, "-r", "--dry-run", *DEV, status=1)
+        self.assertIn("the validation data", self.said)
+        self.assertEqual((run / "log.jsonl").read_bytes(), log)
+        self.assertFalse(self.train("new", {}, "-r", "--dry-run").exists())
+
     def test_budget_and_threads_are_reused_and_others_agree_to_rounding(self):
         run = self.train("run", {**RANDOM, "training.max_steps": 2}, "--budget", "3GiB")
         arguments = self.train_arguments("run", {**RANDOM, "training.max_steps": 4}, "-r")

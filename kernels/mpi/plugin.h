@@ -14,6 +14,7 @@ typedef struct {
     int rank, size;
     int host; /* the lowest of the ranks that share this one's main memory */
     int local_rank, local_size;
+    int watched_rank, watched_process; /* the next on the host; process 0 if it cannot be seen */
 } sl_place;
 
 typedef struct sl_nccl sl_nccl;
@@ -36,15 +37,18 @@ typedef struct {
     void (*close)(sl_nccl *nccl, bool abandon);
 } sl_nccl_functions;
 
-/* All but `abort` are called by every rank in the same order, from the main thread. */
+/* All but `watch` and `abort` are called by every rank in the same order, from the main thread. */
 typedef struct {
     uint64_t interface;
     sl_status (*join)(sl_place *place, sl_error *error);
     /* `all` has so many bytes for each rank. This rank's are filled in, and it gets the others. */
-    sl_status (*gather)(void *all, int bytes, sl_error *error);
+    sl_status (*gather)(sl_place place, void *all, int bytes, sl_error *error);
     /* Both have so many bytes for each rank: those from it, and those for it. */
-    sl_status (*exchange)(void *received, const void *sent, int bytes, sl_error *error);
-    sl_status (*broadcast)(void *data, int bytes, int from, sl_error *error);
+    sl_status (*exchange)(sl_place place, void *received, const void *sent, int bytes,
+                          sl_error *error);
+    sl_status (*broadcast)(sl_place place, void *data, int bytes, int from, sl_error *error);
+    /* Fails if the watched rank has died, which not every launcher acts on. Those above do too. */
+    sl_status (*watch)(sl_place place, sl_error *error);
     void (*leave)(void);
     void (*abort)(sl_status status); /* has the launcher end every rank */
     const sl_nccl_functions *nccl;

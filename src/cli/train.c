@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/formats.h"
 #include "cli/plan.h"
@@ -81,6 +82,8 @@ static _Noreturn void exit_rank(sl_team *team, sl_status status, int stopped_by,
     if (status != SL_OK && (sl_team_leads(team) || team->state == SL_TEAM_BROKEN))
         sl_terminal_print(log->context, "error: ", error->message);
     fflush(stdout);
+    if (team->state == SL_TEAM_BROKEN)
+        alarm(5); /* MPI can wait for a launcher that is already ending the job */
     sl_team_leave(team, status);
     exit(status != SL_OK ? (int)status : 128 + stopped_by);
 }

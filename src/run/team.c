@@ -33,7 +33,7 @@ sl_status sl_team_join(sl_team *team, sl_error *error) {
 
 static sl_status gather(sl_team *team, const void *mine, int bytes, sl_error *error) {
     memcpy((char *)team->gathered + (size_t)team->place.rank * (size_t)bytes, mine, (size_t)bytes);
-    return sl_team_rely_on(team, team->mpi->gather(team->gathered, bytes, error));
+    return sl_team_rely_on(team, team->mpi->gather(team->place, team->gathered, bytes, error));
 }
 
 static void name_rank(const sl_team *team, sl_error *error) {
@@ -60,7 +60,8 @@ static sl_status meet(sl_team *team, opening mine, sl_error *error) {
                               "command, and the same build of spanlink");
     if (first_failed == team->place.rank && failures < team->place.size)
         name_rank(team, error);
-    SL_TRY(sl_team_rely_on(team, team->mpi->broadcast(error, sizeof *error, first_failed, error)));
+    SL_TRY(sl_team_rely_on(
+        team, team->mpi->broadcast(team->place, error, sizeof *error, first_failed, error)));
     return all[first_failed].status;
 }
 
@@ -99,7 +100,7 @@ sl_status sl_team_follow(sl_team *team, void *data, int bytes, sl_error *error) 
     if (sl_team_is_alone(team))
         return SL_OK;
     SL_TRY(meet(team, (opening){SL_OK, bytes}, error));
-    return sl_team_rely_on(team, team->mpi->broadcast(data, bytes, 0, error));
+    return sl_team_rely_on(team, team->mpi->broadcast(team->place, data, bytes, 0, error));
 }
 
 sl_status sl_team_highest(sl_team *team, int64_t *value, sl_error *error) {

@@ -15,7 +15,7 @@ enum { SL_MOST_GATHERED = 512 };
 typedef enum {
     SL_TEAM_WORKING,
     SL_TEAM_ENDED, /* every rank knows the outcome */
-    SL_TEAM_BROKEN /* MPI or NCCL itself failed, so that the others cannot be told */
+    SL_TEAM_BROKEN /* a rank died, or MPI or NCCL failed: the others cannot be told */
 } sl_team_state;
 
 typedef struct {

@@ -34,14 +34,14 @@ int64_t sl_team_host_bytes(const sl_team *team) {
  * move as much, but in an order that depends on the library and on where the ranks are. */
 static sl_status sum_slices(sl_team *team, float *values, int64_t slice, sl_error *error) {
     float *terms = team->chunks, *sum = values + team->place.rank * slice;
-    SL_TRY(team->mpi->exchange(terms, values, (int)(4 * slice), error));
+    SL_TRY(team->mpi->exchange(team->place, terms, values, (int)(4 * slice), error));
     for (int rank = 1; rank < team->place.size; rank++) {
         const float *before = rank == 1 ? terms : sum, *term = terms + rank * slice;
 #pragma omp simd
         for (int64_t i = 0; i < slice; i++)
             sum[i] = before[i] + term[i];
     }
-    return team->mpi->gather(values, (int)(4 * slice), error);
+    return team->mpi->gather(team->place, values, (int)(4 * slice), error);
 }
 
 static sl_status sum_chunk(sl_team *team, sl_backend *backend, sl_tensor chunk, sl_error *error) {
@@ -79,6 +79,7 @@ static sl_status run_nccl(sl_team *team, sl_backend *backend, sl_tensor row, sl_
                          sl_min(NCCL_CHUNK, row.columns - first), stream, error));
     while (team->queue.is_busy(backend)) {
         SL_TRY(nccl->check(team->nccl, error));
+        SL_TRY(team->mpi->watch(team->place, error));
         sl_sleep(seconds_between_looks);
     }
     SL_TRY(nccl->check(team->nccl, error));

@@ -56,12 +56,9 @@ class RanksTest(ProgramTest):
         return process
 
     def finish(self, process, status=0):
-        """A status of None is any failure. Sets `self.printed` and `self.said`."""
+        """Sets `self.printed` and `self.said`."""
         self.printed, self.said = process.communicate(timeout=300)
-        if status is None:
-            self.assertNotEqual(process.returncode, 0, self.said)
-        else:
-            self.assertEqual(process.returncode, status, self.said)
+        self.assertEqual(process.returncode, status, self.said)
         for complaint in ("Sanitizer", "runtime error:", "emulator:"):
             self.assertNotIn(complaint, self.said)
 

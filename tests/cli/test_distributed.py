@@ -144,11 +144,11 @@ class Failures(Ranks):
         self.assert_said_once("error: ")
         self.assertFalse((self.scratch / "run").exists())
 
-    def start_training(self):
+    def start_training(self, script='echo $$ >"$0" && exec "$@"'):
         """Returns the launcher and rank 1's process id, once steps are being taken."""
         arguments = self.train_arguments("run", ENDLESS, *DEV)
         pid, log = self.scratch / "pid", self.scratch / "run" / "log.jsonl"
-        wrapper = ("sh", "-c", 'echo $$ >"$0" && exec "$@"', pid)
+        wrapper = ("sh", "-c", script, pid)
         process = self.start(rank(arguments), rank(arguments, *wrapper))
         while process.poll() is None and not (log.exists() and log.stat().st_size > 500):
             time.sleep(0.005)
@@ -187,10 +187,11 @@ class Failures(Ranks):
         self.assert_said_once(f"Stopped after step {len(steps_of(run))};")
         self.assertEqual(state_of(run)["step"], len(steps_of(run)))
 
-    def test_a_killed_rank_ends_the_job(self):
-        process, pid = self.start_training()
+    def test_a_killed_rank_ends_the_job_though_the_launcher_does_not_see_it(self):
+        process, pid = self.start_training('"$@" & echo $! >"$0"; wait; exec sleep 600')
         os.kill(pid, signal.SIGKILL)
-        self.finish(process, status=None)
+        self.finish(process, status=1)
+        self.assert_said_once(rf"error: rank 0 on .*: rank 1 \(process {pid}\) has died")
         with (self.scratch / "run" / ".lock").open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # which rank 0 holds for as long as it lives
         self.train("run", {**ENDLESS, "training.max_steps": 1}, *DEV, "--recover")

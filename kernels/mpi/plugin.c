@@ -91,6 +91,7 @@ static sl_status join(sl_place *place, sl_error *error) {
     return find_host(place, error);
 }
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know that MPI_Test completes */
 static sl_status gather(sl_place place, void *all, int bytes, sl_error *error) {
     MPI_Request request;
     int result = MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, bytes, MPI_BYTE,
@@ -111,6 +112,7 @@ static sl_status broadcast(sl_place place, void *data, int bytes, int from, sl_e
     int result = MPI_Ibcast(data, bytes, MPI_BYTE, from, MPI_COMM_WORLD, &request);
     return await(place, result, &request, "reach every rank", error);
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 static void leave(void) {
     MPI_Finalize();

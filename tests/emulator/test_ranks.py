@@ -61,6 +61,8 @@ class Cards(EmulatedTest, RanksTest):
         ):
             self.train_on([(), wrapper], cards=cards, status=1)
             self.assert_said_once(message)
+        self.train_on([(), ()], "--wait", status=2)
+        self.assert_said_once("error: --wait is for one process")
 
     def test_a_failure_of_nccl_ends_the_job(self):
         for trouble, task in (("unreachable", "connect the cards"), ("lost", "sum the gradients")):

@@ -50,8 +50,10 @@ static sl_status plan_within(sl_engine *engine, const sl_job *job, int64_t budge
 
 static int64_t obtainable_bytes(sl_backend *backend, const sl_job *job) {
     sl_memory memory = backend->ops->memory(backend);
-    bool held_by_others = backend->traits.on_host && job->resources.shares_process;
-    return memory.free + (held_by_others ? 0 : memory.held);
+    if (!backend->traits.on_host)
+        return memory.free + memory.held;
+    int64_t bytes = memory.free + (job->resources.shares_process ? 0 : memory.held);
+    return job->host_share ? sl_min(job->host_share, bytes) : bytes;
 }
 
 static sl_status check_precision(const sl_job *job, sl_error *error) {
@@ -93,6 +95,8 @@ sl_status sl_engine_plan(sl_engine *engine, const sl_job *job, const sl_log *log
     if (status != SL_OK)
         engine->backend = (sl_backend){.traits = sl_cuda_planning_traits(precision),
                                        .name = "a GPU that is not here"};
+    if (job->prepare_device)
+        SL_TRY(job->prepare_device(job->context, &engine->backend, error));
     if (!budget)
         budget = sl_less_margin(obtainable_bytes(&engine->backend, job));
     return plan_within(engine, job, budget, error);
@@ -128,11 +132,12 @@ static sl_status plan_for_device(sl_engine *engine, const sl_job *job, bool *lat
 static sl_status take_memory(sl_engine *engine, const sl_job *job, sl_error *error) {
     const sl_planner *plan = &engine->planner;
     int64_t moments = sl_optimizer_host_bytes(&plan->optimizer);
-    if (!engine->backend.traits.on_host && moments > sl_available_bytes())
+    int64_t available = within_share(job, true, sl_available_bytes());
+    if (!engine->backend.traits.on_host && moments > available)
         return sl_fail_as(SL_ERROR_BUDGET, error,
                           "the optimizer needs %s of main memory, but %s is free; try --set "
                           "training.optimizer=adafactor, which changes the result",
-                          sl_label_bytes(moments).text, sl_label_bytes(sl_available_bytes()).text);
+                          sl_label_bytes(moments).text, sl_label_bytes(available).text);
     SL_TRY(sl_backend_reserve_lasting(&engine->backend, sl_planner_lasting_bytes(plan), error));
     SL_TRY(sl_backend_reserve_step(&engine->backend, sl_planner_step_bytes(plan), error));
     SL_TRY(sl_model_create(&engine->model, &engine->backend, &job->blueprint->config,
@@ -149,6 +154,8 @@ static sl_status try_device(sl_engine *engine, const sl_job *job, int card, bool
     sl_engine_close(engine);
     sl_status status = sl_open_device(&engine->backend, card, job->resources.threads,
                                       job->blueprint->config.precision, error);
+    if (status == SL_OK && job->prepare_device)
+        status = job->prepare_device(job->context, &engine->backend, error);
     if (status == SL_OK) {
         SL_TRY(plan_for_device(engine, job, later, log, error));
         status = take_memory(engine, job, error);
@@ -180,7 +187,7 @@ sl_status sl_engine_open(sl_engine *engine, const sl_job *job, const sl_log *log
             worth_waiting |= later;
         }
         sl_engine_close(engine);
-        if (worth_waiting && !job->resources.wait)
+        if (worth_waiting && !job->resources.wait && !job->host_share)
             sl_error_append(error, "\n--wait waits for a GPU with room; --device cpu needs none.");
         if (!worth_waiting || !job->resources.wait)
             return status;

@@ -1,4 +1,4 @@
-"""Runs the cmocka programs and tests/cli, and totals them.
+"""Runs the cmocka programs and tests/cli and tests/python, and totals them.
 
 Usage: run.py [--no-cli] BUILD PROGRAM...
 """
@@ -24,8 +24,8 @@ def run_program(program):
     return Counter(passed=passed, failed=failed, skipped=skipped)
 
 
-def run_cli_tests():
-    suite = unittest.defaultTestLoader.discover(str(Path(__file__).parent / "cli"))
+def run_folder(name):
+    suite = unittest.TestLoader().discover(str(Path(__file__).parent / name))
     result = unittest.TextTestRunner(stream=sys.stdout).run(suite)
     broken = {getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors}
     skipped = len(result.skipped)
@@ -40,7 +40,7 @@ def main():
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     total = sum(map(run_program, programs), Counter())
     if "--no-cli" not in sys.argv:
-        total += run_cli_tests()
+        total += run_folder("cli") + run_folder("python")
     skipped = f", {total['skipped']} skipped" if total["skipped"] else ""
     print(f"{total['passed']} passed, {total['failed']} failed{skipped}")
     return int(total["failed"] > 0)

@@ -1,0 +1,147 @@
+"""Python's texts and words into the library's documents, and those into results."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from ctypes import c_size_t, c_void_p
+from itertools import accumulate, chain
+from typing import Any
+
+from ._errors import UsageError
+from ._library import call, formatted, library, strings
+from ._result import Result
+
+
+def encode(value: object, place: str) -> bytes:
+    if not isinstance(value, str):
+        hint = "; decode it first" if isinstance(value, (bytes, bytearray)) else ""
+        raise TypeError(f"{place} should be a str, but is {type(value).__name__}{hint}")
+    try:
+        return value.encode()
+    except UnicodeEncodeError as error:
+        raise UsageError(
+            f"{place}: character {error.start} is the lone surrogate {value[error.start]!a}, which "
+            'is not text; .encode(errors="replace").decode() mends that and keeps the offsets'
+        ) from None
+
+
+def c_string(value: object, place: str) -> bytes:
+    encoded = encode(value, place)
+    if b"\0" in encoded:
+        raise UsageError(f"{place} has a NUL character in it; remove that")
+    return encoded
+
+
+class Text:
+    def __init__(self, text: str, place: str) -> None:
+        if isinstance(text, (list, tuple)):
+            raise TypeError(
+                f"{place} should be a str, but is {type(text).__name__}; words go to predict_words"
+            )
+        self.place = place
+        self.encoded = encode(text, place)
+        self.text = str(text)
+        # The library would take a byte-order mark for a word.
+        self.marks = len(text) - len(text.lstrip("\ufeff"))
+        self.encoded = self.encoded[3 * self.marks :]
+
+    def create(self, document: c_void_p) -> None:
+        call("from_text", document, self.place.encode(), self.encoded, len(self.encoded))
+
+    def result(self, record: dict[str, Any], resolved: str) -> Result:
+        spans = [
+            [(start + self.marks, end + self.marks) for start, end in cluster]
+            for cluster in record["char_spans"]
+        ]
+        return _result(self.text, record, spans, self.text[: self.marks] + resolved)
+
+
+class Words:
+    def __init__(self, sentences: Iterable[Any], speakers: Iterable[Any] | None) -> None:
+        given = _list(sentences, "sentences", "; raw text goes to predict")
+        flat = bool(given) and isinstance(given[0], str)
+        rows = [given] if flat else [_list(row, f"sentences[{i}]") for i, row in enumerate(given)]
+        if flat and sum(" " in word for word in given if isinstance(word, str)) * 2 > len(given):
+            raise UsageError(
+                "sentences has strings of several words; give each sentence as a list of words, or "
+                "give texts to predict"
+            )
+        self.lengths = [len(row) for row in rows]
+        self.words = [
+            c_string(word, f"sentences[{j}]" if flat else f"sentences[{i}][{j}]")
+            for i, row in enumerate(rows)
+            for j, word in enumerate(row)
+        ]
+        self.speakers = None if speakers is None else self._speakers(_list(speakers, "speakers"))
+
+    def _speakers(self, given: list[Any]) -> list[bytes | None]:
+        """From a name for each sentence, or for each word with or without the sentences' shape."""
+        names = given
+        if len(given) == len(self.lengths):
+            names = []
+            for i, (row, length) in enumerate(zip(given, self.lengths)):
+                one_name = row is None or isinstance(row, str)
+                row = [row] * length if one_name else _list(row, f"speakers[{i}]")
+                if len(row) != length:
+                    raise UsageError(f"speakers[{i}] has {len(row)} names for {length} words")
+                names += row
+        if len(names) != len(self.words):
+            raise UsageError(
+                f"speakers has {len(given)} items; give one for each of the {len(self.lengths)} "
+                f"sentences, or for each of the {len(self.words)} words"
+            )
+        return [
+            None if name is None else c_string(name, f"the speaker of word {i}")
+            for i, name in enumerate(names)
+        ]
+
+    def create(self, document: c_void_p) -> None:
+        speakers = None if self.speakers is None else strings(self.speakers)
+        lengths = (c_size_t * len(self.lengths))(*self.lengths)
+        words, count = strings(self.words), len(self.words)
+        call("from_words", document, b"sentences", words, speakers, count, lengths, len(lengths))
+
+    def result(self, record: dict[str, Any], resolved: str) -> Result:
+        words = list(chain.from_iterable(record["sentences"]))
+        starts = [0, *accumulate(len(word) + 1 for word in words)]
+        spans = [
+            [(starts[first], starts[last + 1] - 1) for first, last in cluster]
+            for cluster in record["clusters"]
+        ]
+        return _result(" ".join(words), record, spans, resolved)
+
+
+def predict(model: c_void_p, sources: Sequence[Text | Words]) -> list[Result]:
+    documents = [c_void_p() for _ in sources]
+    try:
+        for source, document in zip(sources, documents):
+            source.create(document)
+        call("predict", model, (c_void_p * len(documents))(*documents), len(documents))
+        return [
+            source.result(json.loads(formatted(each, b"jsonl")), formatted(each, b"resolved"))
+            for source, each in zip(sources, documents)
+        ]
+    finally:
+        for document in documents:
+            library().spanlink_document_free(document)
+
+
+def _result(
+    text: str, record: dict[str, Any], char_spans: list[list[tuple[int, int]]], resolved: str
+) -> Result:
+    return Result(
+        text=text,
+        sentences=record["sentences"],
+        clusters=[[(first, last) for first, last in cluster] for cluster in record["clusters"]],
+        texts=record["texts"],
+        char_spans=char_spans,
+        confidences=record["confidences"],
+        resolved=resolved if text.endswith("\n") else resolved.removesuffix("\n"),
+    )
+
+
+def _list(value: object, place: str, hint: str = "") -> list[Any]:
+    if isinstance(value, (str, bytes)) or not isinstance(value, Iterable):
+        raise TypeError(f"{place} should be a list, but is {type(value).__name__}{hint}")
+    return list(value)

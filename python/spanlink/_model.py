@@ -1,0 +1,193 @@
+"""Loading a model, and predicting with it."""
+
+from __future__ import annotations
+
+import json
+import operator
+import os
+import warnings
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from typing import NoReturn, overload
+
+from . import _documents
+from ._documents import Text, Words, c_string
+from ._errors import Error, UsageError
+from ._library import call, strings
+from ._result import Result
+from ._worker import Worker
+
+_BATCH_SIZE = 64
+_BATCH_BYTES = 1 << 14
+
+
+def load(
+    name: str | os.PathLike[str],
+    *,
+    budget: str | int | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    words: int | None = None,
+    wait: bool = False,
+    settings: Mapping[str, object] | None = None,
+) -> Model:
+    """Loads a model. The first use of a bundled one downloads a 500 MB encoder.
+
+    Args:
+        name: "en", "en-fiction", a run's folder, a model folder or an AllenNLP model.tar.gz.
+        budget: The most memory for this model, as "2GiB" or in bytes: main memory on the CPU,
+            device memory on a GPU. The default is what is free, less a margin.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        threads: The default is one a core.
+        words: Refuse to load unless a document of about so many words fits the budget.
+        wait: Wait until a GPU has room.
+        settings: Keys that `spanlink predict --set` takes, such as {"precision": "int8"}.
+
+    Raises:
+        BudgetError: The model does not fit.
+        UsageError: An option is wrong.
+        Error: The model cannot be found or read.
+    """
+    if not isinstance(settings, (Mapping, type(None))):
+        raise TypeError(f"settings should be a dict, but is {type(settings).__name__}")
+    named = {"budget": budget, "device": device, "threads": threads, "words": words, "wait": wait}
+    pairs = [(key, value) for key, value in named.items() if value is not None]
+    options = [_option(key, value) for key, value in (*pairs, *(settings or {}).items())]
+    path = os.fsencode(name if isinstance(name, str) else os.path.abspath(name))
+    if b"\0" in path:
+        raise UsageError("the model's name has a NUL character in it; remove that")
+
+    model = Model.__new__(Model)
+    model._name = os.fspath(name)
+    model._worker = worker = Worker()
+    weakref.finalize(model, worker.close)
+    try:
+        worker.run(lambda: call("load", worker.model, path, strings(options), worker.listener))
+    except BaseException:
+        worker.close()
+        raise
+    return model
+
+
+class Model:
+    """A loaded model, from `spanlink.load`. Threads may share it, and their calls take turns."""
+
+    _name: str
+    _worker: Worker
+
+    def __init__(self, *_arguments: NoReturn) -> None:
+        raise TypeError('a Model comes from spanlink.load, such as spanlink.load("en")')
+
+    @overload
+    def predict(self, text: str, /) -> Result: ...  # type: ignore[overload-overlap]
+    @overload
+    def predict(
+        self, texts: Iterable[str], /, *, batch_size: int | None = None
+    ) -> Iterator[Result]: ...
+    def predict(
+        self, texts: str | Iterable[str], /, *, batch_size: int | None = None
+    ) -> Result | Iterator[Result]:
+        """Finds the clusters of an English text, or lazily and in order those of many.
+
+        Short texts go faster several at a time, and `batch_size` is the most that are read ahead.
+        It is 64 for a list. For an iterator it is 1, as the next text may be slow to come.
+        If a text is refused, the results before it come first, and the error names it.
+        """
+        if isinstance(texts, str):
+            return self._run([Text(texts, "text")])[0]
+        if isinstance(texts, (bytes, bytearray, Mapping)) or not isinstance(texts, Iterable):
+            hint = "; decode it first" if isinstance(texts, (bytes, bytearray)) else ""
+            hint = "; read the file first" if isinstance(texts, os.PathLike) else hint
+            raise TypeError(
+                f"predict takes a str or an iterable of them, not {type(texts).__name__}{hint}"
+            )
+        if batch_size is None:
+            batch_size = _BATCH_SIZE if isinstance(texts, Sized) else 1
+        elif operator.index(batch_size) < 1:
+            raise UsageError(f"batch_size is {batch_size}; it should be 1 or more")
+        if _looks_like_words(texts):
+            warnings.warn(
+                "each of these texts is one word; the words of one document go to predict_words",
+                stacklevel=2,
+            )
+        return self._stream(iter(texts), batch_size)
+
+    def predict_words(
+        self,
+        sentences: Iterable[Iterable[str]],
+        /,
+        *,
+        speakers: Iterable[str | None | Iterable[str | None]] | None = None,
+    ) -> Result:
+        """Finds the clusters of one document that is already cut into sentences and words.
+
+        A flat list of words is one sentence. `speakers` has a name, or None, for each sentence or
+        for each word.
+        """
+        return self._run([Words(sentences, speakers)])[0]
+
+    def close(self) -> None:
+        """Frees the model's memory now. Calls in other threads end with UsageError."""
+        self._worker.close()
+
+    def __enter__(self) -> Model:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Model {self._name!r}{', closed' if self._worker.refusal else ''}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Model cannot be pickled or copied; call spanlink.load in each process")
+
+    def _run(self, sources: Sequence[Text | Words]) -> list[Result]:
+        worker = self._worker
+        return worker.run(lambda: _documents.predict(worker.model, sources))
+
+    def _stream(self, texts: Iterator[str], batch_size: int) -> Iterator[Result]:
+        for batch in _batches(texts, batch_size):
+            try:
+                results: Iterable[Result] = self._run(batch)
+            except Error:
+                if len(batch) == 1:
+                    raise
+                # One at a time, the texts before the bad one get their results.
+                results = (self._run([text])[0] for text in batch)
+            yield from results
+
+
+def _batches(texts: Iterator[str], size: int) -> Iterator[list[Text]]:
+    """What was read before a failure still gets its turn."""
+    batch: list[Text] = []
+    length = 0
+    try:
+        for index, text in enumerate(texts):
+            batch.append(Text(text, f"texts[{index}]"))
+            length += len(batch[-1].encoded)
+            if len(batch) == size or length >= _BATCH_BYTES:
+                yield batch
+                batch, length = [], 0
+    except Exception:
+        if batch:
+            yield batch
+        raise
+    if batch:
+        yield batch
+
+
+def _looks_like_words(texts: Iterable[object]) -> bool:
+    return (
+        isinstance(texts, (list, tuple))
+        and len(texts) > 2
+        and all(isinstance(text, str) and len(text.split(None, 1)) == 1 for text in texts)
+    )
+
+
+def _option(key: str, value: object) -> bytes:
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    elif value is None or isinstance(value, (bool, list, tuple)):
+        value = json.dumps(value)
+    return c_string(f"{key}={value}", f"the option {key!r}")

@@ -1,0 +1,67 @@
+"""What the library says: messages go to `logging`, and long waits to standard error."""
+
+from __future__ import annotations
+
+import logging
+import re
+import sys
+from typing import NamedTuple
+
+logger = logging.getLogger("spanlink")
+
+# Notes that come before a wait, which in silence would look like a hang.
+_WAITS = re.compile(r"^downloading |\bwaiting for ")
+
+
+class Message(NamedTuple):
+    is_warning: bool
+    text: str
+
+
+class Download(NamedTuple):
+    name: str
+    done: int
+    total: int  # -1 while unknown
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self._line = ""  # of progress, not yet ended
+
+    def __enter__(self) -> Reporter:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._end_line()
+
+    def report(self, event: Message | Download) -> None:
+        if isinstance(event, Download):
+            self._draw(event)
+            return
+        self._end_line()
+        if event.is_warning:
+            logger.warning("%s", event.text)
+        elif _WAITS.search(event.text):
+            _show(f"spanlink: {event.text}\n")
+        else:
+            logger.info("%s", event.text)
+
+    def _draw(self, download: Download) -> None:
+        name, done, total = download
+        amount = f"{100 * done // total}%" if total > 0 else f"{done >> 20} MiB"
+        line = f"spanlink: {name} {amount}"
+        if line != self._line:
+            _show(f"\r{line:{len(self._line)}}")
+            self._line = line
+        if done == total:
+            self._end_line()
+
+    def _end_line(self) -> None:
+        if self._line:
+            _show("\n")
+            self._line = ""
+
+
+def _show(text: str) -> None:
+    if sys.stderr and logger.isEnabledFor(logging.WARNING):
+        print(text, end="", file=sys.stderr, flush=True)

@@ -51,8 +51,8 @@ def load(
     if not isinstance(settings, (Mapping, type(None))):
         raise TypeError(f"settings should be a dict, but is {type(settings).__name__}")
     named = {"budget": budget, "device": device, "threads": threads, "words": words, "wait": wait}
-    pairs = [(key, value) for key, value in named.items() if value is not None]
-    options = [_option(key, value) for key, value in (*pairs, *(settings or {}).items())]
+    given = {key: value for key, value in named.items() if value is not None}
+    options = [*_options(given), *_options(settings or {})]
     path = os.fsencode(name if isinstance(name, str) else os.path.abspath(name))
     if b"\0" in path:
         raise UsageError("the model's name has a NUL character in it; remove that")
@@ -185,9 +185,14 @@ def _looks_like_words(texts: Iterable[object]) -> bool:
     )
 
 
-def _option(key: str, value: object) -> bytes:
-    if isinstance(value, os.PathLike):
-        value = os.fspath(value)
-    elif value is None or isinstance(value, (bool, list, tuple)):
-        value = json.dumps(value)
-    return c_string(f"{key}={value}", f"the option {key!r}")
+def _options(values: Mapping[str, object], section: str = "") -> Iterator[bytes]:
+    """As KEY=VALUE. Sections may nest, as they do in a config."""
+    for name, value in values.items():
+        key = f"{section}{name}"
+        if isinstance(value, Mapping):
+            yield from _options(value, f"{key}.")
+        else:
+            as_json = value is None or isinstance(value, (bool, list, tuple))
+            yield c_string(
+                f"{key}={json.dumps(value) if as_json else value}", f"the option {key!r}"
+            )

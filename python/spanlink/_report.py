@@ -51,7 +51,7 @@ class Reporter:
         amount = f"{100 * done // total}%" if total > 0 else f"{done >> 20} MiB"
         line = f"spanlink: {name} {amount}"
         if line != self._line:
-            _show(f"\r{line:{len(self._line)}}")
+            _show("\r" + line.ljust(len(self._line)))
             self._line = line
         if done == total:
             self._end_line()

@@ -69,12 +69,13 @@ sl_status sl_cuda_count(int *count, bool *expected, sl_error *error) {
     return plugin->count(count, expected, error);
 }
 
-sl_status sl_cuda_open(sl_backend *backend, int ordinal, sl_precision precision, sl_error *error) {
+sl_status sl_cuda_open(sl_backend *backend, int ordinal, sl_precision precision, bool alone,
+                       sl_error *error) {
     const sl_cuda_plugin *plugin;
     bool expected;
     *backend = (sl_backend){0};
     SL_TRY(load(&plugin, &expected, error));
-    return plugin->open(backend, ordinal, precision, error);
+    return plugin->open(backend, ordinal, precision, alone, error);
 }
 
 sl_status sl_cuda_identify(int ordinal, sl_cuda_id *id, sl_error *error) {

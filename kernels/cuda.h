@@ -10,10 +10,11 @@ sl_status sl_cuda_count(int *count, bool *expected, sl_error *error);
 
 /* A card that is too full or too busy to open gives SL_ERROR_BUDGET.
  *
- * Closing before any memory was reserved leaves nothing on the card, so a process can look and
- * wait; do it before opening the same card again. Later, closing frees all but the CUDA context,
- * which other libraries in the process may have come to share. */
-sl_status sl_cuda_open(sl_backend *backend, int ordinal, sl_precision precision, sl_error *error);
+ * Closing frees all but the CUDA context, which other threads and libraries may have come to share.
+ * If the caller is `alone` in its process, closing before any memory was reserved ends that too, so
+ * that it can look and wait; do it before opening the same card again. */
+sl_status sl_cuda_open(sl_backend *backend, int ordinal, sl_precision precision, bool alone,
+                       sl_error *error);
 
 /* Tells a card from every other, whatever its ordinal in this process. */
 typedef struct {

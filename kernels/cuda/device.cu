@@ -198,7 +198,7 @@ static void close(sl_backend *backend) {
         check(device, cublasDestroy(device.blas), "stop cuBLAS");
     if (device.stream)
         check(device, cudaStreamDestroy(device.stream), "destroy its stream");
-    if (current && device.made_context && !device.has_allocated)
+    if (current && device.owns_context && !device.has_allocated)
         check(device, cudaDeviceReset(), "leave the card");
     (void)cudaGetLastError();
     delete &device;

@@ -16,7 +16,7 @@ struct Device {
     cudaStream_t stream;
     cublasHandle_t blas;
 
-    bool made_context, has_allocated;
+    bool owns_context, has_allocated;
     int64_t allocated;    /* the arena's bytes */
     int64_t runtime;      /* the context's and cuBLAS's bytes, as last measured */
     int64_t free_without; /* what would be free without this process, as found on opening */

@@ -141,7 +141,6 @@ static sl_status report_opening(Device &device, const cudaDeviceProp &card, sl_e
  * 1 KiB of stack for each thread that the card can run. */
 static bool start_context(Device &device, const cudaDeviceProp &card) {
     size_t free = 0, total = 0;
-    device.made_context = !has_context(device.ordinal);
     if (!check(device, cudaSetDevice(device.ordinal), "start CUDA") ||
         !check(device, cudaStreamCreateWithFlags(&device.stream, cudaStreamNonBlocking),
                "start CUDA") ||
@@ -195,7 +194,7 @@ static sl_status identify(int ordinal, sl_cuda_id *id, sl_error *error) {
     return SL_OK;
 }
 
-static sl_status open_card(sl_backend *backend, int ordinal, sl_precision precision,
+static sl_status open_card(sl_backend *backend, int ordinal, sl_precision precision, bool alone,
                            sl_error *error) {
     cudaDeviceProp card = {};
     *backend = {};
@@ -208,6 +207,7 @@ static sl_status open_card(sl_backend *backend, int ordinal, sl_precision precis
     if (!device)
         return fail(SL_ERROR, error, "out of memory");
     device->ordinal = ordinal;
+    device->owns_context = alone && !has_context(ordinal);
     backend->context = device;
     if (start_context(*device, card) && start_blas(*device))
         probe(backend);

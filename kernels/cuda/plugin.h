@@ -6,13 +6,14 @@
 
 /* Raise it whenever an operation or a structure that both sides see changes its meaning. A change
  * of size is noticed without that. */
-#define SL_CUDA_INTERFACE ((int64_t)2 << 32 | sizeof(sl_operations) << 16 | sizeof(sl_backend))
+#define SL_CUDA_INTERFACE ((int64_t)3 << 32 | sizeof(sl_operations) << 16 | sizeof(sl_backend))
 
 /* The functions are those of kernels/cuda.h. */
 typedef struct {
     uint64_t interface;
     sl_status (*count)(int *count, bool *expected, sl_error *error);
-    sl_status (*open)(sl_backend *backend, int ordinal, sl_precision precision, sl_error *error);
+    sl_status (*open)(sl_backend *backend, int ordinal, sl_precision precision, bool alone,
+                      sl_error *error);
     sl_status (*identify)(int ordinal, sl_cuda_id *id, sl_error *error);
     sl_cuda_queue queue;
 } sl_cuda_plugin;

@@ -48,12 +48,15 @@ static sl_status plan_within(sl_engine *engine, const sl_job *job, int64_t budge
     return plan_once(&engine->planner, job, terms, error);
 }
 
+static int64_t within_share(const sl_job *job, int64_t host_bytes) {
+    return job->host_share ? sl_min(job->host_share, host_bytes) : host_bytes;
+}
+
 static int64_t obtainable_bytes(sl_backend *backend, const sl_job *job) {
     sl_memory memory = backend->ops->memory(backend);
     if (!backend->traits.on_host)
         return memory.free + memory.held;
-    int64_t bytes = memory.free + (job->resources.shares_process ? 0 : memory.held);
-    return job->host_share ? sl_min(job->host_share, bytes) : bytes;
+    return within_share(job, memory.free + (job->resources.shares_process ? 0 : memory.held));
 }
 
 static sl_status check_precision(const sl_job *job, sl_error *error) {
@@ -84,7 +87,7 @@ sl_status sl_engine_plan(sl_engine *engine, const sl_job *job, const sl_log *log
     sl_status status = choose_cards(job, log, &cards, error);
     if (status == SL_OK)
         status = sl_open_device(&engine->backend, cards.last > cards.first ? cards.first : -1,
-                                job->resources.threads, precision, error);
+                                job->resources, precision, error);
     if (status != SL_OK && job->resources.device != SL_DEVICE_CUDA)
         return status;
     if (status != SL_OK && !budget) {
@@ -132,7 +135,7 @@ static sl_status plan_for_device(sl_engine *engine, const sl_job *job, bool *lat
 static sl_status take_memory(sl_engine *engine, const sl_job *job, sl_error *error) {
     const sl_planner *plan = &engine->planner;
     int64_t moments = sl_optimizer_host_bytes(&plan->optimizer);
-    int64_t available = within_share(job, true, sl_available_bytes());
+    int64_t available = within_share(job, sl_available_bytes());
     if (!engine->backend.traits.on_host && moments > available)
         return sl_fail_as(SL_ERROR_BUDGET, error,
                           "the optimizer needs %s of main memory, but %s is free; try --set "
@@ -152,7 +155,7 @@ static sl_status take_memory(sl_engine *engine, const sl_job *job, sl_error *err
 static sl_status try_device(sl_engine *engine, const sl_job *job, int card, bool *later,
                             const sl_log *log, sl_error *error) {
     sl_engine_close(engine);
-    sl_status status = sl_open_device(&engine->backend, card, job->resources.threads,
+    sl_status status = sl_open_device(&engine->backend, card, job->resources,
                                       job->blueprint->config.precision, error);
     if (status == SL_OK && job->prepare_device)
         status = job->prepare_device(job->context, &engine->backend, error);

@@ -77,16 +77,16 @@ sl_status sl_choose_cards(sl_resources resources, const sl_log *log, sl_cards *c
     return SL_OK;
 }
 
-sl_status sl_open_device(sl_backend *backend, int card, int threads, sl_precision precision,
-                         sl_error *error) {
+sl_status sl_open_device(sl_backend *backend, int card, sl_resources resources,
+                         sl_precision precision, sl_error *error) {
     if (card >= 0)
-        return sl_cuda_open(backend, card, precision, error);
+        return sl_cuda_open(backend, card, precision, !resources.shares_process, error);
     bool int8 = precision == SL_PRECISION_INT8;
     if (precision != SL_PRECISION_AUTO && precision != SL_PRECISION_FP32 && !int8)
         return sl_fail(
             error,
             "the CPU computes in fp32, or predicts in int8; set precision=auto, or use a GPU");
-    SL_TRY(sl_cpu_open(backend, threads, NULL, error));
+    SL_TRY(sl_cpu_open(backend, resources.threads, NULL, error));
     if (int8) {
         size_t bracket = strlen(backend->name) - 1;
         snprintf(backend->name + bracket, sizeof backend->name - bracket, ", int8)");

@@ -17,7 +17,7 @@ typedef struct {
     int threads;
     int64_t budget;
     bool wait;
-    bool shares_process; /* what else the process holds is no part of the budget */
+    bool shares_process; /* with a caller, whose memory and CUDA context are not ours */
 } sl_resources;
 
 /* "auto", "cpu", "cuda" or "cuda:N". */
@@ -35,8 +35,8 @@ sl_status sl_choose_cards(sl_resources resources, const sl_log *log, sl_cards *c
                           sl_error *error);
 
 /* `card` is -1 for the CPU. */
-sl_status sl_open_device(sl_backend *backend, int card, int threads, sl_precision precision,
-                         sl_error *error);
+sl_status sl_open_device(sl_backend *backend, int card, sl_resources resources,
+                         sl_precision precision, sl_error *error);
 
 /* What the budget leaves for reading a document beside `held` bytes, for sl_reader_limit. It is
  * always enough for an ordinary one, whose job is better refused by its plan. */

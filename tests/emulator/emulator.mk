@@ -35,13 +35,15 @@ $(BUILD)/emulator/test_emulator: $(BUILD)/objects/emulated/tests/emulator/test_e
 	@mkdir -p $(@D)
 	$(CXX) -o $@ $^ -lcmocka
 
-$(BUILD)/emulator/test_cards: $(call objects,tests/emulator/test_cards.c) $(SUPPORT_OBJECTS) $(LIBRARY)
+$(BUILD)/emulator/test_cards $(BUILD)/emulator/test_library: $(BUILD)/%: $(BUILD)/objects/tests/%.o \
+  $(call objects,tests/library/support.c) $(SUPPORT_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(SL_LIBS) -lcmocka
 
 # The slowest first, since they run side by side.
 EMULATED_TESTS := $(addprefix $(BUILD)/,tests/unit/test_reference tests/test_operations \
-  tests/test_precisions tests/unit/test_planning emulator/test_emulator emulator/test_cards)
+  tests/test_precisions tests/unit/test_planning emulator/test_emulator emulator/test_cards \
+  emulator/test_library)
 
 ifneq ($(EMULATOR_HEADERS),)
 test-cuda-emulated: $(EMULATOR) $(BUILD)/spanlink $(MPI_PLUGIN) $(EMULATED_TESTS)

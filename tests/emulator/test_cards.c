@@ -16,7 +16,7 @@ static void expect_no_card(const char *message, bool ordinary) {
     bool expected;
     assert_fails_with(sl_cuda_count(&count, &expected, &error), message);
     assert_int_equal(expected, ordinary);
-    assert_fails_with(sl_cuda_open(&backend, 0, SL_PRECISION_AUTO, &error), message);
+    assert_fails_with(sl_cuda_open(&backend, 0, SL_PRECISION_AUTO, true, &error), message);
 }
 
 TEST(no_driver) {
@@ -38,7 +38,7 @@ TEST(a_card_too_old) {
     sl_error error;
     sl_backend backend;
     setenv("SPANLINK_EMULATOR_CARDS", "3.7:12000", 1);
-    assert_fails_with(sl_cuda_open(&backend, 0, SL_PRECISION_AUTO, &error),
+    assert_fails_with(sl_cuda_open(&backend, 0, SL_PRECISION_AUTO, true, &error),
                       "is too old: it has compute capability 3.7");
 }
 
@@ -47,12 +47,13 @@ TEST(each_card_gets_its_fastest_precision) {
     sl_backend backend;
     setenv("SPANLINK_EMULATOR_CARDS", "7.5:15000,9.0:80000", 1);
     for (int card = 0; card < 2; card++) {
-        assert_ok(sl_cuda_open(&backend, card, SL_PRECISION_AUTO, &error));
+        assert_ok(sl_cuda_open(&backend, card, SL_PRECISION_AUTO, true, &error));
         assert_int_equal(backend.traits.precision, card ? SL_PRECISION_BF16 : SL_PRECISION_FP16);
         sl_backend_close(&backend);
     }
-    assert_fails_with(sl_cuda_open(&backend, 0, SL_PRECISION_BF16, &error), "precision=fp16");
-    assert_fails_with(sl_cuda_open(&backend, 2, SL_PRECISION_AUTO, &error), "there is no cuda:2");
+    assert_fails_with(sl_cuda_open(&backend, 0, SL_PRECISION_BF16, true, &error), "precision=fp16");
+    assert_fails_with(sl_cuda_open(&backend, 2, SL_PRECISION_AUTO, true, &error),
+                      "there is no cuda:2");
 }
 
 TEST(a_card_already_full) {
@@ -60,11 +61,11 @@ TEST(a_card_already_full) {
     sl_backend backend;
     setenv("SPANLINK_EMULATOR_CARDS", "8.0:1000", 1);
     setenv("SPANLINK_EMULATOR_TAKEN", scratch_file("taken", "990").text, 1);
-    assert_int_equal(sl_cuda_open(&backend, 0, SL_PRECISION_AUTO, &error), SL_ERROR_BUDGET);
+    assert_int_equal(sl_cuda_open(&backend, 0, SL_PRECISION_AUTO, true, &error), SL_ERROR_BUDGET);
     assert_non_null(strstr(error.message, "cuda:0 is too full to start CUDA"));
 
     scratch_file("taken", "700");
-    assert_ok(sl_cuda_open(&backend, 0, SL_PRECISION_AUTO, &error));
+    assert_ok(sl_cuda_open(&backend, 0, SL_PRECISION_AUTO, true, &error));
     assert_int_equal(backend.ops->memory(&backend).free, (1000 - 700 - 128) * MIB);
     assert_int_equal(sl_backend_reserve_lasting(&backend, 200 * MIB, &error), SL_ERROR_BUDGET);
     assert_non_null(strstr(error.message, "too full to allocate 200 MiB"));
@@ -76,7 +77,7 @@ TEST(a_card_already_full) {
 
 /* Makes each kind of call once. */
 static sl_status square(sl_backend *backend, float numbers[4], sl_error *error) {
-    SL_TRY(sl_cuda_open(backend, 0, SL_PRECISION_FP32, error));
+    SL_TRY(sl_cuda_open(backend, 0, SL_PRECISION_FP32, true, error));
     SL_TRY(sl_backend_reserve_lasting(backend, backend->traits.workspace_bytes, error));
     SL_TRY(sl_backend_reserve_step(backend, 256, error));
     SL_TRY(sl_backend_reserve_step(backend, 1024, error));

@@ -123,7 +123,7 @@ static int test_cuda(void) {
         sl_error error;
         if (chosen && !setting_is("TEST_PRECISION", names[precision]))
             continue;
-        if (sl_cuda_open(&subject, 0, precision, &error) == SL_OK) {
+        if (sl_cuda_open(&subject, 0, precision, true, &error) == SL_OK) {
             failures += test_subject();
         } else {
             printf("left out: %s\n", error.message);

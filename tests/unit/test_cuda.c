@@ -14,7 +14,7 @@ static void check_refused(const char *plugin, const char *message) {
     assert_fails_with(sl_cuda_count(&count, &expected, &error), message);
     assert_int_equal(count, 0);
     assert_false(expected);
-    assert_fails_with(sl_cuda_open(&backend, 0, SL_PRECISION_AUTO, &error), message);
+    assert_fails_with(sl_cuda_open(&backend, 0, SL_PRECISION_AUTO, true, &error), message);
     assert_null(backend.ops);
 }
 

@@ -49,6 +49,7 @@ extern "C" {
 /* The version of the library that is running. */
 const char *spanlink_version(void);
 
+/* Anything but 0 is a failure, and a later version may add kinds. */
 typedef enum {
     SPANLINK_OK = 0,
     SPANLINK_ERROR = 1,        /* bad input or a fault */
@@ -78,6 +79,7 @@ typedef struct {
 typedef struct spanlink_model spanlink_model;
 
 /* `name` is "en", "en-fiction", a run's folder, a model folder or an AllenNLP model.tar.gz.
+ * A model of such a name in the working directory goes before the bundled one.
  * `listener` may be NULL; it is copied, and serves the model's later calls too. `options` is NULL,
  * or KEY=VALUE strings up to a NULL:
  *
@@ -103,7 +105,8 @@ typedef struct spanlink_document spanlink_document;
 /* Both copy their input, and on failure set `*document` to NULL. `name` is for messages and output,
  * and may be NULL. */
 
-/* Cuts `length` bytes of English text into sentences and words. */
+/* Cuts `length` bytes of English text into sentences and words. A byte-order mark at the start
+ * is no word, but offsets count it. */
 spanlink_status spanlink_from_text(spanlink_document **document, const char *name, const char *text,
                                    size_t length, spanlink_error *error);
 
@@ -153,7 +156,8 @@ const spanlink_mention *spanlink_mention_at(const spanlink_document *document, s
 const char *spanlink_word_at(const spanlink_document *document, size_t index);
 
 /* The document as `spanlink predict --format` writes it: "jsonl", "resolved", "text" or "html".
- * `length` may be NULL. On failure `*string` is NULL. */
+ * It fails for a document that has not been predicted. `length` may be NULL. On failure `*string`
+ * is NULL. */
 spanlink_status spanlink_format(const spanlink_document *document, const char *format,
                                 char **string, size_t *length, spanlink_error *error);
 

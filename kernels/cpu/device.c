@@ -47,9 +47,10 @@ static const char *install_vector_code(sl_operations *ops, const char *wanted) {
 }
 
 /* Subnormal numbers, which decayed moments and tiny gradients become, slow a processor down a
- * hundredfold. During a step they count as zero. */
+ * hundredfold. During a step they count as zero. It also rounds to nearest, which int8 relies on,
+ * and never traps. */
 #if defined(__x86_64__)
-static const uint64_t flush_to_zero = 0x8040;
+static const uint64_t step_mode = 0x9fc0;
 
 static uint64_t float_mode(void) {
     return _mm_getcsr();
@@ -59,7 +60,7 @@ static void set_float_mode(uint64_t mode) {
     _mm_setcsr((unsigned)mode);
 }
 #elif defined(__aarch64__)
-static const uint64_t flush_to_zero = 1 << 24;
+static const uint64_t step_mode = 1 << 24;
 
 static uint64_t float_mode(void) {
     uint64_t mode;
@@ -71,7 +72,7 @@ static void set_float_mode(uint64_t mode) {
     __asm__ volatile("msr fpcr, %0" : : "r"(mode));
 }
 #else
-static const uint64_t flush_to_zero = 0;
+static const uint64_t step_mode = 0;
 
 static uint64_t float_mode(void) {
     return 0;
@@ -89,7 +90,7 @@ static void begin(sl_backend *backend) {
 #pragma omp parallel
     {
         cpu->float_modes[omp_get_thread_num()] = float_mode();
-        set_float_mode(float_mode() | flush_to_zero);
+        set_float_mode(step_mode);
     }
 }
 

@@ -17,28 +17,39 @@ const char *spanlink_version(void) {
     return SPANLINK_VERSION;
 }
 
-static void pass_message(void *context, sl_log_level level, const char *text) {
-    const sl_call *call = context;
+static void switch_to_caller(sl_call *call) {
     uselocale(call->callers_locale);
-    call->listener.message(call->listener.context, level == SL_WARNING, text);
+    fegetenv(&call->own_floats);
+    fesetenv(&call->callers_floats);
+}
+
+static void switch_back(const sl_call *call) {
     uselocale(call->own_locale);
+    fesetenv(&call->own_floats);
+}
+
+static void pass_message(void *context, sl_log_level level, const char *text) {
+    sl_call *call = context;
+    switch_to_caller(call);
+    call->listener.message(call->listener.context, level == SL_WARNING, text);
+    switch_back(call);
 }
 
 static void pass_progress(void *context, const sl_progress *progress) {
-    const sl_call *call = context;
-    uselocale(call->callers_locale);
+    sl_call *call = context;
+    switch_to_caller(call);
     call->listener.progress(call->listener.context, progress->task, progress->unit, progress->done,
                             progress->total);
-    uselocale(call->own_locale);
+    switch_back(call);
 }
 
 static bool ask_to_stop(void *context) {
     sl_call *call = context;
     if (call->stopped || sl_seconds() < call->next_question)
         return call->stopped;
-    uselocale(call->callers_locale);
+    switch_to_caller(call);
     call->stopped = call->listener.should_stop(call->listener.context);
-    uselocale(call->own_locale);
+    switch_back(call);
     call->next_question = sl_seconds() + seconds_between_questions;
     return call->stopped;
 }
@@ -47,6 +58,8 @@ void sl_call_begin(sl_call *call, const spanlink_listener *listener) {
     *call = (sl_call){.listener = listener ? *listener : (spanlink_listener){0},
                       .own_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0)};
     call->callers_locale = uselocale(call->own_locale);
+    fegetenv(&call->callers_floats);
+    fesetenv(FE_DFL_ENV);
     call->log = (sl_log){.message = call->listener.message ? pass_message : NULL,
                          .progress = call->listener.progress ? pass_progress : NULL,
                          .should_stop = call->listener.should_stop ? ask_to_stop : NULL,
@@ -58,7 +71,7 @@ spanlink_status sl_call_end(sl_call *call, sl_status status, spanlink_error *err
         status = sl_check_stop(&call->log, &call->error);
     if (status != SL_OK && error)
         snprintf(error->message, sizeof error->message, "%s", call->error.message);
-    uselocale(call->callers_locale);
+    switch_to_caller(call);
     if (call->own_locale)
         freelocale(call->own_locale);
     return (spanlink_status)status;

@@ -2,6 +2,7 @@
 #ifndef SL_API_CALL_H
 #define SL_API_CALL_H
 
+#include <fenv.h>
 #include <locale.h>
 
 #include "base/log.h"
@@ -14,11 +15,13 @@ typedef struct {
 
     spanlink_listener listener;
     locale_t own_locale, callers_locale;
+    fenv_t own_floats, callers_floats;
     double next_question; /* when `should_stop` may be asked again */
     bool stopped;
 } sl_call;
 
-/* Until the end, this thread reads and writes numbers as the C locale does. */
+/* Until the end, this thread reads and writes numbers as the C locale does, and rounds them to
+ * nearest. */
 void sl_call_begin(sl_call *call, const spanlink_listener *listener);
 spanlink_status sl_call_end(sl_call *call, sl_status status, spanlink_error *error);
 

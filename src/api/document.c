@@ -28,7 +28,10 @@ static sl_status add_text(sl_builder *builder, const char *text, size_t length, 
                        sl_label_bytes(SL_MOST_BYTES).text);
     sl_slice slice = {length ? text : "", (int64_t)length};
     SL_TRY(check_utf8(slice, error));
-    return sl_add_text(builder, slice, error);
+    sl_slice rest = slice;
+    while (sl_slice_skip(&rest, "\xef\xbb\xbf"))
+        continue;
+    return sl_add_text(builder, slice, slice.length - rest.length, error);
 }
 
 typedef struct {

@@ -97,7 +97,11 @@ static sl_status format_result(sl_text *text, const spanlink_document *document,
     shown.place = shown.key;
     for (int i = 0; i < SL_COUNT(formats); i++)
         if (strcmp(format, formats[i]) == 0)
-            return sl_format_document(text, format, &shown, &(sl_links){0}, error);
+            return document->result.cluster_starts
+                       ? sl_format_document(text, format, &shown, &(sl_links){0}, error)
+                       : sl_fail_as(SL_ERROR_USAGE, error,
+                                    "%s has not been predicted; give it to spanlink_predict first",
+                                    shown.key);
     return sl_fail_as(SL_ERROR_USAGE, error,
                       "unknown format \"%s\"; give jsonl, resolved, text or html", format);
 }

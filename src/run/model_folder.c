@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "base/json.h"
 #include "base/shipped.h"
 #include "model/options.h"
@@ -37,11 +38,20 @@ bool sl_is_bundled(const char *name) {
     return strcmp(name, "en") == 0 || strcmp(name, "en-fiction") == 0;
 }
 
-/* A model in the working directory goes first, but a folder of texts called "en" does not. */
+static bool holds_model_or_run(const char *folder) {
+    static const char *const signs[] = {SL_MODEL_WEIGHTS, "best/" SL_MODEL_WEIGHTS,
+                                        "checksums.json", "model.tar.gz", "log.jsonl"};
+    for (int i = 0; i < SL_COUNT(signs); i++)
+        if (sl_is_file(sl_path_join(folder, signs[i]).text))
+            return true;
+    return false;
+}
+
+/* A model in the working directory goes first, so that a new bundled name never takes its place.
+ * A folder of texts or translations called "en" does not. */
 sl_status sl_model_folder_find(const char *path, sl_path *found, sl_error *error) {
-    sl_status status = find_given(path, found, error);
-    if (status == SL_OK || !sl_is_bundled(path) || sl_is_file(sl_path_join(path, "log.jsonl").text))
-        return status;
+    if (!sl_is_bundled(path) || holds_model_or_run(path))
+        return find_given(path, found, error);
     *found = sl_shipped_path(sl_path_join("../models", path).text,
                              sl_path_join("share/spanlink/models", path).text);
     if (sl_is_folder(found->text))

@@ -133,6 +133,7 @@ class Bundled(AdapterTest):
         program.parent.mkdir(parents=True)
         shutil.copy(PROGRAM, program)
         (work / "en").mkdir(parents=True)
+        (work / "en/config.json").write_text('{"greeting": "Hello"}')
         there = {"program": program, "cwd": work}
         missing = self.spanlink("predict", "en", DOCUMENTS, status=1, **there)
         self.assertIn("the bundled model en is not at", missing.stderr)
@@ -142,6 +143,7 @@ class Bundled(AdapterTest):
         self.assertEqual(self.loss_of("en", **there), self.loss_of(shipped))
         planned = self.spanlink("plan", "en", "--words", 9, *CPU, program=program, cwd=self.scratch)
         self.assertIn("Memory for prediction", planned.stdout)
+        (work / "en/config.json").unlink()
         own = self.train("work/en", {"training.seed": 2})
         self.assertEqual(self.loss_of("en", **there), self.loss_of(own))
         self.assertNotEqual(self.loss_of(own), self.loss_of(shipped))

@@ -144,6 +144,24 @@ TEST(empty_and_repeated_documents_are_predicted) {
     spanlink_model_free(model);
 }
 
+TEST(a_byte_order_mark_is_no_word_but_offsets_count_it) {
+    spanlink_error error;
+    const char *text = "\xef\xbb\xbf" STORY;
+    spanlink_model *model = load(OPTIONS("threads=1"), NULL);
+    spanlink_document *documents[2] = {story(1)};
+    assert_succeeds(spanlink_from_text(&documents[1], NULL, text, strlen(text), &error));
+    assert_succeeds(spanlink_predict(model, documents, 2, &error));
+    assert_string_equal(spanlink_word_at(documents[1], 0), "Zoë");
+    const spanlink_mention *plain = spanlink_mention_at(documents[0], 0, 0);
+    const spanlink_mention *marked = spanlink_mention_at(documents[1], 0, 0);
+    assert_int_equal(marked->first_word, plain->first_word);
+    assert_int_equal(marked->byte_start, plain->byte_start + 3);
+    assert_int_equal(marked->char_end, plain->char_end + 1);
+    spanlink_document_free(documents[0]);
+    spanlink_document_free(documents[1]);
+    spanlink_model_free(model);
+}
+
 TEST(bad_input_is_named) {
     spanlink_error error;
     spanlink_document *document = story(1), *failed = document;
@@ -172,6 +190,8 @@ TEST(bad_input_is_named) {
     assert_status(spanlink_format(document, "conll", &string, NULL, &error), SPANLINK_ERROR_USAGE,
                   "give jsonl");
     assert_null(string);
+    assert_status(spanlink_format(document, "jsonl", &string, NULL, &error), SPANLINK_ERROR_USAGE,
+                  "story_0 has not been predicted");
     assert_status(spanlink_predict(NULL, &document, 1, &error), SPANLINK_ERROR_USAGE, "`model`");
     assert_null(spanlink_mention_at(document, 0, 0));
     spanlink_document_free(document);
@@ -190,6 +210,7 @@ int main(void) {
         cmocka_unit_test(a_text_gets_what_its_file_gets_in_every_format),
         cmocka_unit_test(a_batch_of_words_and_speakers_gets_what_its_file_gets),
         cmocka_unit_test(empty_and_repeated_documents_are_predicted),
+        cmocka_unit_test(a_byte_order_mark_is_no_word_but_offsets_count_it),
         cmocka_unit_test(bad_input_is_named),
         cmocka_unit_test(an_input_is_never_overwritten),
     };

@@ -1,4 +1,5 @@
 /* Options, budgets, listeners, and life inside another program. */
+#include <fenv.h>
 #include <locale.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -138,6 +139,23 @@ TEST(the_callers_locale_changes_nothing_and_is_kept) {
     assert_int_equal(afterwards, ',');
 }
 
+TEST(the_callers_rounding_changes_nothing_and_is_kept) {
+    const char *const *options = OPTIONS("precision=int8", "threads=2");
+    spanlink_model *model = load(options, NULL);
+    char *expected = story_as_json(model, 3);
+    spanlink_model_free(model);
+    fesetround(FE_UPWARD);
+    model = load(options, NULL);
+    char *found = story_as_json(model, 3);
+    int afterwards = fegetround();
+    fesetround(FE_TONEAREST);
+    assert_string_equal(found, expected);
+    assert_int_equal(afterwards, FE_UPWARD);
+    spanlink_string_free(expected);
+    spanlink_string_free(found);
+    spanlink_model_free(model);
+}
+
 TEST(a_forked_child_goes_on_with_the_model) {
     spanlink_model *model = load(OPTIONS("threads=2"), NULL);
     char *expected = story_as_json(model, 3);
@@ -160,6 +178,7 @@ int main(void) {
         cmocka_unit_test(a_refusal_comes_before_any_work_and_leaves_the_model_as_it_was),
         cmocka_unit_test(a_listener_hears_all_and_can_stop_a_call),
         cmocka_unit_test(the_callers_locale_changes_nothing_and_is_kept),
+        cmocka_unit_test(the_callers_rounding_changes_nothing_and_is_kept),
         cmocka_unit_test(a_forked_child_goes_on_with_the_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -48,8 +48,9 @@ enum { SL_BYTES_TO_SPLIT = 40 };
 
 sl_parser sl_parse_json, sl_parse_conll, sl_parse_conllu, sl_parse_text;
 
-/* Cuts valid UTF-8, of at most SL_MOST_BYTES, into an empty builder's sentences and words. */
-sl_status sl_add_text(sl_builder *builder, sl_slice text, sl_error *error);
+/* Cuts valid UTF-8, of at most SL_MOST_BYTES, into an empty builder's sentences and words.
+ * The bytes before `first` are kept in the text, but are in no word. */
+sl_status sl_add_text(sl_builder *builder, sl_slice text, int64_t first, sl_error *error);
 
 /* Whether this is the first time in this file. */
 static inline bool sl_first_warning(sl_input *input, sl_warned warning) {

@@ -21,15 +21,16 @@ static sl_status add_word(sl_builder *builder, int64_t start, int64_t end, sl_er
 }
 
 /* A word is also cut before each byte that `cuts` marks. `cuts` may be NULL. */
-static sl_status add_text(sl_builder *builder, sl_slice text, const bool *cuts, sl_error *error) {
+static sl_status add_text(sl_builder *builder, sl_slice text, int64_t first, const bool *cuts,
+                          sl_error *error) {
     sl_split split = {0};
     sl_status status;
     SL_CHECK(sl_set_string(&builder->document.text, text, error));
     builder->document.text_length = (int32_t)text.length;
-    SL_CHECK(sl_split_text(text.bytes, text.length, &split, error));
+    SL_CHECK(sl_split_text(text.bytes + first, text.length - first, &split, error));
     for (int64_t sentence = 0, word = 0; sentence < split.sentence_count; sentence++) {
         for (; word < split.sentence_starts[sentence + 1]; word++) {
-            int64_t start = split.words[word].start, end = split.words[word].end;
+            int64_t start = first + split.words[word].start, end = first + split.words[word].end;
             for (int64_t at = start + 1; cuts && at < end; at++) {
                 if (cuts[at]) {
                     SL_CHECK(add_word(builder, start, at, error));
@@ -45,8 +46,8 @@ done:
     return status;
 }
 
-sl_status sl_add_text(sl_builder *builder, sl_slice text, sl_error *error) {
-    return add_text(builder, text, NULL, error);
+sl_status sl_add_text(sl_builder *builder, sl_slice text, int64_t first, sl_error *error) {
+    return add_text(builder, text, first, NULL, error);
 }
 
 sl_status sl_parse_text(sl_input *input, bool *found, sl_error *error) {
@@ -61,7 +62,7 @@ sl_status sl_parse_text(sl_input *input, bool *found, sl_error *error) {
     SL_TRY(sl_source_afford(input->source, SL_BYTES_TO_SPLIT * text.length, error));
     *found = true;
     input->first_line = 1;
-    if (sl_add_text(&input->builder, text, error) == SL_OK)
+    if (sl_add_text(&input->builder, text, 0, error) == SL_OK)
         return SL_OK;
     /* The fault is on the line of the first word that did not go in. */
     const sl_document *document = &input->builder.document;
@@ -100,7 +101,7 @@ static sl_status add_labelled_text(sl_builder *builder, sl_slice text, int32_t c
             bytes[character++] = byte;
     for (int64_t i = 0; i < document->clusters.mention_count; i++)
         cuts[bytes[mentions[i].start]] = cuts[bytes[mentions[i].end + 1]] = true;
-    SL_CHECK(add_text(builder, text, cuts, error));
+    SL_CHECK(add_text(builder, text, 0, cuts, error));
     for (int64_t i = 0; i < document->clusters.mention_count; i++) {
         int32_t start = mentions[i].start, end = mentions[i].end + 1;
         mentions[i].start = count_edges(document, 1, bytes[start]);
@@ -150,7 +151,7 @@ sl_status sl_read_characters(sl_record *record, sl_builder *builder, sl_error *e
         offsets.count += starts_character(text.bytes[i]);
     SL_TRY(sl_add_clusters(builder, sl_record_take(record, "clusters"), &offsets, error));
     if (builder->document.clusters.mention_count == 0)
-        return sl_add_text(builder, text, error);
+        return sl_add_text(builder, text, 0, error);
     SL_TRY(add_labelled_text(builder, text, offsets.count, error));
     record->cut_word = find_cut_word(&builder->document);
     return SL_OK;

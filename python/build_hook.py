@@ -22,7 +22,9 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
         if version == "editable":
             make(self.root, "all")  # the package then finds the checkout's build/
             return
-        self.scratch = tempfile.TemporaryDirectory(prefix="spanlink-wheel-")
+        suits_make = re.fullmatch(r"[\w./+-]+", tempfile.gettempdir())
+        parent = None if suits_make else "/tmp"
+        self.scratch = tempfile.TemporaryDirectory(prefix="spanlink-wheel-", dir=parent)
         build, runtime = Path(self.scratch.name, "build"), Path(self.scratch.name, "runtime")
         make(self.root, "install-runtime", f"BUILD={build}", f"PREFIX={runtime}", "DESTDIR=")
         (runtime / "packages.json").write_text(json.dumps(owners(runtime / "bin" / "spanlink")))

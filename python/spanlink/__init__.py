@@ -16,7 +16,7 @@ __all__ = ["BudgetError", "Error", "Model", "Result", "UsageError", "load"]
 __version__: str
 
 # Pickles and tracebacks then hold the public names, which will not move.
-for _class in (BudgetError, Error, Model, Result, UsageError):
+for _class in (BudgetError, Error, Result, UsageError):
     _class.__module__ = __name__
 
 if not _typing.TYPE_CHECKING:  # or a misspelt name would pass the type checker

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from ctypes import c_size_t, c_void_p
 from itertools import accumulate, chain
 from typing import Any
@@ -41,20 +41,13 @@ class Text:
             )
         self.place = place
         self.encoded = encode(text, place)
-        self.text = str(text)
-        # The library would take a byte-order mark for a word.
-        self.marks = len(text) - len(text.lstrip("\ufeff"))
-        self.encoded = self.encoded[3 * self.marks :]
 
     def create(self, document: c_void_p) -> None:
         call("from_text", document, self.place.encode(), self.encoded, len(self.encoded))
 
     def result(self, record: dict[str, Any], resolved: str) -> Result:
-        spans = [
-            [(start + self.marks, end + self.marks) for start, end in cluster]
-            for cluster in record["char_spans"]
-        ]
-        return _result(self.text, record, spans, self.text[: self.marks] + resolved)
+        spans = [[(start, end) for start, end in cluster] for cluster in record["char_spans"]]
+        return _result(self.encoded.decode(), record, spans, resolved)
 
 
 class Words:
@@ -81,7 +74,7 @@ class Words:
         if len(given) == len(self.lengths):
             names = []
             for i, (row, length) in enumerate(zip(given, self.lengths)):
-                one_name = row is None or isinstance(row, str)
+                one_name = isinstance(row, (str, bytes)) or not isinstance(row, Iterable)
                 row = [row] * length if one_name else _list(row, f"speakers[{i}]")
                 if len(row) != length:
                     raise UsageError(f"speakers[{i}] has {len(row)} names for {length} words")
@@ -142,6 +135,6 @@ def _result(
 
 
 def _list(value: object, place: str, hint: str = "") -> list[Any]:
-    if isinstance(value, (str, bytes)) or not isinstance(value, Iterable):
+    if isinstance(value, (str, bytes, Mapping, Set)) or not isinstance(value, Iterable):
         raise TypeError(f"{place} should be a list, but is {type(value).__name__}{hint}")
     return list(value)

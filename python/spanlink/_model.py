@@ -12,13 +12,13 @@ from typing import NoReturn, overload
 
 from . import _documents
 from ._documents import Text, Words, c_string
-from ._errors import Error, UsageError
+from ._errors import UsageError
 from ._library import call, strings
 from ._result import Result
+from ._stream import Stream
 from ._worker import Worker
 
 _BATCH_SIZE = 64
-_BATCH_BYTES = 1 << 14
 
 
 def load(
@@ -60,7 +60,7 @@ def load(
     model = Model.__new__(Model)
     model._name = os.fspath(name)
     model._worker = worker = Worker()
-    weakref.finalize(model, worker.close)
+    weakref.finalize(model, worker.close).atexit = False
     try:
         worker.run(lambda: call("load", worker.model, path, strings(options), worker.listener))
     except BaseException:
@@ -79,7 +79,7 @@ class Model:
         raise TypeError('a Model comes from spanlink.load, such as spanlink.load("en")')
 
     @overload
-    def predict(self, text: str, /) -> Result: ...  # type: ignore[overload-overlap]
+    def predict(self, text: str, /, *, batch_size: int | None = None) -> Result: ...  # type: ignore[overload-overlap]
     @overload
     def predict(
         self, texts: Iterable[str], /, *, batch_size: int | None = None
@@ -91,8 +91,10 @@ class Model:
 
         Short texts go faster several at a time, and `batch_size` is the most that are read ahead.
         It is 64 for a list. For an iterator it is 1, as the next text may be slow to come.
-        If a text is refused, the results before it come first, and the error names it.
+        A text that is refused raises its error in its turn, and the iterator can then go on.
         """
+        if batch_size is not None and operator.index(batch_size) < 1:
+            raise UsageError(f"batch_size is {batch_size}; it should be 1 or more")
         if isinstance(texts, str):
             return self._run([Text(texts, "text")])[0]
         if isinstance(texts, (bytes, bytearray, Mapping)) or not isinstance(texts, Iterable):
@@ -101,16 +103,16 @@ class Model:
             raise TypeError(
                 f"predict takes a str or an iterable of them, not {type(texts).__name__}{hint}"
             )
+        if getattr(texts, "ndim", 1) > 1:
+            raise TypeError("predict takes one column of texts, not a whole table")
         if batch_size is None:
             batch_size = _BATCH_SIZE if isinstance(texts, Sized) else 1
-        elif operator.index(batch_size) < 1:
-            raise UsageError(f"batch_size is {batch_size}; it should be 1 or more")
         if _looks_like_words(texts):
             warnings.warn(
                 "each of these texts is one word; the words of one document go to predict_words",
                 stacklevel=2,
             )
-        return self._stream(iter(texts), batch_size)
+        return Stream(texts, batch_size, self._run)
 
     def predict_words(
         self,
@@ -145,36 +147,6 @@ class Model:
     def _run(self, sources: Sequence[Text | Words]) -> list[Result]:
         worker = self._worker
         return worker.run(lambda: _documents.predict(worker.model, sources))
-
-    def _stream(self, texts: Iterator[str], batch_size: int) -> Iterator[Result]:
-        for batch in _batches(texts, batch_size):
-            try:
-                results: Iterable[Result] = self._run(batch)
-            except Error:
-                if len(batch) == 1:
-                    raise
-                # One at a time, the texts before the bad one get their results.
-                results = (self._run([text])[0] for text in batch)
-            yield from results
-
-
-def _batches(texts: Iterator[str], size: int) -> Iterator[list[Text]]:
-    """What was read before a failure still gets its turn."""
-    batch: list[Text] = []
-    length = 0
-    try:
-        for index, text in enumerate(texts):
-            batch.append(Text(text, f"texts[{index}]"))
-            length += len(batch[-1].encoded)
-            if len(batch) == size or length >= _BATCH_BYTES:
-                yield batch
-                batch, length = [], 0
-    except Exception:
-        if batch:
-            yield batch
-        raise
-    if batch:
-        yield batch
 
 
 def _looks_like_words(texts: Iterable[object]) -> bool:

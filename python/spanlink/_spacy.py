@@ -2,13 +2,15 @@
 
 # spaCy evaluates the factory's annotations, so they must be valid in Python 3.9.
 import re
-from collections.abc import Iterable, Iterator
-from itertools import tee
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Optional, Union
 
 from spacy.language import Language
 from spacy.tokens import Doc, SpanGroup
+from spacy.util import raise_error
 
+from ._errors import Error
 from ._model import Model, load
 from ._result import Result
 
@@ -16,8 +18,10 @@ from ._result import Result
 class Component:
     """Puts each cluster in doc.spans[f"{prefix}_{N}"], with N from 1."""
 
-    def __init__(self, model: str, options: dict[str, Any], prefix: str) -> None:
-        self._name, self._options, self._prefix = model, options, prefix
+    def __init__(self, name: str, model: str, options: dict[str, Any], prefix: str) -> None:
+        self.name = name
+        self._on_error: Callable[..., object] = raise_error
+        self._source, self._options, self._prefix = model, options, prefix
         self._loaded: Optional[Model] = None
         self._model()
 
@@ -25,9 +29,29 @@ class Component:
         return self._annotate(doc, self._model().predict(doc.text))
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 64) -> Iterator[Doc]:
-        ahead, behind = tee(docs)
-        for result in self._model().predict((doc.text for doc in ahead), batch_size=batch_size):
-            yield self._annotate(next(behind), result)
+        waiting: deque[Doc] = deque()
+
+        def texts() -> Iterator[str]:
+            for doc in docs:
+                waiting.append(doc)
+                yield doc.text
+
+        results = self._model().predict(texts(), batch_size=batch_size)
+        while True:
+            try:
+                for result in results:
+                    yield self._annotate(waiting.popleft(), result)
+                return
+            except Error as error:
+                if not waiting:  # it came from an earlier component
+                    raise
+                self._on_error(self.name, self, [waiting.popleft()], error)
+
+    def get_error_handler(self) -> Callable[..., object]:
+        return self._on_error
+
+    def set_error_handler(self, handler: Callable[..., object]) -> None:
+        self._on_error = handler
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_loaded": None}
@@ -35,7 +59,7 @@ class Component:
     def _model(self) -> Model:
         """A pickled component loads the model again when it is first used."""
         if not self._loaded:
-            self._loaded = load(self._name, **self._options)
+            self._loaded = load(self._source, **self._options)
         return self._loaded
 
     def _annotate(self, doc: Doc, result: Result) -> Doc:
@@ -65,7 +89,7 @@ def create(
     prefix: str,
 ) -> Component:
     resources = {"budget": budget, "device": device, "threads": threads, "words": words}
-    return Component(model, {**resources, "wait": wait, "settings": settings}, prefix)
+    return Component(name, model, {**resources, "wait": wait, "settings": settings}, prefix)
 
 
 Language.factory(

@@ -6,6 +6,7 @@ library. No thread is kept between calls, which lets a forked child go on with t
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import os
 import threading
@@ -35,6 +36,7 @@ class _Job:
         self.events: SimpleQueue[Message | Download | None] = SimpleQueue()  # None is the end
         self.errors: list[BaseException] = []
         self.abandoned = False
+        self.from_main_thread = threading.current_thread() is threading.main_thread()
 
     def wait(self) -> None:
         """Reports on the caller's thread, since a notebook tells a cell's output by its thread."""
@@ -55,7 +57,7 @@ class Worker:
         self.model = ctypes.c_void_p()
         self.refusal: str | None = None  # why the model takes no more calls
         self._free = library().spanlink_model_free
-        self._on_cpu = False
+        self._on_cpu = self._exiting = False
         self._current: _Job | None = None
         self._stop = ctypes.create_string_buffer(2)
         self._make_locks()
@@ -82,8 +84,10 @@ class Worker:
         except BaseException:
             with self._state:
                 job.abandoned = True
-                if self._current is job:
+                if running := self._current is job:
                     self._stop.value = b"!"
+            if running and thread.is_alive():
+                thread.join()  # so that the model is idle, also for a fork
             raise
         if thread.is_alive():
             thread.join()
@@ -108,13 +112,14 @@ class Worker:
         with self._turn:
             try:
                 with self._state:
-                    if job.abandoned or self.refusal:
+                    too_late = self._exiting and not job.from_main_thread
+                    if job.abandoned or self.refusal or too_late:
                         raise Stopped
                     self._current = job
                     self._stop.value = b""
                 job.work()
             except Stopped:
-                job.errors.append(UsageError(self.refusal))
+                job.errors.append(UsageError(self.refusal or "Python is exiting"))
             except BaseException as error:
                 job.errors.append(error.with_traceback(None))
             self._current = None
@@ -125,6 +130,14 @@ class Worker:
         if self.refusal and not self._current:
             model, self.model.value = self.model.value, None
             self._free(model)
+
+    def _at_exit(self) -> None:
+        """No thread may be in the library as it is unloaded. Exit handlers can still predict."""
+        with self._state:
+            self._exiting = True
+            self._stop.value = b"!"
+        with self._turn:
+            pass
 
     def _after_fork(self) -> None:
         self._make_locks()
@@ -147,4 +160,10 @@ def _after_fork() -> None:
         worker._after_fork()
 
 
+def _at_exit() -> None:
+    for worker in list(_workers):
+        worker._at_exit()
+
+
+atexit.register(_at_exit)
 os.register_at_fork(after_in_child=_after_fork)

@@ -50,6 +50,15 @@ def main(folder):
         docs = nlp.pipe(iter(texts), batch_size=3, n_process=processes)
         assert [clusters_of(doc) for doc in docs] == expected
 
+    # A text that is refused goes to the pipeline's error handler, and the others go on.
+    refused = []
+    forgiving = spacy.blank("en")
+    forgiving.add_pipe("spanlink", config=CONFIG)
+    forgiving.set_error_handler(lambda name, _, docs, error: refused.append((name, len(docs[0]))))
+    long_word = spacy.tokens.Doc(forgiving.vocab, words=["a" * 2**21])
+    docs = forgiving.pipe([TEXT, long_word, TEXT[4:]])
+    assert [clusters_of(doc) for doc in docs] == expected[0:3:2] and refused == [("spanlink", 1)]
+
     # With one token for the whole text, every mention is still there, beside its own offsets.
     whole = nlp(spacy.tokens.Doc(nlp.vocab, words=[TEXT], spaces=[False]))
     assert clusters_of(whole) == [[(0, len(TEXT))] * len(each) for each in result.clusters]

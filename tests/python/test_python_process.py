@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
-from binding import TEXT, BindingTest, spanlink
+from binding import PRELUDE, TEXT, BindingTest, spanlink
 from spanlink import _documents, _library
 
 LONG = " ".join([TEXT] * 10_000)
@@ -33,7 +33,7 @@ class ProcessTest(BindingTest):
 
         with mock.patch.object(_documents, "call", call), self.assertRaises(kind):
             self.model.predict(LONG)
-        self.assertTrue(stopped.wait(60))
+        self.assertTrue(stopped.is_set())
 
     def test_ctrl_c_stops_the_library_and_the_model_goes_on(self):
         before = self.model.predict(TEXT)
@@ -42,6 +42,7 @@ class ProcessTest(BindingTest):
         self.during_a_long_prediction(
             lambda: os.kill(os.getpid(), signal.SIGINT), KeyboardInterrupt
         )
+        self.assertIsNone(self.model._worker._current)
         self.assertEqual(self.model.predict(TEXT), before)
 
     def test_closing_stops_a_call_and_refuses_later_ones(self):
@@ -104,11 +105,8 @@ else:
         self.assertEqual(done.stderr, "")
 
     def test_a_model_works_in_an_exit_handler(self):
-        done = self.script("""
-import atexit
-model = load()
-atexit.register(lambda: print(len(model.predict(TEXT).words)))
-""")
+        first = "import atexit\natexit.register(lambda: print(len(model.predict(TEXT).words)))"
+        done = self.python("-c", first + PRELUDE + "model = load()")
         self.assertEqual((done.stdout, done.stderr), ("19\n", ""))
 
     def test_memory_stays_flat(self):

@@ -1,9 +1,11 @@
 """Many texts: in order, lazily, and with the results before a bad one."""
 
+import enum
 import itertools
 import re
 
 from binding import TEXT, BindingTest, load, spanlink
+from spanlink._stream import Stream
 
 TEXTS = [" ".join(TEXT.split()[count % 9 :] * (1 + count % 3)) for count in range(70)] + [""]
 
@@ -35,11 +37,34 @@ class StreamTest(BindingTest):
         self.assertEqual([result.text for result in itertools.islice(stream, 2)], [TEXT] * 2)
         self.assertRaisesRegex(kind, message, next, stream)
 
-    def test_results_before_a_bad_item_come_first(self):
+    def test_a_bad_item_raises_in_its_turn_and_the_rest_follow(self):
         for bad, kind in [(None, TypeError), ("\ud800", ValueError), ("a" * 2**21, spanlink.Error)]:
             with self.subTest(kind=kind):
-                stream = self.model.predict([TEXT, TEXT, bad, TEXT])
+                stream = self.model.predict([TEXT, TEXT, bad, "One more.", "The last."])
                 self.assert_two_results_then(kind, r"^texts\[2\]", stream)
+                self.assertEqual([result.text for result in stream], ["One more.", "The last."])
+
+    def test_texts_that_were_read_ahead_of_a_refused_one_are_not_lost(self):
+        def run(batch):
+            if any(text.encoded == b"bad" for text in batch):
+                raise spanlink.BudgetError("refused")
+            return self.model._run(batch)
+
+        stream = Stream(iter([TEXT, TEXT, "bad", "One more.", "The last."]), 64, run)
+        self.assert_two_results_then(spanlink.BudgetError, "refused", stream)
+        self.assertEqual([result.text for result in stream], ["One more.", "The last."])
+
+    def test_containers_that_would_be_misread_are_refused(self):
+        table = type("Table", (list,), {"ndim": 2})(["a column's name"])
+        self.assertRaisesRegex(TypeError, "one column", self.model.predict, table)
+        self.assertRaisesRegex(TypeError, "is set", self.model.predict_words, [{"a", "b"}])
+        for speakers, message in [({"Ann": 1}, "is dict"), ([1], "should be a str")]:
+            with self.assertRaisesRegex(TypeError, message):
+                self.model.predict_words([["a", "b"]], speakers=speakers)
+
+    def test_a_subclass_of_str_gives_its_value(self):
+        texts = enum.Enum("Texts", {"FERRY": TEXT}, type=str)
+        self.assertEqual([result.text for result in self.model.predict(texts)], [TEXT])
 
     def test_results_before_the_iterators_own_failure_come_first(self):
         def texts():

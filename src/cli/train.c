@@ -31,6 +31,11 @@ static sl_status train(const sl_training_request *request, int *stopped_by, cons
     sl_status status = sl_training_prepare(&training, request, log, error);
     if (status == SL_OK) {
         catch_signals();
+        if (!sl_team_is_alone(training.team))
+            sl_note(log,
+                    "To stop with a checkpoint, run kill %d on rank 0's host. Ctrl-C on the "
+                    "launcher may leave no time to save.",
+                    (int)getpid());
         status = sl_training_run(&training, &stop_signal, error);
     }
     *stopped_by = training.stopped_by;

@@ -145,6 +145,8 @@ static sl_status check_needs(const sl_reader *reader, const sl_document *documen
     if (reader->parser == sl_parse_json)
         return sl_fail(error, "the document has no \"clusters\", which are needed here; if it has "
                               "no coreference, write \"clusters\": []");
+    if (reader->parser == sl_parse_text && document->word_count == 0)
+        return sl_fail(error, "this is empty; give labelled JSON Lines or CoNLL");
     return sl_fail(error, "this is %s, but labelled clusters are needed here",
                    reader->parser == sl_parse_text     ? "raw text"
                    : reader->parser == sl_parse_conllu ? "CoNLL-U without Entity= annotation"

@@ -9,7 +9,8 @@ typedef struct {
     sl_config config; /* as the user gave it */
     /* Fingerprints; `arithmetic` is of each rank's device and every document's tiling. */
     uint64_t train_data, dev_data, arithmetic;
-    int64_t budget, threads; /* on the CPU, of all the ranks on rank 0's host together */
+    /* The lowest budget of any rank, and rank 0's threads; on the CPU, times its host's ranks. */
+    int64_t budget, threads;
     bool on_cpu;
 
     int64_t step, epochs_done;

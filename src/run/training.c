@@ -254,7 +254,7 @@ static sl_status load(sl_training *t, sl_error *error) {
     t->state.train_data = t->train.fingerprint;
     t->state.dev_data = t->dev.fingerprint;
     t->state.arithmetic = arithmetic;
-    t->state.budget = ranks * sl_min(t->engine.planner.terms.budget, INT64_MAX / ranks);
+    t->state.budget = ranks * sl_min(t->lowest_budget, INT64_MAX / ranks);
     t->state.threads = ranks * backend->traits.threads;
     t->state.on_cpu = backend->traits.on_host;
     return SL_OK;

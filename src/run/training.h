@@ -30,7 +30,8 @@ typedef struct {
     sl_engine engine;
     sl_run_folder folder;
     sl_run_state state;
-    int stopped_by; /* the highest `*stop` of any rank */
+    int64_t lowest_budget; /* of any rank */
+    int stopped_by;        /* the highest `*stop` of any rank */
 } sl_training;
 
 /* A training must stay where it is, and be closed even after a failure. */

@@ -46,6 +46,10 @@ sl_status sl_ranks_check_request(sl_training *t, const sl_training_request *requ
     sl_path flags = only_planning
                         ? sl_path_format("--dry-run")
                         : sl_path_format("-s %s%s", request->folder, modes[request->mode]);
+    if (strcmp(request->config->training.train_data.text, "-") == 0 ||
+        strcmp(request->config->training.dev_data.text, "-") == 0)
+        return sl_fail_as(SL_ERROR_USAGE, error,
+                          "every rank reads all the data, so give a file in place of -");
     SL_TRY(sl_team_insist(t->team, "their flags", flags.text, SAME_COMMAND, error));
     SL_TRY(check_config(t->team, *request->config, error));
     return sl_team_choose_device(t->team, &t->resources, only_planning, t->log, error);
@@ -150,6 +154,7 @@ static void warn_of_idle_ranks(const sl_training *t) {
 }
 
 sl_status sl_ranks_report(sl_training *t, sl_error *error) {
+    t->lowest_budget = t->engine.planner.terms.budget;
     if (sl_team_is_alone(t->team))
         return SL_OK;
     struct {
@@ -164,6 +169,7 @@ sl_status sl_ranks_report(sl_training *t, sl_error *error) {
         hosts += all[rank].first_on_host;
         poorest = all[rank].budget < all[poorest].budget ? rank : poorest;
     }
+    t->lowest_budget = all[poorest].budget;
     sl_note(t->log, "%d ranks on %d host%s, summing gradients by %s. The plan is for each rank.",
             t->team->place.size, hosts, hosts == 1 ? "" : "s",
             t->team->nccl || !t->engine.backend.ops ? "NCCL" : "MPI");

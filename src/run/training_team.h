@@ -16,7 +16,7 @@ sl_status sl_ranks_check_weights(sl_training *training, sl_error *error);
 sl_status sl_ranks_adapt_job(sl_training *training, sl_job *job, bool threads_are_recorded,
                              sl_error *error);
 
-/* Tells how the work is shared. */
+/* Tells how the work is shared, and sets the training's `lowest_budget`. */
 sl_status sl_ranks_report(sl_training *training, sl_error *error);
 
 #endif

@@ -98,6 +98,24 @@ class Recovery(Ranks):
         self.train("one", PAIRS)
         self.assert_same_run("run", "one", 12)
 
+    def test_no_rank_goes_on_with_more_than_the_lowest_budget(self):
+        def arguments(steps, *flags):
+            settings = sets({**PAIRS, "training.max_steps": steps})
+            return [
+                "train",
+                CONFIG,
+                "-s",
+                self.scratch / "run",
+                "-r",
+                "--device=cpu",
+                *settings,
+                *flags,
+            ]
+
+        self.launch(rank(arguments(1, "--budget=2GiB")), rank(arguments(1, "--budget=300MiB")))
+        self.launch(*[rank(arguments(2))] * 2)
+        self.assertIn("budget of 300.0 MiB", self.said)
+
     def test_force_moves_the_run_that_every_rank_starts_from(self):
         run = self.train("run", {"training.max_steps": 2})
         self.train("one", PAIRS, "--init", run)
@@ -172,6 +190,10 @@ class Failures(Ranks):
             self.fail_on_rank_1(*flags)
             self.assertIn(f"error: the ranks differ in {message}", self.said)
 
+    def test_data_from_a_pipe_is_refused(self):
+        self.launch(*[rank(["train", CONFIG, "--train", "-", "--dry-run"])] * 2, status=2)
+        self.assert_said_once("give a file in place of -")
+
     def test_a_checkpoint_that_rank_0_cannot_write_ends_the_job(self):
         # MPI's shared memory is a file too, so the limit must leave room for it.
         settings = {**ENDLESS, "model.hidden_size": 800, "training.checkpoint_every": 1}
@@ -184,6 +206,7 @@ class Failures(Ranks):
         os.kill(pid, signal.SIGTERM)
         self.finish(process, status=128 + signal.SIGTERM)
         run = self.scratch / "run"
+        self.assert_said_once(r"To stop with a checkpoint, run kill \d+ ")
         self.assert_said_once(f"Stopped after step {len(steps_of(run))};")
         self.assertEqual(state_of(run)["step"], len(steps_of(run)))
 

@@ -90,6 +90,10 @@ class SameDocuments(ReadingTest):
             self.read(path, env={"LC_ALL": "C"}), self.read(path, env={"LC_ALL": "C.UTF-8"})
         )
 
+    def test_an_empty_pipe_is_not_called_raw_text(self):
+        done = self.spanlink("score", "-", INPUTS / "odd" / "wrapped.txt", stdin="", status=1)
+        self.assertIn("stdin:1: this is empty", done.stderr)
+
     def test_from_overrides_the_content(self):
         self.assertIn("tokens", words(self.read("-", "--from", "text", stdin=OWL)[0]))
         both = {"text": "a b", "tokens": ["c"]}

@@ -3,7 +3,9 @@
 
 PREFIX ?= /usr/local
 STRIP ?= strip
-TO = $(DESTDIR)$(PREFIX)
+# sh and zsh leave the ~ of PREFIX=~/.local as it is.
+at_home = $(if $(filter ~ ~/%,$(firstword $(1))),$(HOME)$(patsubst ~%,%,$(1)),$(1))
+TO = $(call at_home,$(DESTDIR))$(call at_home,$(PREFIX))
 
 # Outside the system's own folders, a program needs to be told where the library is.
 PKG_CONFIG_RPATH = $(if $(filter /usr,$(PREFIX)),,-Wl,-rpath,$${libdir})

@@ -37,7 +37,7 @@ under the budget. The same command goes on where it was stopped."""
 
 EPILOG = """\
 example:
-  scripts/sweep configs/small.json -s runs/sweep --train train.jsonl --budget 1GiB \\
+  scripts/sweep small -s runs/sweep --train train.jsonl --budget 1GiB \\
       model.spans_per_word=0.1,0.2,0.4 model.max_antecedents=25,50 memory.recompute=none,layers
 
 Exit status: 0 done, 1 bad input or a failed point, 2 bad usage, 3 no point fits the budget."""
@@ -79,9 +79,17 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_intermixed_args()
 
 
+def or_bundled(given: Path, place: str) -> Path:
+    """What a bare name stands for. Results are kept by its contents, so a path is needed."""
+    bundled = Path(__file__).resolve().parents[2] / place
+    return bundled if len(given.parts) == 1 and not given.exists() and bundled.exists() else given
+
+
 def job_of(arguments: argparse.Namespace) -> Job:
     if arguments.model and not arguments.dev:
         raise SweepError("--model needs documents to be scored on; give --dev FILE", EXIT_USAGE)
+    arguments.config = or_bundled(arguments.config, f"configs/{arguments.config}.json")
+    arguments.model = arguments.model and or_bundled(arguments.model, f"models/{arguments.model}")
     for path in filter(None, (arguments.config, arguments.train, arguments.dev, arguments.model)):
         if not path.is_file() and not path.is_dir():
             piped = path.exists() or str(path) == "-"

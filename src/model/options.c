@@ -54,7 +54,8 @@ const sl_option sl_options[] = {
     {SWITCH(model.coarse_to_fine, SHAPE, "true", NULL),
      "Choose those antecedents by a bilinear score. false takes the nearest."},
     {INTEGER(model.inference_order, MODEL, "2", 1, SL_MOST_ORDERS, NULL),
-     "Rounds of pair scoring. Between rounds a span takes in its likely antecedents."},
+     "Rounds of pair scoring. Between rounds a span takes in its likely antecedents. "
+     "A model trained with 1 must keep it."},
     {INTEGER(model.feature_size, SHAPE, "20", 1, 4096, NULL),
      "Width of the span width, distance and speaker embeddings."},
     {INTEGER(model.hidden_size, SHAPE, "1500", 1, 65536, NULL),

@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 sys.path.insert(0, "tests/gpu")
 from plain_pytorch import Coreference, prepare  # noqa: E402
 
-CASE = Path(sys.argv[1]) / "reference" / "coarse_to_fine"
+CASE = Path("tests/fixtures/reference/coarse_to_fine")
 HEAD = SimpleNamespace(
     hidden_layers=2,
     hidden_size=13,

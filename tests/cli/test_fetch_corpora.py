@@ -16,6 +16,7 @@ SPLITS = """# Splits
 ## train
   * GUM_vlog_b
   * GUM_reddit_e
+  * GUM_fiction_f
   * GUM_bio_a
 """
 
@@ -25,7 +26,7 @@ class FetchCorpora(ProgramTest):
         super().setUp()
         self.mirror, self.data = self.scratch / "mirror", self.scratch / "data"
         self.serve("GUM", "splits.md", SPLITS)
-        for name in ("GUM_bio_a", "GUM_vlog_b", "GUM_news_c"):
+        for name in ("GUM_bio_a", "GUM_vlog_b", "GUM_news_c", "GUM_fiction_d"):
             word = "\t".join(["1", "Ada", *"_______", "Entity=(1)"])
             text = f"# newdoc id = {name}\n# global.Entity = GRP\n{word}\n\n"
             self.serve("GUM", f"coref/ontogum/conllu/{name}.conllu", text)
@@ -43,9 +44,9 @@ class FetchCorpora(ProgramTest):
         path.write_text(text)
         return path
 
-    def fetch(self, status=0):
+    def fetch(self, *flags, status=0):
         path = {"PATH": f"{BUILD}:{os.environ['PATH']}"}
-        arguments = (self.data, "--source", self.mirror.as_uri())
+        arguments = (self.data, "--source", self.mirror.as_uri(), *flags)
         return self.spanlink(*arguments, program=SCRIPT, env=path, status=status).stderr
 
     def documents(self, name):
@@ -58,6 +59,10 @@ class FetchCorpora(ProgramTest):
         for name in ("ontogum/dev", "litbank/train", "litbank/dev"):
             [document] = self.documents(name)
             self.assertEqual((document["sentences"], document["clusters"]), ([["Ada"]], [[[0, 0]]]))
+
+    def test_the_whole_development_set_leaves_the_training_data_as_it_is(self):
+        self.fetch("--whole-dev")
+        self.assertEqual([len(self.documents(f"ontogum/{s}")) for s in ("train", "dev")], [2, 2])
 
     def test_a_missing_file_is_named_and_a_second_run_goes_on(self):
         missing = self.mirror / PINS["GUM"] / "coref/ontogum/conllu/GUM_news_c.conllu"

@@ -112,5 +112,5 @@ class Install(ProgramTest):
         copy = self.scratch / "prefix"
         shutil.copytree(self.prefix, copy, symlinks=True, copy_function=os.link)
         (copy / "lib/libother.so").touch()
-        make("uninstall", f"PREFIX={copy}")
+        make("uninstall", f"HOME={self.scratch}", "PREFIX=~/prefix")
         self.assertEqual([p.name for p in copy.rglob("*") if not p.is_dir()], ["libother.so"])

@@ -150,6 +150,16 @@ class SweepTest(ProgramTest):
         self.assertIn("gradients", self.plot_text("plan"))
         self.assertFalse((self.folder / "sweep.csv").exists())
 
+    def test_a_bundled_config_goes_by_its_name(self):
+        encoder = [
+            "--set",
+            f"encoder.name={CASE / 'encoder'}",
+            "--set",
+            "encoder.segment_length=32",
+        ]
+        self.sweep("model.hidden_size=8,16", "--plan-only", *encoder, config="small")
+        self.assertEqual(self.column("status", "plan"), ["fits", "fits"])
+
     def test_resumes_after_a_signal(self):
         grid = "model.max_antecedents=2,3,4"
         mishap = "kill -TERM $PPID; exec sleep 600"

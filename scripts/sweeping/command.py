@@ -27,7 +27,7 @@ from .points import (
     parse_grid,
     parse_settings,
 )
-from .program import Program, find_program
+from .program import STOPPING_SIGNALS, Program, find_program
 from .report import csv_text, printable, summary, table
 
 DESCRIPTION = """\
@@ -205,7 +205,7 @@ def sweep(arguments: argparse.Namespace) -> int:
 
 def main() -> int:
     arguments = parse_arguments()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOPPING_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, stop)
     try:

@@ -13,6 +13,8 @@ from pathlib import Path
 
 from .points import EXIT_BUDGET, EXIT_FAULT, EXIT_USAGE, Settings, SweepError
 
+STOPPING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
 
 @dataclass
 class Finished:
@@ -55,16 +57,28 @@ class Program:
         """Raises the program's error for any other exit status than those allowed."""
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             output, messages = Path(folder, "output"), Path(folder, "messages")
-            with output.open("wb") as stdout, messages.open("wb") as stderr:
-                child = subprocess.Popen(
-                    [self.path, *arguments],
-                    stdin=subprocess.DEVNULL,
-                    stdout=stdout,
-                    stderr=stderr,
-                    pass_fds=[self.lock],
-                    env={**os.environ, "TMPDIR": os.path.abspath(folder)},
-                )
+            # A signal must wait until there is a `child` to kill, or that would keep the lock.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING_SIGNALS)
+
+            def let_signals_in() -> None:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
             try:
+                with output.open("wb") as stdout, messages.open("wb") as stderr:
+                    child = subprocess.Popen(
+                        [self.path, *arguments],
+                        stdin=subprocess.DEVNULL,
+                        stdout=stdout,
+                        stderr=stderr,
+                        pass_fds=[self.lock],
+                        env={**os.environ, "TMPDIR": os.path.abspath(folder)},
+                        preexec_fn=let_signals_in,
+                    )
+            except BaseException:
+                let_signals_in()
+                raise
+            try:
+                let_signals_in()
                 _, status, usage = os.wait4(child.pid, 0)
             except BaseException:
                 child.kill()  # on a gentler signal it would first write a checkpoint

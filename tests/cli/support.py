@@ -12,6 +12,8 @@ BUILD = ROOT / os.environ.get("SPANLINK_BUILD", "build")
 PROGRAM = BUILD / "spanlink"
 FIXTURES = ROOT / "tests" / "fixtures"
 
+of_a_script = unittest.skipIf(os.environ.get("SANITIZED"), "sanitizers see nothing of a script")
+
 
 def json_lines(text):
     return [json.loads(line) for line in text.split("\n") if line]

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
-from support import FIXTURES, PROGRAM, ROOT, ProgramTest, json_lines
+from support import FIXTURES, PROGRAM, ROOT, ProgramTest, json_lines, of_a_script
 
 SWEEP = ROOT / "scripts" / "sweep"
 CASE = FIXTURES / "reference" / "coarse_to_fine"
@@ -32,6 +32,7 @@ exec "$REAL" "$@"
 """
 
 
+@of_a_script
 class SweepTest(ProgramTest):
     def setUp(self):
         super().setUp()
@@ -86,15 +87,14 @@ class SweepTest(ProgramTest):
             output = self.spanlink("evaluate", MODEL, DOCUMENTS, "--json", *ON_CPU, *flags).stdout
             for key in ("mention_recall", "coref_f1"):
                 self.assertAlmostEqual(float(row[key]), json.loads(output)[key], places=5)
-            if not os.environ.get("SANITIZED"):
-                flags += [
-                    "--dev",
-                    DOCUMENTS,
-                    "--set",
-                    f"memory.recompute={row['memory.recompute']}",
-                ]
-                self.assertEqual(int(row["planned_bytes"]), self.planned(*ON_CPU, *flags))
-                self.assertLess(int(row["measured_bytes"]), int(row["planned_bytes"]))
+            flags += [
+                "--dev",
+                DOCUMENTS,
+                "--set",
+                f"memory.recompute={row['memory.recompute']}",
+            ]
+            self.assertEqual(int(row["planned_bytes"]), self.planned(*ON_CPU, *flags))
+            self.assertLess(int(row["measured_bytes"]), int(row["planned_bytes"]))
         best = max(rows[:2], key=lambda row: float(row["words_per_second"]))
         self.assertEqual([row for row in rows if row["best"] == "true"], [best])
         flags = f"--set model.spans_per_word=0.4 --set memory.recompute={best['memory.recompute']}"
@@ -170,6 +170,26 @@ class SweepTest(ProgramTest):
         self.sweep(grid)
         self.assertEqual(self.work(), (2, 0))
         self.assertEqual(self.rows()[0]["words_per_second"], first["words_per_second"])
+
+    def test_a_signal_during_a_childs_start_leaves_no_child(self):
+        script = f"""
+import os, signal, subprocess, sys
+from pathlib import Path
+from sweeping.program import Program
+start, started = subprocess.Popen, []
+def interrupted(*arguments, **options):
+    started.append(start(*arguments, **options))
+    os.kill(os.getpid(), signal.SIGINT)
+    return started[0]
+subprocess.Popen = interrupted
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    Program(Path("sleep"), Path({str(self.scratch)!r}), 0).run("20")
+except KeyboardInterrupt:
+    print(started[0].returncode)
+"""
+        done = self.spanlink("-c", script, program=sys.executable, cwd=SWEEP.parent)
+        self.assertEqual(int(done.stdout), -signal.SIGKILL)
 
     def test_records_a_killed_point_and_tries_it_again(self):
         grid = "model.max_antecedents=2,3"

@@ -1,6 +1,6 @@
 # make            build/spanlink, libspanlink, and the plug-ins whose compilers are found
 # make test       every test; needs no network and no GPU
-# make sanitize   the same tests under AddressSanitizer and UndefinedBehaviorSanitizer
+# make sanitize   the C code's tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make install    everything, under $(DESTDIR)$(PREFIX); make uninstall removes it
 # make deb        a Debian package, in build/
 # make lint       formatters, linters and type checks
@@ -86,7 +86,7 @@ test: test-programs
 
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize SANITIZED=1 \
-	  CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
+	  CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
 
 lint:
 	scripts/lint $(SL_CPPFLAGS)

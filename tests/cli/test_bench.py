@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from support import BUILD, FIXTURES, PROGRAM, ROOT, ProgramTest, json_lines
+from support import BUILD, FIXTURES, PROGRAM, ROOT, ProgramTest, json_lines, of_a_script
 
 sys.path.insert(0, str(ROOT / "scripts"))
 
@@ -187,6 +187,7 @@ class PeersTest(ProgramTest):
             self.assertEqual(installs(), ["torch==1"])
 
 
+@of_a_script
 class CommandTest(ProgramTest):
     def setUp(self):
         super().setUp()

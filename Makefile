@@ -85,8 +85,8 @@ test: test-programs
 	$(PYTHON) tests/run.py $(BUILD) $(TEST_PROGRAMS)
 
 sanitize:
-	$(MAKE) test BUILD=$(BUILD)/sanitize SANITIZED=1 \
-	  CFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
+	$(MAKE) test BUILD=$(BUILD)/sanitize SANITIZED=1 VECTOR_FLAGS=-O1 \
+	  CFLAGS='-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
 
 lint:
 	scripts/lint $(SL_CPPFLAGS)

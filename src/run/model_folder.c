@@ -39,8 +39,8 @@ bool sl_is_bundled(const char *name) {
 }
 
 static bool holds_model_or_run(const char *folder) {
-    static const char *const signs[] = {SL_MODEL_WEIGHTS, "best/config.json",
-                                        "checksums.json", "model.tar.gz", "log.jsonl"};
+    static const char *const signs[] = {SL_MODEL_WEIGHTS, "best/config.json", "checksums.json",
+                                        "model.tar.gz", "log.jsonl"};
     for (int i = 0; i < SL_COUNT(signs); i++)
         if (sl_is_file(sl_path_join(folder, signs[i]).text))
             return true;

@@ -51,9 +51,11 @@ def check_corpora(data):
 
 
 def cost(path, form):
-    """The least processor seconds and peak MiB of three runs."""
+    """The least processor seconds and peak MiB of three runs, or with $QUICK of one."""
     command = [BUILD / "tools" / "cost", PROGRAM, "convert", path, "--format", form]
-    runs = [subprocess.check_output(command).split() for _ in range(3)]
+    runs = [
+        subprocess.check_output(command).split() for _ in range(1 if os.environ.get("QUICK") else 3)
+    ]
     return min(float(run[0]) for run in runs), min(int(run[1]) for run in runs) / 1024
 
 

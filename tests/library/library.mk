@@ -19,6 +19,6 @@ $(BUILD)/locales:
 .PHONY: test-races
 test-races:
 	$(MAKE) $(BUILD)/races/tests/library/test_threads BUILD=$(BUILD)/races SANITIZED=1 \
-	  CFLAGS='-O1 -g1 -fsanitize=thread' VECTOR_FLAGS=
+	  CFLAGS='-O0 -g1 -fsanitize=thread' VECTOR_FLAGS=
 	$$(setarch -R true 2>/dev/null && echo setarch -R) \
 	  $(PYTHON) tests/run.py --no-cli $(BUILD)/races $(BUILD)/races/tests/library/test_threads

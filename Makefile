@@ -85,7 +85,7 @@ test: test-programs
 	$(PYTHON) tests/run.py $(BUILD) $(TEST_PROGRAMS)
 
 sanitize:
-	$(MAKE) test BUILD=$(BUILD)/sanitize SANITIZED=1 VECTOR_FLAGS=-O1 \
+	$(MAKE) test BUILD=$(BUILD)/sanitize SANITIZED=1 \
 	  CFLAGS='-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
 
 lint:

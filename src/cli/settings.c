@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/options.h"
+#include "config/options.h"
 
 const sl_flag sl_model_flags[] = {
     {"set", 0, "KEY=VALUE", "change a setting; spanlink train --help lists them", true},

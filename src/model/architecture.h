@@ -2,7 +2,7 @@
 #ifndef SL_MODEL_ARCHITECTURE_H
 #define SL_MODEL_ARCHITECTURE_H
 
-#include "model/config.h"
+#include "config/config.h"
 
 enum { SL_MOST_LAYERS = 64 };
 

@@ -2,9 +2,9 @@
 #ifndef SL_MODEL_EXAMPLE_H
 #define SL_MODEL_EXAMPLE_H
 
+#include "config/config.h"
 #include "data/document.h"
 #include "kernels/layouts.h"
-#include "model/config.h"
 #include "tokenizer/tokenizer.h"
 
 /* [CLS] and [SEP] have the word -1. */

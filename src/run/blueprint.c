@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "allennlp/translate.h"
 #include "base/json.h"
 #include "base/shipped.h"
-#include "model/options.h"
-#include "run/allennlp.h"
+#include "config/options.h"
 #include "run/encoder_change.h"
 #include "run/model_folder.h"
 #include "store/hub.h"

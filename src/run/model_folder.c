@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/json.h"
 #include "base/shipped.h"
-#include "model/options.h"
+#include "config/options.h"
 #include "run/parameter_files.h"
 #include "store/blob.h"
 #include "store/encoder_folder.h"

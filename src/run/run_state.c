@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/json.h"
-#include "model/options.h"
+#include "config/options.h"
 #include "run/model_folder.h"
 
 #define STATE "state.json"

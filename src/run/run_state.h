@@ -3,7 +3,7 @@
 #ifndef SL_RUN_RUN_STATE_H
 #define SL_RUN_RUN_STATE_H
 
-#include "model/config.h"
+#include "config/config.h"
 
 typedef struct {
     sl_config config; /* as the user gave it */

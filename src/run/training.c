@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/random.h"
 #include "base/system.h"
-#include "model/options.h"
+#include "config/options.h"
 #include "run/loading.h"
 #include "run/model_folder.h"
 #include "run/parameter_files.h"

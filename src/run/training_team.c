@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "base/array.h"
-#include "model/options.h"
+#include "config/options.h"
 #include "run/team_resources.h"
 #include "run/team_sums.h"
 

@@ -1,7 +1,7 @@
 /* Prints the tables of docs/configuration.md from the table of options. */
 #include <string.h>
 
-#include "model/options.h"
+#include "config/options.h"
 
 int main(void) {
     const char *section = "?";

@@ -1,7 +1,7 @@
+#include "allennlp/translate.h"
 #include "base/json.h"
-#include "model/config.h"
-#include "run/allennlp.h"
-#include "run/allennlp_jsonnet.h"
+#include "config/config.h"
+#include "config/jsonnet.h"
 #include "tests/support/testing.h"
 
 #define LARGE FIXTURES "allennlp/large.jsonnet"

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/array.h"
-#include "model/options.h"
+#include "config/options.h"
 #include "run/blueprint.h"
 #include "run/resources.h"
 #include "tests/support/testing.h"

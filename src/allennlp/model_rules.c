@@ -1,7 +1,7 @@
 /* The model and the dataset readers. Keys and defaults are those of AllenNLP 2.10.1. */
 #include <string.h>
 
-#include "run/allennlp_rules.h"
+#include "allennlp/rules.h"
 
 #define NO_WORD_EMBEDDINGS "GloVe, ELMo and character embeddings are not built"
 

@@ -1,6 +1,6 @@
 /* Translating an AllenNLP config by tables of rules. A key without a rule is refused. */
-#ifndef SL_RUN_ALLENNLP_RULES_H
-#define SL_RUN_ALLENNLP_RULES_H
+#ifndef SL_ALLENNLP_RULES_H
+#define SL_ALLENNLP_RULES_H
 
 #include <jansson.h>
 

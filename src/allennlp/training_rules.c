@@ -1,8 +1,8 @@
 /* The data loaders and the trainer. Keys and defaults are those of AllenNLP 2.10.1. */
 #include <string.h>
 
+#include "allennlp/rules.h"
 #include "base/array.h"
-#include "run/allennlp_rules.h"
 
 #define ACCUMULATE "trainer.num_gradient_accumulation_steps takes several documents a step"
 #define DEVICE_FLAG "--device chooses the device"

@@ -1,6 +1,6 @@
 /* The settings. Each is declared once, in options.c. */
-#ifndef SL_MODEL_CONFIG_H
-#define SL_MODEL_CONFIG_H
+#ifndef SL_CONFIG_CONFIG_H
+#define SL_CONFIG_CONFIG_H
 
 #include <jansson.h>
 

@@ -1,6 +1,6 @@
 /* Config files as AllenNLP reads them: Jsonnet, and overrides. */
-#ifndef SL_RUN_ALLENNLP_JSONNET_H
-#define SL_RUN_ALLENNLP_JSONNET_H
+#ifndef SL_CONFIG_JSONNET_H
+#define SL_CONFIG_JSONNET_H
 
 #include <jansson.h>
 #include <stdbool.h>

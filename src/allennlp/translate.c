@@ -1,9 +1,9 @@
-#include "run/allennlp.h"
+#include "allennlp/translate.h"
 
+#include "allennlp/rules.h"
 #include "base/array.h"
 #include "base/json.h"
-#include "run/allennlp_jsonnet.h"
-#include "run/allennlp_rules.h"
+#include "config/jsonnet.h"
 
 /* We have one seed for AllenNLP's three. PyTorch's sets the initial weights and dropout. */
 static void translate_seed(sl_translation *translation, const char *key, json_t *seed) {

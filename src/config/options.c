@@ -1,4 +1,4 @@
-#include "model/options.h"
+#include "config/options.h"
 
 #include <string.h>
 

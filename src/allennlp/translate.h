@@ -1,6 +1,6 @@
 /* Config files, ours and AllenNLP's. docs/allennlp.md maps the keys. */
-#ifndef SL_RUN_ALLENNLP_H
-#define SL_RUN_ALLENNLP_H
+#ifndef SL_ALLENNLP_TRANSLATE_H
+#define SL_ALLENNLP_TRANSLATE_H
 
 #include <jansson.h>
 #include <stdbool.h>

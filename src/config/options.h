@@ -1,10 +1,10 @@
 /* The table of options, from which parsing, --set, --help, saving and the manual's page come. */
-#ifndef SL_MODEL_OPTIONS_H
-#define SL_MODEL_OPTIONS_H
+#ifndef SL_CONFIG_OPTIONS_H
+#define SL_CONFIG_OPTIONS_H
 
 #include <stddef.h>
 
-#include "model/config.h"
+#include "config/config.h"
 
 typedef enum {
     SL_OPTION_INTEGER,

@@ -1,4 +1,4 @@
-#include "run/allennlp_rules.h"
+#include "allennlp/rules.h"
 
 #include <regex.h>
 #include <stdarg.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "model/config.h"
+#include "config/config.h"
 
 sl_config_key sl_config_subkey(const char *key, const char *part) {
     sl_config_key joined;

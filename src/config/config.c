@@ -1,11 +1,11 @@
-#include "model/config.h"
+#include "config/config.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "model/options.h"
+#include "config/options.h"
 
 static void *field_of(const sl_config *config, const sl_option *option) {
     return (char *)config + option->offset;

@@ -1,4 +1,4 @@
-#include "run/allennlp_jsonnet.h"
+#include "config/jsonnet.h"
 
 #include <errno.h>
 #include <libjsonnet.h>

@@ -3,7 +3,7 @@
 #define SL_API_DOCUMENT_H
 
 #include "base/text.h"
-#include "model/prediction.h"
+#include "predict/decode.h"
 #include "spanlink.h"
 
 /* Start from {0}. */

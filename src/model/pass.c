@@ -1,7 +1,7 @@
 #include "model/pass.h"
 
-#include "model/encoder.h"
-#include "model/links.h"
+#include "model/encoders/driver.h"
+#include "model/head/links.h"
 
 static void run_head(const sl_pass *pass, sl_tensor vectors, sl_tensor d_vectors, sl_tensor loss,
                      sl_outcome *outcome) {

@@ -5,7 +5,7 @@
 
 #include "model/example.h"
 #include "model/model.h"
-#include "model/outcome.h"
+#include "model/pass_output.h"
 
 /* The memory.* settings for one document, none of them "auto". */
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "data/parts.h"
-#include "model/entity_memory.h"
+#include "predict/entity_memory.h"
 #include "run/host_memory.h"
 
 /* A document of more words fills a micro-batch well enough by itself. */

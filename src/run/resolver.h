@@ -3,7 +3,7 @@
 #ifndef SL_RUN_RESOLVER_H
 #define SL_RUN_RESOLVER_H
 
-#include "model/prediction.h"
+#include "predict/decode.h"
 #include "run/engine.h"
 
 /* It may change the document. */

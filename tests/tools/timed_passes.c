@@ -14,7 +14,7 @@
 #include "base/json.h"
 #include "base/system.h"
 #include "data/reader.h"
-#include "model/encoder.h"
+#include "model/encoders/driver.h"
 #include "run/loading.h"
 #include "run/stream.h"
 

@@ -1,6 +1,6 @@
 /* Anchored names: which mentions are names, and what they do to the links. */
 #include "base/array.h"
-#include "model/prediction.h"
+#include "predict/decode.h"
 #include "tests/support/testing.h"
 
 enum { MOST_WORDS = 64, MOST_SPANS = 16 };

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/random.h"
-#include "model/prediction.h"
+#include "predict/decode.h"
 #include "tests/support/device.h"
 
 static sl_outcome predict(rig *r, int64_t document) {

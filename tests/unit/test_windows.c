@@ -1,6 +1,6 @@
 /* Long documents in windows, and short ones in packs. */
 #include "base/array.h"
-#include "model/entity_memory.h"
+#include "predict/entity_memory.h"
 #include "tests/support/device.h"
 
 static sl_outcome outcome_for(const sl_pass *pass, const sl_example *example) {

@@ -2,8 +2,8 @@
  *
  * A model links mentions in pairs, so one wrong pronoun joins two people for good, and over a novel
  * all clusters blur. Holding each name to one cluster ends such an error at the next name. */
-#ifndef SL_MODEL_CAST_H
-#define SL_MODEL_CAST_H
+#ifndef SL_PREDICT_NAME_RULES_H
+#define SL_PREDICT_NAME_RULES_H
 
 #include "data/document.h"
 

@@ -1,9 +1,9 @@
 /* A bounded memory of a long document's entities: the most recent and the most frequent, each by
  * its first, its best-named and its latest mention. */
-#ifndef SL_MODEL_ENTITY_MEMORY_H
-#define SL_MODEL_ENTITY_MEMORY_H
+#ifndef SL_PREDICT_ENTITY_MEMORY_H
+#define SL_PREDICT_ENTITY_MEMORY_H
 
-#include "model/prediction.h"
+#include "predict/decode.h"
 
 typedef struct sl_entity_memory sl_entity_memory;
 

@@ -1,6 +1,6 @@
 /* What a pass brings back to the host. */
-#ifndef SL_MODEL_OUTCOME_H
-#define SL_MODEL_OUTCOME_H
+#ifndef SL_MODEL_PASS_OUTPUT_H
+#define SL_MODEL_PASS_OUTPUT_H
 
 #include "model/example.h"
 

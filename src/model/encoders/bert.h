@@ -1,8 +1,8 @@
 /* BERT's embeddings and layers, on one micro-batch of segments. */
-#ifndef SL_MODEL_TRANSFORMER_H
-#define SL_MODEL_TRANSFORMER_H
+#ifndef SL_MODEL_ENCODERS_BERT_H
+#define SL_MODEL_ENCODERS_BERT_H
 
-#include "model/parts.h"
+#include "model/layers.h"
 
 typedef struct {
     sl_segments segments;

@@ -1,4 +1,4 @@
-#include "model/parts.h"
+#include "model/layers.h"
 
 #include "base/random.h"
 

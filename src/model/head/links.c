@@ -1,7 +1,7 @@
-#include "model/links.h"
+#include "model/head/links.h"
 
-#include "model/pair_scorer.h"
-#include "model/recall.h"
+#include "model/head/cross_window.h"
+#include "model/head/pair_scorer.h"
 
 typedef struct {
     const sl_kept *kept;

@@ -1,8 +1,8 @@
 /* From word vectors to the kept spans and back. */
-#ifndef SL_MODEL_MENTIONS_H
-#define SL_MODEL_MENTIONS_H
+#ifndef SL_MODEL_HEAD_MENTIONS_H
+#define SL_MODEL_HEAD_MENTIONS_H
 
-#include "model/parts.h"
+#include "model/layers.h"
 
 /* All F32. The gradients are absent unless training. */
 typedef struct {

@@ -1,10 +1,10 @@
 /* The pair scorer, for one order, in tiles. Its input is [g[i]; g[j]; g[i] * g[j]; features]. The
  * first layer's parts for g[i], g[j] and the features are computed once; only the product's is
  * computed for each pair. */
-#ifndef SL_MODEL_PAIR_SCORER_H
-#define SL_MODEL_PAIR_SCORER_H
+#ifndef SL_MODEL_HEAD_PAIR_SCORER_H
+#define SL_MODEL_HEAD_PAIR_SCORER_H
 
-#include "model/antecedents.h"
+#include "model/head/antecedents.h"
 
 enum { SL_PAIR_PARTS = SL_PAIR_COLUMNS }; /* each looked up by that column of a pair */
 

@@ -1,8 +1,8 @@
 /* From a document's pieces to its word vectors and back, a micro-batch at a time. */
-#ifndef SL_MODEL_ENCODER_H
-#define SL_MODEL_ENCODER_H
+#ifndef SL_MODEL_ENCODERS_DRIVER_H
+#define SL_MODEL_ENCODERS_DRIVER_H
 
-#include "model/transformer.h"
+#include "model/encoders/bert.h"
 
 /* What a run of segments keeps for its backward pass. Only trained layers keep anything. */
 typedef struct {

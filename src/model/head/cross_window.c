@@ -1,10 +1,10 @@
 /* The recalled mentions go in front of the window's spans. With a limit of SL_RECALLED antecedents,
  * each of the window's spans then has a row of exactly that many pairs, and the pair scorer runs as
  * it always does. Slots that are not in use are scored too, so that the shapes never vary. */
-#include "model/recall.h"
+#include "model/head/cross_window.h"
 
 #include "base/array.h"
-#include "model/pair_scorer.h"
+#include "model/head/pair_scorer.h"
 
 static sl_tensor with_recalled(const sl_pass *pass, const float *recalled, sl_tensor own) {
     sl_tensor all = sl_floats(pass, SL_FOR_PAIRS, SL_RECALLED + own.rows, own.columns);

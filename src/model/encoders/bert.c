@@ -1,4 +1,4 @@
-#include "model/transformer.h"
+#include "model/encoders/bert.h"
 
 static sl_tensor take(const sl_pass *pass, int64_t rows, int64_t columns) {
     return sl_activations(pass, SL_FOR_ENCODER, rows, columns);

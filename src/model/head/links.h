@@ -1,8 +1,8 @@
 /* Scores the pairs, order after order, up to the loss and back. */
-#ifndef SL_MODEL_LINKS_H
-#define SL_MODEL_LINKS_H
+#ifndef SL_MODEL_HEAD_LINKS_H
+#define SL_MODEL_HEAD_LINKS_H
 
-#include "model/antecedents.h"
+#include "model/head/antecedents.h"
 
 /* Adds the links' loss to `loss`, and gives the outcome the pairs and their last scores. When
  * training, it fills kept->d_vectors, which must be zero, and adds to pairs->d_coarse. */

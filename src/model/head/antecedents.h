@@ -1,8 +1,8 @@
 /* Chooses each kept span's antecedents, and gives the pairs their coarse scores. */
-#ifndef SL_MODEL_ANTECEDENTS_H
-#define SL_MODEL_ANTECEDENTS_H
+#ifndef SL_MODEL_HEAD_ANTECEDENTS_H
+#define SL_MODEL_HEAD_ANTECEDENTS_H
 
-#include "model/mentions.h"
+#include "model/head/mentions.h"
 
 typedef struct {
     sl_anaphors anaphors;       /* all of them */

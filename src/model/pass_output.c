@@ -1,4 +1,4 @@
-#include "model/outcome.h"
+#include "model/pass_output.h"
 
 #include <stdlib.h>
 

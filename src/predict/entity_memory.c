@@ -1,4 +1,4 @@
-#include "model/entity_memory.h"
+#include "predict/entity_memory.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "model/encoder.h"
+#include "model/encoders/driver.h"
 
 #include "base/array.h"
 

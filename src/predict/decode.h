@@ -1,10 +1,10 @@
 /* From the outcomes of a document's windows, of which most have one, to its links and clusters. */
-#ifndef SL_MODEL_PREDICTION_H
-#define SL_MODEL_PREDICTION_H
+#ifndef SL_PREDICT_DECODE_H
+#define SL_PREDICT_DECODE_H
 
 #include "data/writer.h"
-#include "model/cast.h"
 #include "model/pass.h"
+#include "predict/name_rules.h"
 
 typedef struct {
     sl_links links;

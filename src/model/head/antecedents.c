@@ -1,4 +1,4 @@
-#include "model/antecedents.h"
+#include "model/head/antecedents.h"
 
 #include "base/array.h"
 

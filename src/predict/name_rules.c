@@ -1,4 +1,4 @@
-#include "model/cast.h"
+#include "predict/name_rules.h"
 
 #include "base/random.h"
 #include "data/entities.h"

@@ -1,6 +1,6 @@
 /* What the model's stages share: tensors, dropout sites, Linear layers and the scorers. */
-#ifndef SL_MODEL_PARTS_H
-#define SL_MODEL_PARTS_H
+#ifndef SL_MODEL_LAYERS_H
+#define SL_MODEL_LAYERS_H
 
 #include "model/pass.h"
 

@@ -1,4 +1,4 @@
-#include "model/mentions.h"
+#include "model/head/mentions.h"
 
 #include <math.h>
 #include <string.h>

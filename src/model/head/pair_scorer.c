@@ -1,4 +1,4 @@
-#include "model/pair_scorer.h"
+#include "model/head/pair_scorer.h"
 
 enum { DISTANCE, SPEAKER, FEATURE_KINDS };
 

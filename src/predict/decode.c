@@ -1,4 +1,4 @@
-#include "model/prediction.h"
+#include "predict/decode.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Predicting from files to a file. */
+#include "predict/files.h"
 #include "api/call.h"
 #include "api/options.h"
 #include "data/writer.h"
-#include "run/stream.h"
 
 static sl_status predict(const char *name, const char *const *options, const char *const *inputs,
                          const char *output, const sl_log *log, sl_error *error) {

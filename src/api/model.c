@@ -7,10 +7,10 @@
 #include "api/document.h"
 #include "api/options.h"
 #include "base/array.h"
-#include "run/host_memory.h"
-#include "run/loading.h"
-#include "run/plan_report.h"
-#include "run/resolver.h"
+#include "model_io/load_weights.h"
+#include "plan/host_memory.h"
+#include "plan/report.h"
+#include "predict/predictor.h"
 
 /* Less than this, left free in the heap, is within the plan's allowance for slack. */
 enum { BYTES_WORTH_TRIMMING = 4 << 20 };

@@ -2,8 +2,8 @@
 #ifndef SL_API_OPTIONS_H
 #define SL_API_OPTIONS_H
 
-#include "run/blueprint.h"
-#include "run/resources.h"
+#include "model_io/model_spec.h"
+#include "runtime/devices.h"
 
 typedef struct {
     sl_resources resources;

@@ -1,8 +1,8 @@
 #include "cli/formats.h"
 #include "cli/scores.h"
 #include "cli/settings.h"
-#include "run/evaluation.h"
-#include "run/stream.h"
+#include "evaluate/evaluation.h"
+#include "predict/files.h"
 
 static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error *error) {
     sl_settings settings;

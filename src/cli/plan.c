@@ -3,9 +3,9 @@
 #include "cli/formats.h"
 #include "cli/scores.h"
 #include "cli/settings.h"
-#include "run/plan_report.h"
-#include "run/stream.h"
-#include "run/training.h"
+#include "plan/report.h"
+#include "predict/files.h"
+#include "train/setup.h"
 
 static sl_status verdict(const sl_engine *engine, sl_error *error) {
     return engine->planner.fits ? SL_OK : sl_plan_refuse(&engine->planner, error);

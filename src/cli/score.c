@@ -1,4 +1,4 @@
-#include "run/score.h"
+#include "evaluate/score.h"
 #include "cli/formats.h"
 #include "cli/scores.h"
 

@@ -3,8 +3,8 @@
 #define SL_CLI_SETTINGS_H
 
 #include "cli/command.h"
-#include "run/blueprint.h"
-#include "run/resources.h"
+#include "model_io/model_spec.h"
+#include "runtime/devices.h"
 
 /* --set, --budget, --device, --cuda-device, --threads, --wait */
 extern const sl_flag sl_model_flags[];

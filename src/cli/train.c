@@ -6,8 +6,8 @@
 #include "cli/plan.h"
 #include "cli/settings.h"
 #include "cli/terminal.h"
-#include "run/plan_report.h"
-#include "run/training.h"
+#include "plan/report.h"
+#include "train/setup.h"
 
 static volatile sig_atomic_t stop_signal;
 

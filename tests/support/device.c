@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/array.h"
-#include "run/loading.h"
+#include "model_io/load_weights.h"
 
 static const char *variable_or(const char *name, const char *fallback) {
     const char *value = getenv(name);

@@ -2,9 +2,9 @@
 #ifndef SL_TESTS_DEVICE_H
 #define SL_TESTS_DEVICE_H
 
-#include "run/dataset.h"
-#include "run/engine.h"
+#include "runtime/engine.h"
 #include "tests/support/testing.h"
+#include "train/dataset.h"
 
 #define SETTINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -15,8 +15,8 @@
 #include "base/system.h"
 #include "data/reader.h"
 #include "model/encoders/driver.h"
-#include "run/loading.h"
-#include "run/stream.h"
+#include "model_io/load_weights.h"
+#include "predict/files.h"
 
 typedef struct {
     sl_blueprint blueprint;

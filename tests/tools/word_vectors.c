@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "run/dataset.h"
-#include "run/engine.h"
-#include "run/loading.h"
+#include "model_io/load_weights.h"
+#include "runtime/engine.h"
+#include "train/dataset.h"
 
 static sl_status write_vectors(sl_engine *engine, const sl_entry *entry, sl_error *error) {
     int64_t count = entry->example.words * engine->model->architecture.hidden;

@@ -2,8 +2,8 @@
 
 #include "base/array.h"
 #include "config/options.h"
-#include "run/blueprint.h"
-#include "run/resources.h"
+#include "model_io/model_spec.h"
+#include "runtime/devices.h"
 #include "tests/support/testing.h"
 
 TEST(every_default_is_valid_and_survives_saving) {

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/random.h"
-#include "run/plan_report.h"
+#include "plan/report.h"
 #include "tests/support/device.h"
 
 static int64_t between(sl_random *random, int64_t least, int64_t most) {

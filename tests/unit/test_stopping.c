@@ -1,6 +1,6 @@
 /* A prediction can be stopped before any of its operations, and the next one is none the worse. */
 #include "data/reader.h"
-#include "run/resolver.h"
+#include "predict/predictor.h"
 #include "tests/support/device.h"
 
 typedef struct {

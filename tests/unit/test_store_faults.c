@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "run/model_folder.h"
-#include "run/run_folder.h"
+#include "model_io/model_folder.h"
 #include "spanlink.h"
 #include "store/blob.h"
 #include "store/hub_cache.h"
 #include "store/weights.h"
 #include "tests/support/tokenizers.h"
+#include "train/run_folder.h"
 
 #define CHECKPOINT FIXTURES "format-1/last"
 

@@ -1,0 +1,29 @@
+/* Sums a model's loss and scores over labelled documents. */
+#ifndef SL_EVALUATE_EVALUATION_H
+#define SL_EVALUATE_EVALUATION_H
+
+#include "metrics/metrics.h"
+#include "metrics/singletons.h"
+#include "predict/predictor.h"
+
+/* Start from {0}, or {.singletons.drop = true}. */
+typedef struct {
+    sl_scores scores;
+    sl_singletons singletons;
+    int64_t documents, gold_spans, gold_spans_kept;
+    double summed_loss;
+} sl_evaluation;
+
+/* Its context is an sl_evaluation. If singletons are dropped, the document loses them. */
+sl_consumer sl_evaluation_add;
+
+/* Adds the sums over other documents. */
+void sl_evaluation_merge(sl_evaluation *evaluation, const sl_evaluation *other);
+
+double sl_evaluation_loss(const sl_evaluation *evaluation); /* the mean over documents */
+double sl_evaluation_mention_recall(const sl_evaluation *evaluation);
+
+/* What `evaluate --json` prints. NULL if out of memory. */
+json_t *sl_evaluation_json(const sl_evaluation *evaluation);
+
+#endif

@@ -1,0 +1,50 @@
+#include "model_io/model_files.h"
+
+#include "base/array.h"
+
+static const char role[] = "a file of the model";
+
+static sl_status spare_folder(const sl_outputs *outputs, const char *folder, sl_error *error) {
+    static const char *const names[] = {"config.json",
+                                        "checksums.json",
+                                        "model.safetensors",
+                                        "pytorch_model.bin",
+                                        "model.tar.gz",
+                                        "vocab.txt",
+                                        "vocab.json",
+                                        "merges.txt",
+                                        "tokenizer.json",
+                                        "tokenizer_config.json",
+                                        "special_tokens_map.json",
+                                        "optimizer.safetensors",
+                                        "state.json"};
+    for (int i = 0; i < SL_COUNT(names); i++)
+        SL_TRY(sl_outputs_spare(outputs, sl_path_join(folder, names[i]).text, role, error));
+    return SL_OK;
+}
+
+/* `run` may be a run's folder. */
+static sl_status spare_run(const sl_outputs *outputs, const char *run, sl_error *error) {
+    if (!sl_is_folder(sl_path_join(run, "best").text))
+        return SL_OK;
+    SL_TRY(sl_outputs_spare(outputs, sl_path_join(run, "log.jsonl").text,
+                            "the log of the model's run", error));
+    SL_TRY(spare_folder(outputs, sl_path_join(run, "best").text, error));
+    return spare_folder(outputs, sl_path_join(run, "last").text, error);
+}
+
+sl_status sl_outputs_spare_model(const sl_outputs *outputs, const sl_blueprint *blueprint,
+                                 sl_error *error) {
+    const char *given = blueprint->label.text;
+    if (blueprint->origin == SL_FROM_ARCHIVE) {
+        sl_path archive =
+            sl_is_folder(given) ? sl_path_join(given, "model.tar.gz") : blueprint->label;
+        SL_TRY(sl_outputs_spare(outputs, archive.text, "the model", error));
+    } else {
+        sl_path folder = sl_path_parent(blueprint->weights.text);
+        SL_TRY(spare_folder(outputs, folder.text, error));
+        SL_TRY(spare_run(outputs, sl_path_join(folder.text, "..").text, error));
+    }
+    const char *encoder = blueprint->encoder_folder.text;
+    return *encoder ? spare_folder(outputs, encoder, error) : SL_OK;
+}

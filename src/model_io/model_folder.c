@@ -1,0 +1,147 @@
+#include "model_io/model_folder.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "base/json.h"
+#include "base/shipped.h"
+#include "config/options.h"
+#include "model_io/save_weights.h"
+#include "store/blob.h"
+#include "store/encoder_folder.h"
+
+#define CONFIG "config.json"
+
+static sl_status find_given(const char *path, sl_path *found, sl_error *error) {
+    if (!sl_is_folder(path))
+        return sl_fail(error,
+                       "%s: %s; a model is en, en-fiction, a run's folder, a model folder or an "
+                       "AllenNLP model.tar.gz",
+                       path, sl_is_file(path) ? "not a model" : "no such model");
+    *found = sl_path_join(path, "best");
+    if (sl_is_folder(found->text))
+        return SL_OK;
+    *found = sl_path_join(path, "model.tar.gz");
+    if (sl_is_file(found->text) && !sl_is_file(sl_path_join(path, SL_MODEL_WEIGHTS).text))
+        return SL_OK;
+    *found = sl_path_format("%s", path);
+    if (sl_is_file(sl_path_join(path, CONFIG).text))
+        return SL_OK;
+    if (sl_is_folder(sl_path_join(path, "last").text))
+        return sl_fail(error, "%s: its best/ is gone; give %s for the latest model", path,
+                       sl_path_join(path, "last").text);
+    if (sl_is_file(sl_path_join(path, "log.jsonl").text))
+        return sl_fail(error, "%s: this run has not saved a model yet; go on with train --recover",
+                       path);
+    return sl_fail(error, "%s: not a model, as it has neither best/ nor " CONFIG, path);
+}
+
+bool sl_is_bundled(const char *name) {
+    return strcmp(name, "en") == 0 || strcmp(name, "en-fiction") == 0;
+}
+
+static bool holds_model_or_run(const char *folder) {
+    static const char *const signs[] = {SL_MODEL_WEIGHTS, "best/config.json", SL_CHECKSUMS,
+                                        "model.tar.gz", "log.jsonl"};
+    for (int i = 0; i < SL_COUNT(signs); i++)
+        if (sl_is_file(sl_path_join(folder, signs[i]).text))
+            return true;
+    return false;
+}
+
+/* A model in the working directory goes first, so that a new bundled name never takes its place.
+ * A folder of texts or translations called "en" does not. */
+sl_status sl_model_folder_find(const char *path, sl_path *found, sl_error *error) {
+    if (!sl_is_bundled(path) || holds_model_or_run(path))
+        return find_given(path, found, error);
+    *found = sl_shipped_path(sl_path_join("../models", path).text,
+                             sl_path_join("share/spanlink/models", path).text);
+    if (sl_is_folder(found->text))
+        return SL_OK;
+    return sl_fail(error,
+                   "the bundled model %s is not at %s; set SPANLINK_PREFIX to where spanlink is "
+                   "installed, or give the model's folder",
+                   path, found->text);
+}
+
+static json_int_t version_of(const json_t *object) {
+    return json_integer_value(json_object_get(object, "format_version"));
+}
+
+static sl_status parse(json_t *object, sl_blueprint *blueprint, sl_error *error) {
+    json_int_t version = version_of(object);
+    if (version < 1)
+        return sl_fail(error, "no format_version, so this is not a spanlink model; if it is an "
+                              "encoder, name it in encoder.name and train");
+    if (version > SL_FORMAT_VERSION)
+        return sl_fail(error,
+                       "format_version is %lld, but this spanlink reads up to %d; upgrade it",
+                       version, SL_FORMAT_VERSION);
+    SL_TRY(sl_architecture_parse(&blueprint->architecture, json_object_get(object, "architecture"),
+                                 error));
+    const char *base = json_string_value(json_object_get(object, "base"));
+    blueprint->base = sl_path_format("%s", base ? base : "");
+    json_object_del(object, "base");
+    json_object_del(object, "format_version");
+    json_object_del(object, "architecture");
+    sl_config_defaults(&blueprint->config);
+    return sl_config_apply(&blueprint->config, object, error);
+}
+
+sl_status sl_model_file_verify(const char *path, sl_listing listing, const sl_log *log,
+                               sl_error *error) {
+    if (sl_is_file(sl_path_join(sl_path_parent(path).text, SL_CHECKSUMS).text))
+        return sl_checksums_verify(path, listing, log, error);
+    bool damaged = false;
+    sl_status status = sl_is_file(path) ? sl_blob_verify(path, log, &damaged, error) : SL_OK;
+    if (damaged)
+        sl_error_append(error, "; download it again");
+    return status;
+}
+
+sl_status sl_model_folder_read(const char *folder, sl_blueprint *blueprint, const sl_log *log,
+                               sl_error *error) {
+    json_t *object;
+    sl_error damage;
+    sl_path path = sl_path_join(folder, CONFIG);
+    sl_status status = sl_json_read(path.text, &object, error);
+    /* A newer release may list its checksums in another way, and an encoder is no model at all. */
+    bool is_newer = version_of(object) > SL_FORMAT_VERSION;
+    sl_listing listing = version_of(object) < 1 ? SL_LIST_FOREIGN : SL_LIST_OPTIONAL;
+    if (!is_newer && sl_model_file_verify(path.text, listing, log, &damage) != SL_OK) {
+        *error = damage;
+        status = SL_ERROR;
+    }
+    if (status == SL_OK && (status = parse(object, blueprint, error)) != SL_OK)
+        sl_error_prefix(error, "%s", path.text);
+    json_decref(object);
+    return status;
+}
+
+static sl_status verify_tokenizer_file(void *log, const char *path, sl_error *error) {
+    return sl_model_file_verify(path, SL_LIST_EXPECTED, log, error);
+}
+
+sl_status sl_model_folder_read_tokenizer(const char *folder, sl_tokenizer **tokenizer,
+                                         const sl_log *log, sl_error *error) {
+    SL_TRY(sl_tokenizer_files_visit(folder, verify_tokenizer_file, (void *)log, error));
+    return sl_tokenizer_load(tokenizer, folder, SL_CASE_AUTO, error);
+}
+
+sl_status sl_model_folder_write(const char *folder, const sl_model *model,
+                                const sl_blueprint *blueprint, sl_error *error) {
+    bool names_base = sl_blueprint_names_base(blueprint);
+    json_t *object = json_pack("{siss*}", "format_version", SL_FORMAT_VERSION, "base",
+                               names_base ? blueprint->base.text : NULL);
+    bool built =
+        json_object_update_new(object, sl_config_json(&model->config, SL_ROLE_SAVED)) == 0 &&
+        json_object_set_new(object, "architecture", sl_architecture_json(&model->architecture)) ==
+            0;
+    sl_status status =
+        sl_json_write(sl_path_join(folder, CONFIG).text, built ? object : NULL, error);
+    json_decref(object);
+    SL_TRY(status);
+    if (!names_base)
+        SL_TRY(sl_tokenizer_save(blueprint->tokenizer, folder, error));
+    return sl_weights_save(model, !names_base, sl_path_join(folder, SL_MODEL_WEIGHTS).text, error);
+}

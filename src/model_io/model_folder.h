@@ -1,0 +1,38 @@
+/* A model folder: config.json, model.safetensors and the tokenizer's files. A model of adapters and
+ * a head names its base encoder instead of holding that encoder's weights and tokenizer. */
+#ifndef SL_MODEL_IO_MODEL_FOLDER_H
+#define SL_MODEL_IO_MODEL_FOLDER_H
+
+#include "model/model.h"
+#include "model_io/model_spec.h"
+#include "store/checksums.h"
+
+#define SL_MODEL_WEIGHTS "model.safetensors"
+
+/* Of model folders and checkpoints. Every later release must open every earlier version. */
+enum { SL_FORMAT_VERSION = 1 };
+
+/* The folder itself, a run's best model, or the archive in an AllenNLP run's folder. */
+sl_status sl_model_folder_find(const char *path, sl_path *found, sl_error *error);
+
+/* Fills the config, the architecture and the base. */
+sl_status sl_model_folder_read(const char *folder, sl_blueprint *blueprint, const sl_log *log,
+                               sl_error *error);
+
+/* Of a model that names no base. */
+sl_status sl_model_folder_read_tokenizer(const char *folder, sl_tokenizer **tokenizer,
+                                         const sl_log *log, sl_error *error);
+
+/* By the folder's checksums.json, or without one by the hub's hash, if the folder is in its cache.
+ */
+sl_status sl_model_file_verify(const char *path, sl_listing listing, const sl_log *log,
+                               sl_error *error);
+
+/* Into a folder that exists. */
+sl_status sl_model_folder_write(const char *folder, const sl_model *model,
+                                const sl_blueprint *blueprint, sl_error *error);
+
+/* Whether that is the name of a model that comes with the program. */
+bool sl_is_bundled(const char *name);
+
+#endif

@@ -1,0 +1,70 @@
+/* All that defines a model before any of it is allocated: its settings, its encoder's shape, its
+ * tokenizer, and where its weights are. */
+#ifndef SL_MODEL_IO_MODEL_SPEC_H
+#define SL_MODEL_IO_MODEL_SPEC_H
+
+#include "base/log.h"
+#include "model/architecture.h"
+#include "store/archive.h"
+#include "tokenizer/tokenizer.h"
+
+typedef enum {
+    SL_FROM_ENCODER, /* a new head, on the encoder's weights or random ones */
+    SL_FROM_FOLDER,  /* one of our model folders */
+    SL_FROM_ARCHIVE  /* AllenNLP's model.tar.gz */
+} sl_origin;
+
+typedef struct {
+    sl_config config;
+    sl_architecture architecture;
+    sl_tokenizer *tokenizer;
+    sl_origin origin;
+    sl_path beside;  /* the folder in which a relative encoder is sought second */
+    sl_path weights; /* "" for an encoder's, which are fetched only when they are needed */
+    /* NAME@REVISION on the hub, if the model is adapters and a head on that encoder's weights. */
+    sl_path base;
+    sl_path encoder_folder; /* where its encoder was found; "" if a model folder holds it all */
+    int64_t stored_rank;    /* of the adapters in `weights` */
+    sl_path label;          /* the model as the user named it */
+    sl_unpacked unpacked;
+} sl_blueprint;
+
+enum { SL_MOST_ASSIGNMENTS = 256 };
+
+/* The values of --set, in order. */
+typedef struct {
+    const char *const *items;
+    int count;
+} sl_assignments;
+
+sl_status sl_assign_all(sl_config *config, sl_assignments assignments, sl_error *error);
+
+/* Reads our own config file, a bundled one by its name, or AllenNLP's, then applies AllenNLP's
+ * `overrides` (or NULL) and the assignments. Relative data paths are sought from the working
+ * directory, then beside the file. */
+sl_status sl_config_load(sl_config *config, const char *path, const char *overrides,
+                         sl_assignments assignments, const sl_log *log, sl_error *error);
+
+/* Whether the path is a MODEL rather than a CONFIG. */
+bool sl_names_model(const char *path);
+
+/* A trained model: a run's folder, a model folder, an archive or a bundled name. Close it even
+ * after a failure. */
+sl_status sl_blueprint_open_model(sl_blueprint *blueprint, const char *path,
+                                  sl_assignments assignments, const sl_log *log, sl_error *error);
+
+/* A model to train by `config`, which was read from `config_path`. It starts from the trained model
+ * `init`, or if that is NULL from the encoder. Close it even after a failure. */
+sl_status sl_blueprint_open_config(sl_blueprint *blueprint, const sl_config *config,
+                                   const char *config_path, const char *init, const sl_log *log,
+                                   sl_error *error);
+
+/* Whether the base encoder's weights stay the hub's, so that a saved model need only name them. */
+bool sl_blueprint_names_base(const sl_blueprint *blueprint);
+
+/* Removes an unpacked archive, once its weights are loaded. */
+void sl_blueprint_release_files(sl_blueprint *blueprint);
+
+void sl_blueprint_close(sl_blueprint *blueprint);
+
+#endif

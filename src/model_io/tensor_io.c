@@ -1,0 +1,143 @@
+#include "model_io/tensor_io.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "store/safetensors.h"
+
+/* What is to be packed should stay in the cache between reading, checking and packing. */
+enum { BUFFER_FLOATS = 1 << 18, PACKING_FLOATS = 1 << 16 };
+
+sl_slot sl_slot_of(const char *prefix, const char *name, int rank, sl_tensor tensor) {
+    sl_slot slot = {.rank = rank, .tensor = tensor};
+    snprintf(slot.name, sizeof slot.name, "%s%s", prefix, name);
+    return slot;
+}
+
+static int64_t rows_at_once(const sl_slot *slot) {
+    int64_t floats = slot->packed.data ? PACKING_FLOATS : BUFFER_FLOATS;
+    return sl_min(sl_max(floats / slot->tensor.columns, 1), slot->tensor.rows);
+}
+
+static sl_status move_rows(sl_backend *backend, const sl_slot *slot, sl_tensor rows, float *buffer,
+                           bool into_slot, sl_error *error) {
+    if (slot->on_host || backend->traits.on_host) {
+        for (int64_t r = 0; r < rows.rows; r++) {
+            float *row = (float *)rows.data + r * rows.stride, *packed = buffer + r * rows.columns;
+            memcpy(into_slot ? row : packed, into_slot ? packed : row, 4 * (size_t)rows.columns);
+        }
+        return SL_OK;
+    }
+    sl_backend_begin(backend);
+    if (into_slot)
+        backend->ops->upload(backend, rows, buffer);
+    else
+        backend->ops->download(backend, buffer, rows);
+    return sl_backend_finish(backend, error);
+}
+
+sl_status sl_slot_fill(sl_backend *backend, const sl_slot *slot, sl_supplier *supply, void *context,
+                       sl_error *error) {
+    int64_t step = rows_at_once(slot), columns = slot->tensor.columns;
+    float *buffer = sl_allocate(step * columns, sizeof *buffer);
+    sl_status status = buffer ? SL_OK : sl_out_of_memory(error);
+    for (int64_t first = 0; first < slot->tensor.rows && status == SL_OK; first += step) {
+        int64_t count = sl_min(step, slot->tensor.rows - first);
+        status = supply(context, first * columns, count * columns, buffer, error);
+        if (status == SL_OK && slot->packed.data)
+            backend->ops->pack(backend, slot->packed, slot->first_row + first,
+                               (sl_tensor){buffer, count, columns, columns, SL_F32});
+        else if (status == SL_OK)
+            status =
+                move_rows(backend, slot, sl_rows(slot->tensor, first, count), buffer, true, error);
+    }
+    free(buffer);
+    return status;
+}
+
+static sl_stored_tensor stored_form(const sl_slot *slot) {
+    sl_stored_tensor form = {.name = slot->name, .rank = slot->rank, .shape = {slot->tensor.rows}};
+    form.shape[slot->rank - 1] = slot->tensor.columns;
+    return form;
+}
+
+static void append_shape(sl_error *error, const sl_stored_tensor *tensor) {
+    sl_error_append(error, "[");
+    for (int axis = 0; axis < tensor->rank; axis++)
+        sl_error_append(error, "%s%" PRId64, axis ? ", " : "", tensor->shape[axis]);
+    sl_error_append(error, "]");
+}
+
+sl_status sl_supply_stored(void *context, int64_t first, int64_t count, float *values,
+                           sl_error *error) {
+    const sl_stored_values *from = context;
+    SL_TRY(sl_weights_read(from->file, from->tensor, first, count, values, error));
+    int broken = 0;
+#pragma omp simd reduction(| : broken)
+    for (int64_t i = 0; i < count; i++)
+        broken |= values[i] - values[i] != 0;
+    if (broken)
+        return sl_fail(error,
+                       "tensor %s holds NaN or infinity; the file is damaged, or its "
+                       "training diverged",
+                       from->tensor->name);
+    return SL_OK;
+}
+
+sl_status sl_slot_matches(const sl_slot *slot, const sl_stored_tensor *stored, sl_error *error) {
+    sl_stored_tensor wanted = stored_form(slot);
+    if (!stored)
+        return sl_fail(error, "tensor %s is missing; do the settings belong to these weights?",
+                       slot->name);
+    if (stored->rank != wanted.rank ||
+        memcmp(stored->shape, wanted.shape, (size_t)wanted.rank * sizeof wanted.shape[0]) != 0) {
+        sl_error_set(error, "tensor %s has the shape ", stored->name);
+        append_shape(error, stored);
+        sl_error_append(error, ", but the settings need ");
+        append_shape(error, &wanted);
+        sl_error_append(error, "; do they belong to these weights?");
+        return SL_ERROR;
+    }
+    return SL_OK;
+}
+
+sl_status sl_slot_load(sl_backend *backend, const sl_slot *slot, sl_weights *file,
+                       sl_error *error) {
+    sl_stored_values stored = {file, sl_weights_find(file, slot->name)};
+    SL_TRY(sl_slot_matches(slot, stored.tensor, error));
+    return sl_slot_fill(backend, slot, sl_supply_stored, &stored, error);
+}
+
+static sl_status append_slot(sl_backend *backend, const sl_slot *slot,
+                             sl_safetensors_writer *writer, sl_error *error) {
+    int64_t step = rows_at_once(slot);
+    float *buffer = sl_allocate(step * slot->tensor.columns, sizeof *buffer);
+    sl_status status = buffer ? SL_OK : sl_out_of_memory(error);
+    for (int64_t first = 0; first < slot->tensor.rows && status == SL_OK; first += step) {
+        sl_tensor rows = sl_rows(slot->tensor, first, sl_min(step, slot->tensor.rows - first));
+        status = move_rows(backend, slot, rows, buffer, false, error);
+        if (status == SL_OK)
+            status = sl_safetensors_append(writer, buffer, rows.rows * rows.columns, error);
+    }
+    free(buffer);
+    return status;
+}
+
+sl_status sl_slots_save(sl_backend *backend, const sl_slot *slots, int64_t count, const char *path,
+                        sl_error *error) {
+    sl_stored_tensor *forms = sl_allocate(count, sizeof *forms);
+    if (!forms)
+        return sl_out_of_memory(error);
+    for (int64_t i = 0; i < count; i++)
+        forms[i] = stored_form(&slots[i]);
+    sl_safetensors_writer *writer;
+    sl_status status = sl_safetensors_create(&writer, path, forms, count, error);
+    for (int64_t i = 0; i < count && status == SL_OK; i++)
+        status = append_slot(backend, &slots[i], writer, error);
+    status = sl_safetensors_finish(writer, status, error);
+    free(forms);
+    return status;
+}

@@ -1,0 +1,91 @@
+#include "train/run_state.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/json.h"
+#include "config/options.h"
+#include "model_io/model_folder.h"
+
+#define STATE "state.json"
+
+typedef enum { COUNT, REAL, FINGERPRINT, FLAG } kind;
+
+#define FIELD(member, kind) \
+    { #member, offsetof(sl_run_state, member), kind }
+
+static const struct {
+    const char *name;
+    size_t offset;
+    kind kind;
+} fields[] = {
+    FIELD(step, COUNT),           FIELD(epochs_done, COUNT),
+    FIELD(best_epoch, COUNT),     FIELD(best_f1, REAL),
+    FIELD(epoch_loss, REAL),      FIELD(updates, COUNT),
+    FIELD(loss_scale, REAL),      FIELD(steps_at_scale, COUNT),
+    FIELD(budget, COUNT),         FIELD(threads, COUNT),
+    FIELD(on_cpu, FLAG),          FIELD(train_data, FINGERPRINT),
+    FIELD(dev_data, FINGERPRINT), FIELD(arithmetic, FINGERPRINT),
+};
+
+static json_t *to_json(const void *member, kind of) {
+    if (of == FINGERPRINT)
+        return json_sprintf("%016" PRIx64, *(const uint64_t *)member);
+    if (of == FLAG)
+        return json_boolean(*(const bool *)member);
+    return of == COUNT ? json_integer(*(const int64_t *)member)
+                       : json_real(*(const double *)member);
+}
+
+static bool from_json(void *member, kind of, const json_t *value) {
+    if (of == FINGERPRINT && json_is_string(value))
+        *(uint64_t *)member = strtoull(json_string_value(value), NULL, 16);
+    else if (of == FLAG && json_is_boolean(value))
+        *(bool *)member = json_is_true(value);
+    else if (of == COUNT && json_is_integer(value) && json_integer_value(value) >= 0)
+        *(int64_t *)member = json_integer_value(value);
+    else if (of == REAL && json_is_number(value))
+        *(double *)member = json_number_value(value);
+    else
+        return false;
+    return true;
+}
+
+static sl_status parse(json_t *object, sl_run_state *state, sl_error *error) {
+    json_int_t version = json_integer_value(json_object_get(object, "format_version"));
+    if (version > SL_FORMAT_VERSION)
+        return sl_fail(error, "a newer spanlink saved this (format_version %lld); upgrade",
+                       version);
+    for (int i = 0; i < SL_COUNT(fields); i++)
+        if (!from_json((char *)state + fields[i].offset, fields[i].kind,
+                       json_object_get(object, fields[i].name)))
+            return sl_fail(error, "%s is missing or has the wrong type", fields[i].name);
+    sl_config_defaults(&state->config);
+    return sl_config_apply(&state->config, json_object_get(object, "config"), error);
+}
+
+sl_status sl_run_state_read(const char *folder, sl_run_state *state, sl_error *error) {
+    json_t *object;
+    sl_path path = sl_path_join(folder, STATE);
+    SL_TRY(sl_json_read(path.text, &object, error));
+    sl_status status = parse(object, state, error);
+    if (status != SL_OK)
+        sl_error_prefix(error, "%s", path.text);
+    json_decref(object);
+    return status;
+}
+
+sl_status sl_run_state_write(const char *folder, const sl_run_state *state, sl_error *error) {
+    json_t *object = json_pack("{si}", "format_version", SL_FORMAT_VERSION);
+    int failed = 0;
+    for (int i = 0; i < SL_COUNT(fields); i++)
+        failed |=
+            json_object_set_new(object, fields[i].name,
+                                to_json((const char *)state + fields[i].offset, fields[i].kind));
+    failed |= json_object_set_new(object, "config", sl_config_json(&state->config, SL_ROLE_ANY));
+    sl_status status =
+        sl_json_write(sl_path_join(folder, STATE).text, failed ? NULL : object, error);
+    json_decref(object);
+    return status;
+}

@@ -3,7 +3,7 @@
 #define SL_DATA_BUILDER_H
 
 #include "data/document.h"
-#include "data/names.h"
+#include "data/string_table.h"
 
 /* Start from {0}. The caller sets the document's key, `labelled` and extras directly. Its words
  * stay in `words` until it is finished, so sl_word() does not work on it yet. */

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "data/names.h"
 #include "data/reader.h"
+#include "data/string_table.h"
 #include "metrics/singletons.h"
 
 enum { MOST_EXAMPLES = 3 };

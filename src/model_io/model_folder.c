@@ -7,8 +7,8 @@
 #include "base/shipped.h"
 #include "config/options.h"
 #include "model_io/save_weights.h"
-#include "store/blob.h"
 #include "store/encoder_folder.h"
+#include "store/hub/blob.h"
 
 #define CONFIG "config.json"
 

@@ -9,7 +9,7 @@
 #include "config/options.h"
 #include "model_io/encoder_change.h"
 #include "model_io/model_folder.h"
-#include "store/hub.h"
+#include "store/hub/hub.h"
 
 sl_status sl_assign_all(sl_config *config, sl_assignments assignments, sl_error *error) {
     for (int i = 0; i < assignments.count; i++) {

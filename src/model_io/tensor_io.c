@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "store/safetensors.h"
+#include "store/weights/safetensors.h"
 
 /* What is to be packed should stay in the cache between reading, checking and packing. */
 enum { BUFFER_FLOATS = 1 << 18, PACKING_FLOATS = 1 << 16 };

@@ -3,7 +3,7 @@
 #define SL_MODEL_IO_TENSOR_IO_H
 
 #include "kernels/backend.h"
-#include "store/weights.h"
+#include "store/weights/weights.h"
 
 /* A float32 tensor under the name and rank that it has in a file. Rank 1 is its only row. */
 typedef struct {

@@ -3,7 +3,7 @@
 #define SL_MODEL_IO_UNUSED_WEIGHTS_H
 
 #include "model/model.h"
-#include "store/weights.h"
+#include "store/weights/weights.h"
 
 /* Call these once every parameter is loaded. `label` is the file as the user named it. */
 

@@ -1,7 +1,7 @@
 #include "model_io/weight_sources.h"
 
 #include "model_io/model_folder.h"
-#include "store/hub.h"
+#include "store/hub/hub.h"
 
 static sl_status open_trained(sl_weight_sources *s, sl_error *error) {
     const sl_blueprint *blueprint = s->blueprint;

@@ -3,7 +3,7 @@
 #define SL_MODEL_IO_WEIGHT_SOURCES_H
 
 #include "model_io/model_spec.h"
-#include "store/weights.h"
+#include "store/weights/weights.h"
 
 /* Start from {.blueprint = ...}. */
 typedef struct {

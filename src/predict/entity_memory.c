@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "data/entities.h"
+#include "data/entities/names.h"
 
 /* A mention counts half as much towards its entity's frequency after so many words. */
 static const double half_life = 20000;

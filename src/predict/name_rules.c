@@ -1,7 +1,7 @@
 #include "predict/name_rules.h"
 
 #include "base/random.h"
-#include "data/entities.h"
+#include "data/entities/names.h"
 
 static const char epithets[] = " the my our own dear dearest poor little old young good ";
 

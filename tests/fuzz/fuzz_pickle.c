@@ -1,5 +1,5 @@
 /* Bare pickles, and PyTorch files in both formats. */
-#include "store/pickle.h"
+#include "store/weights/pickle.h"
 #include "tests/fuzz/weight_file.h"
 
 static bool allows_any(const char *global) {

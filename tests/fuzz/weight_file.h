@@ -9,7 +9,7 @@
 
 #include "base/array.h"
 #include "base/files.h"
-#include "store/weights.h"
+#include "store/weights/weights.h"
 
 static inline void read_both_ends(sl_weights *weights, const sl_stored_tensor *tensor) {
     sl_error error;

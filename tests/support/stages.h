@@ -2,7 +2,7 @@
 #ifndef SL_TESTS_STAGES_H
 #define SL_TESTS_STAGES_H
 
-#include "store/weights.h"
+#include "store/weights/weights.h"
 #include "tests/support/device.h"
 
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/system.h"
-#include "store/safetensors.h"
+#include "store/weights/safetensors.h"
 
 static sl_status copy(sl_weights *weights, const char *path, float *values, int64_t piece,
                       sl_error *error) {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "store/hub.h"
+#include "store/hub/hub.h"
 
 static void print_message(void *told, sl_log_level level, const char *text) {
     ++*(long *)told;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "store/archive.h"
-#include "store/weights.h"
+#include "store/weights/weights.h"
 #include "tests/support/testing.h"
 
 #define CASE FIXTURES "reference/distance/"

@@ -3,7 +3,7 @@
  * other tensors get no gradient. */
 #include <math.h>
 
-#include "store/weights.h"
+#include "store/weights/weights.h"
 #include "tests/support/device.h"
 
 enum { STEPS = 5, TENSORS = 7, MOST_VALUES = 256 };

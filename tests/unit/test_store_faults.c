@@ -6,9 +6,9 @@
 #include "base/array.h"
 #include "model_io/model_folder.h"
 #include "spanlink.h"
-#include "store/blob.h"
-#include "store/hub_cache.h"
-#include "store/weights.h"
+#include "store/hub/blob.h"
+#include "store/hub/cache.h"
+#include "store/weights/weights.h"
 #include "tests/support/tokenizers.h"
 #include "train/run_folder.h"
 

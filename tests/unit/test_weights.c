@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "store/pickle.h"
-#include "store/safetensors.h"
+#include "store/weights/pickle.h"
+#include "store/weights/safetensors.h"
 #include "tests/support/testing.h"
 
 static const char *const formats[] = {FIXTURES "weights/samples.safetensors",

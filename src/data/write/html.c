@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "data/entities.h"
+#include "data/entities/names.h"
 #include "data/write/layout.h"
 
 static const char head[] =

@@ -4,8 +4,8 @@
 #include <utf8proc.h>
 
 #include "base/array.h"
-#include "data/entities.h"
-#include "data/names.h"
+#include "data/entities/names.h"
+#include "data/string_table.h"
 #include "data/write/layout.h"
 
 enum { MOST_NAMES_IN_A_NAME = 4 };

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "data/entities.h"
+#include "data/entities/names.h"
 #include "data/write/layout.h"
 
 /* From the 256-colour palette: mid tones, which show on dark and on light backgrounds. */

@@ -18,7 +18,7 @@ static void guard(const sl_arena *arena, int64_t first, int64_t last, bool guard
 #endif
 }
 
-sl_arena sl_arena_imaginary(void) {
+sl_arena sl_arena_unbounded(void) {
     return (sl_arena){.block = (void *)(uintptr_t)TENSOR_ALIGNMENT, .capacity = INT64_MAX};
 }
 

@@ -29,7 +29,7 @@ typedef struct {
 } sl_arena;
 
 /* An arena with no memory behind it and no limit, for planning. */
-sl_arena sl_arena_imaginary(void);
+sl_arena sl_arena_unbounded(void);
 
 sl_arena sl_arena_over(void *block, int64_t capacity, bool readable);
 

@@ -29,8 +29,8 @@ sl_backend sl_counting_backend(sl_traits traits) {
     sl_backend backend = {.ops = &sl_counting_operations,
                           .traits = traits,
                           .name = "counting",
-                          .lasting = sl_arena_imaginary(),
-                          .step = sl_arena_imaginary()};
+                          .lasting = sl_arena_unbounded(),
+                          .step = sl_arena_unbounded()};
     take_workspace(&backend);
     return backend;
 }

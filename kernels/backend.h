@@ -15,7 +15,7 @@ struct sl_backend {
     sl_traits traits;
     char name[192]; /* "cpu (2 threads, avx2)", "cuda:0 (Tesla T4, fp16)" */
 
-    /* The arena has two floors. What lasts (the workspace, weights, gradients, optimizer state) is
+    /* The arena has two regions. What lasts (the workspace, weights, gradients, optimizer state) is
      * allocated once. What a step uses can be allocated anew between steps, for a stream of
      * documents whose longest is not known beforehand. */
     sl_arena lasting, step;
@@ -41,8 +41,8 @@ void sl_cpu_end_workers(void);
 sl_backend sl_counting_backend(sl_traits traits);
 extern const sl_operations sl_counting_operations;
 
-/* Each allocates one floor of the arena, of the size that the counting back end found. The lasting
- * floor comes first, and once. The step's floor is replaced if its size is another. */
+/* Each allocates one region of the arena, of the size that the counting back end found. The lasting
+ * region comes first, and once. The step's region is replaced if its size is another. */
 sl_status sl_backend_reserve_lasting(sl_backend *backend, int64_t bytes, sl_error *error);
 sl_status sl_backend_reserve_step(sl_backend *backend, int64_t bytes, sl_error *error);
 

@@ -108,8 +108,8 @@ static bool is_empty(const json_t *value) {
                       json_array_size(value) + json_object_size(value) == 0);
 }
 
-static bool insist(sl_translation *translation, const char *key, const json_t *value,
-                   const sl_rule *rule) {
+static bool require(sl_translation *translation, const char *key, const json_t *value,
+                    const sl_rule *rule) {
     json_t *wanted = parse(translation, rule->value);
     bool met = same(value, wanted) || (rule->kind == SL_RULE_ONLY && is_empty(value));
     if (!met && json_is_null(wanted))
@@ -125,7 +125,7 @@ static void follow(sl_translation *translation, const char *key, json_t *value,
                    const sl_rule *rule) {
     switch (rule->kind) {
     case SL_RULE_ONLY:
-        insist(translation, key, value, rule);
+        require(translation, key, value, rule);
         break;
     case SL_RULE_COPY:
     case SL_RULE_MAYBE:
@@ -172,7 +172,7 @@ void sl_translate_section(sl_translation *translation, const char *key, json_t *
     /* AllenNLP takes a bare string as a section's type. */
     bool typed = rules->kind == SL_RULE_TYPE, bare = typed && json_is_string(section);
     const json_t *type = bare ? section : sl_config_member(section, "type");
-    if (typed && !insist(translation, sl_config_subkey(key, "type").text, type, rules))
+    if (typed && !require(translation, sl_config_subkey(key, "type").text, type, rules))
         return;
     if (!bare && !json_is_object(section)) {
         sl_refuse_setting(translation, key, section, "expected a section, {...}");
@@ -221,7 +221,7 @@ static bool mark_picked(const char *pattern, bool *picked) {
     return true;
 }
 
-static sl_share share_of(const bool *picked, bool encoder) {
+static sl_pick pick_of(const bool *picked, bool encoder) {
     bool any = false, all = true;
     for (int64_t i = 0; i < SL_COUNT(parameter_names); i++)
         if (sl_starts_with(parameter_names[i], ENCODER) == encoder) {
@@ -237,5 +237,5 @@ sl_picked sl_parameters_picked(const json_t *patterns) {
         readable = mark_picked(json_string_value(json_array_get(patterns, i)), picked);
     if (!readable)
         return (sl_picked){SL_PICKS_SOME, SL_PICKS_SOME};
-    return (sl_picked){.encoder = share_of(picked, true), .head = share_of(picked, false)};
+    return (sl_picked){.encoder = pick_of(picked, true), .head = pick_of(picked, false)};
 }

@@ -70,17 +70,17 @@ void sl_translate_literal(sl_translation *translation, const char *key, const ch
 void sl_refuse_setting(sl_translation *translation, const char *key, const json_t *value,
                        const char *format, ...) SL_PRINTF(4, 5);
 
-typedef enum { SL_PICKS_NONE, SL_PICKS_SOME, SL_PICKS_ALL } sl_share;
+typedef enum { SL_PICKS_NONE, SL_PICKS_SOME, SL_PICKS_ALL } sl_pick;
 
 typedef struct {
-    sl_share encoder, head;
+    sl_pick encoder, head;
 } sl_picked;
 
 /* The parameters that a list of AllenNLP's regular expressions picks. What cannot be read counts as
  * picking some of both. */
 sl_picked sl_parameters_picked(const json_t *patterns);
 
-/* The sections, in allennlp_model.c and allennlp_training.c. */
+/* The sections, in model_rules.c and training_rules.c. */
 void sl_translate_model(sl_translation *translation, const char *key, json_t *model);
 void sl_translate_reader(sl_translation *translation, const char *key, json_t *reader);
 void sl_translate_loader(sl_translation *translation, const char *key, json_t *loader);

@@ -9,7 +9,7 @@ _Static_assert(SL_ERROR == (int)SPANLINK_ERROR && SL_ERROR_USAGE == (int)SPANLIN
                    SL_STOPPED == (int)SPANLINK_STOPPED,
                "a status keeps its value");
 
-/* A question can be dear: in Python it takes the interpreter's lock. */
+/* A question can be expensive: in Python it takes the interpreter's lock. */
 static const double seconds_between_questions = 0.05;
 
 const char *spanlink_version(void) {

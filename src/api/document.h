@@ -22,7 +22,7 @@ struct spanlink_document {
 /* Refuses mentions whose texts take more than `room` bytes; 0 is no limit. After a failure the
  * result is {0}. */
 sl_status sl_result_create(sl_result *result, const sl_document *input,
-                           const sl_prediction *prediction, int64_t room, sl_error *error);
+                           const sl_decoded *prediction, int64_t room, sl_error *error);
 void sl_result_free(sl_result *result);
 
 #endif

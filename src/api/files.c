@@ -13,19 +13,19 @@ static sl_status predict(const char *name, const char *const *options, const cha
     SL_TRY(sl_api_options_parse(&parsed, options, true, error));
     sl_outputs outputs = sl_outputs_of(output, NULL);
     SL_TRY(sl_writer_open(&writer, parsed.format, &outputs, inputs, log, error));
-    sl_blueprint blueprint;
-    sl_stream stream = {
-        .blueprint = &blueprint,
+    sl_model_spec spec;
+    sl_files files = {
+        .spec = &spec,
         .inputs = inputs,
         .reading = {.from = parsed.from, .need_words = true, .outputs = &outputs, .log = log},
         .words = parsed.words,
-        .resources = parsed.resources};
-    while (inputs[stream.input_count])
-        stream.input_count++;
-    sl_status status = sl_blueprint_open_model(&blueprint, name, parsed.assignments, log, error);
+        .devices = parsed.devices};
+    while (inputs[files.input_count])
+        files.input_count++;
+    sl_status status = sl_model_spec_open_model(&spec, name, parsed.assignments, log, error);
     if (status == SL_OK)
-        status = sl_stream_run(&stream, sl_write_prediction, writer, log, error);
-    sl_blueprint_close(&blueprint);
+        status = sl_files_predict(&files, sl_write_prediction, writer, log, error);
+    sl_model_spec_close(&spec);
     sl_cpu_end_workers();
     return sl_writer_finish(writer, status, error);
 }

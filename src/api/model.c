@@ -18,7 +18,7 @@ enum { BYTES_WORTH_TRIMMING = 4 << 20 };
 struct spanlink_model {
     pthread_mutex_t turn;
     spanlink_listener listener;
-    sl_blueprint blueprint;
+    sl_model_spec spec;
     sl_engine engine;
 };
 
@@ -27,13 +27,13 @@ static sl_status load(spanlink_model *model, const char *name, const char *const
     sl_api_options parsed;
     SL_TRY(sl_require(name, error));
     SL_TRY(sl_api_options_parse(&parsed, options, false, error));
-    SL_TRY(sl_blueprint_open_model(&model->blueprint, name, parsed.assignments, log, error));
-    sl_job job = {.blueprint = &model->blueprint,
-                  .resources = parsed.resources,
-                  .list_documents = sl_resolver_imagine,
+    SL_TRY(sl_model_spec_open_model(&model->spec, name, parsed.assignments, log, error));
+    sl_job job = {.spec = &model->spec,
+                  .devices = parsed.devices,
+                  .list_documents = sl_predictor_plan_synthetic,
                   .context = &parsed.words};
     SL_TRY(sl_engine_open(&model->engine, &job, log, error));
-    sl_status status = sl_load_to_predict(&model->engine, &model->blueprint, log, error);
+    sl_status status = sl_load_to_predict(&model->engine, &model->spec, log, error);
     model->engine.backend.log = NULL;
     return status;
 }
@@ -72,7 +72,7 @@ void spanlink_model_free(spanlink_model *model) {
     if (!model)
         return;
     sl_engine_close(&model->engine);
-    sl_blueprint_close(&model->blueprint);
+    sl_model_spec_close(&model->spec);
     pthread_mutex_destroy(&model->turn);
     free(model);
 }
@@ -92,7 +92,7 @@ static int64_t room_for_texts(const sl_planner *planner, const sl_document *inpu
     return sl_reading_room(planner->terms.budget, held);
 }
 
-static sl_status deliver(void *context, sl_document *input, const sl_prediction *prediction,
+static sl_status deliver(void *context, sl_document *input, const sl_decoded *prediction,
                          sl_error *error) {
     batch *b = context;
     sl_result *result = &b->documents[b->delivered++]->result;
@@ -100,30 +100,30 @@ static sl_status deliver(void *context, sl_document *input, const sl_prediction 
     return sl_result_create(result, input, prediction, room_for_texts(b->planner, input), error);
 }
 
-static sl_status resolve(sl_resolver *resolver, const batch *b, sl_error *error) {
+static sl_status resolve(sl_predictor *predictor, const batch *b, sl_error *error) {
     for (size_t i = 0; i < b->count; i++)
-        SL_TRY(sl_resolver_put(resolver, b->documents[i]->input, error));
-    return sl_resolver_flush(resolver, error);
+        SL_TRY(sl_predictor_put(predictor, b->documents[i]->input, error));
+    return sl_predictor_flush(predictor, error);
 }
 
 /* Each call is planned afresh, so that no result or refusal depends on the calls before it. */
 static sl_status plan_and_run(spanlink_model *model, batch *b, const sl_log *log, sl_error *error) {
     sl_planner *planner = &model->engine.planner;
-    sl_resolver resolver = {
-        .blueprint = &model->blueprint, .planner = planner, .log = log, .bounded = true};
+    sl_predictor predictor = {
+        .spec = &model->spec, .planner = planner, .log = log, .bounded = true};
     sl_planner_restart(planner);
-    SL_TRY(resolve(&resolver, b, error));
+    SL_TRY(resolve(&predictor, b, error));
     if (!planner->fits)
-        return sl_plan_refuse(planner, error);
+        return sl_refuse_with_advice(planner, error);
     /* The arena shrinks only when it must: mapping it anew would slow every short call. */
     planner->step.bytes = sl_max(planner->step.bytes, model->engine.backend.step.capacity);
-    resolver.engine = &model->engine;
-    resolver.consume = deliver;
-    resolver.context = b;
-    resolver.progress =
-        (sl_progress){.task = "predicting", .unit = "words", .total = resolver.progress.done};
-    sl_log_progress(log, resolver.progress);
-    return resolve(&resolver, b, error);
+    predictor.engine = &model->engine;
+    predictor.consume = deliver;
+    predictor.context = b;
+    predictor.progress =
+        (sl_progress){.task = "predicting", .unit = "words", .total = predictor.progress.done};
+    sl_log_progress(log, predictor.progress);
+    return resolve(&predictor, b, error);
 }
 
 static sl_status predict(spanlink_model *model, spanlink_document *const *documents, size_t count,

@@ -36,24 +36,24 @@ static sl_status add_setting(sl_api_options *parsed, const char *option, bool fo
 
 static sl_status parse_one(sl_api_options *parsed, const char *option, bool for_files,
                            sl_error *error) {
-    sl_resources *resources = &parsed->resources;
+    sl_device_options *devices = &parsed->devices;
     sl_slice value = sl_slice_of(option);
     int64_t threads;
     bool whole_process;
     if (sl_slice_skip(&value, "budget="))
-        return sl_parse_bytes(value.bytes, &resources->budget, error);
+        return sl_parse_bytes(value.bytes, &devices->budget, error);
     if (sl_slice_skip(&value, "device="))
-        return sl_parse_device(value.bytes, resources, error);
+        return sl_parse_device(value.bytes, devices, error);
     if (sl_slice_skip(&value, "wait="))
-        return parse_switch(value.bytes, &resources->wait, error);
+        return parse_switch(value.bytes, &devices->wait, error);
     if (sl_slice_skip(&value, "words="))
-        return parse_count(value.bytes, SL_MOST_IMAGINED_WORDS, &parsed->words, error);
+        return parse_count(value.bytes, SL_MOST_SYNTHETIC_WORDS, &parsed->words, error);
     if (sl_slice_skip(&value, "threads=")) {
         SL_TRY(parse_count(value.bytes, SL_MOST_THREADS, &threads, error));
-        resources->threads = (int)threads;
+        devices->threads = (int)threads;
     } else if (sl_slice_skip(&value, "whole_process=")) {
         SL_TRY(parse_switch(value.bytes, &whole_process, error));
-        resources->shares_process = !whole_process;
+        devices->shares_process = !whole_process;
     } else if (for_files && sl_slice_skip(&value, "from=")) {
         parsed->from = value.bytes;
     } else if (for_files && sl_slice_skip(&value, "format=")) {
@@ -66,7 +66,7 @@ static sl_status parse_one(sl_api_options *parsed, const char *option, bool for_
 
 sl_status sl_api_options_parse(sl_api_options *parsed, const char *const *options, bool for_files,
                                sl_error *error) {
-    *parsed = (sl_api_options){.resources.shares_process = true,
+    *parsed = (sl_api_options){.devices.shares_process = true,
                                .words = for_files ? 0 : 100,
                                .assignments.items = parsed->settings};
     for (; options && *options; options++) {

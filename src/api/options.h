@@ -6,7 +6,7 @@
 #include "runtime/devices.h"
 
 typedef struct {
-    sl_resources resources;
+    sl_device_options devices;
     int64_t words;             /* of a document that must fit; 0 for none */
     const char *from, *format; /* spanlink_predict_files only */
     const char *settings[SL_MOST_ASSIGNMENTS];

@@ -70,9 +70,9 @@ static sl_status reserve_texts(sl_result *result, const sl_document *input, int6
 }
 
 sl_status sl_result_create(sl_result *result, const sl_document *input,
-                           const sl_prediction *prediction, int64_t room, sl_error *error) {
+                           const sl_decoded *prediction, int64_t room, sl_error *error) {
     *result = (sl_result){0};
-    sl_status status = sl_prediction_clusters(prediction, &result->clusters, error);
+    sl_status status = sl_decode_clusters(prediction, &result->clusters, error);
     if (status == SL_OK)
         status = reserve_texts(result, input, room, error);
     if (status == SL_OK)

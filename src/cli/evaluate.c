@@ -10,21 +10,21 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
     SL_TRY(sl_settings_parse(&settings, arguments, error));
     SL_TRY(sl_singletons_argument(arguments, &evaluation.singletons.drop, error));
     sl_outputs outputs = sl_outputs_of(NULL, NULL);
-    sl_blueprint blueprint;
-    sl_status status = sl_blueprint_open_model(&blueprint, arguments->operands[0],
-                                               settings.assignments, log, error);
-    sl_stream stream = {.blueprint = &blueprint,
-                        .inputs = arguments->operands + 1,
-                        .input_count = 1,
-                        .reading = {.from = sl_argument(arguments, "from"),
-                                    .need_labels = true,
-                                    .need_words = true,
-                                    .outputs = &outputs,
-                                    .log = log},
-                        .resources = settings.resources};
+    sl_model_spec spec;
+    sl_status status =
+        sl_model_spec_open_model(&spec, arguments->operands[0], settings.assignments, log, error);
+    sl_files files = {.spec = &spec,
+                      .inputs = arguments->operands + 1,
+                      .input_count = 1,
+                      .reading = {.from = sl_argument(arguments, "from"),
+                                  .need_labels = true,
+                                  .need_words = true,
+                                  .outputs = &outputs,
+                                  .log = log},
+                      .devices = settings.devices};
     if (status == SL_OK)
-        status = sl_stream_run(&stream, sl_evaluation_add, &evaluation, log, error);
-    sl_blueprint_close(&blueprint);
+        status = sl_files_predict(&files, sl_evaluation_add, &evaluation, log, error);
+    sl_model_spec_close(&spec);
     SL_TRY(status);
     if (evaluation.documents == 0)
         return sl_fail(error, "%s: no documents to evaluate on", arguments->operands[1]);

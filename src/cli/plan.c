@@ -8,12 +8,12 @@
 #include "train/setup.h"
 
 static sl_status verdict(const sl_engine *engine, sl_error *error) {
-    return engine->planner.fits ? SL_OK : sl_plan_refuse(&engine->planner, error);
+    return engine->planner.fits ? SL_OK : sl_refuse_with_advice(&engine->planner, error);
 }
 
 sl_status sl_print_plan(const sl_engine *engine, sl_error *error) {
     sl_text table = {0}, safe = {0};
-    sl_plan_describe(&engine->planner, engine->backend.name, &table);
+    sl_plan_report_text(&engine->planner, engine->backend.name, &table);
     sl_text_append_printable(&safe, table.data, table.length);
     puts(sl_text_string(&safe));
     sl_text_free(&table);
@@ -31,7 +31,7 @@ static sl_status print(const sl_engine *engine, const sl_arguments *arguments, s
                    SL_ASSUMED_PIECES_A_WORD, candidates);
         return status;
     }
-    json_t *plan = sl_plan_json(&engine->planner);
+    json_t *plan = sl_plan_report_json(&engine->planner);
     if (assumed) {
         json_object_set_new(plan, "pieces_per_word", json_real(SL_ASSUMED_PIECES_A_WORD));
         json_object_set_new(plan, "candidates_per_word", json_integer(candidates));
@@ -40,23 +40,22 @@ static sl_status print(const sl_engine *engine, const sl_arguments *arguments, s
     return verdict(engine, error);
 }
 
-static sl_status plan_words(const sl_blueprint *blueprint, bool training,
-                            const sl_arguments *arguments, const sl_settings *settings,
-                            const sl_log *log, sl_error *error) {
+static sl_status plan_words(const sl_model_spec *spec, bool training, const sl_arguments *arguments,
+                            const sl_settings *settings, const sl_log *log, sl_error *error) {
     int64_t words = 0;
-    SL_TRY(sl_integer_argument(arguments, "words", 1, SL_MOST_IMAGINED_WORDS, &words, error));
+    SL_TRY(sl_integer_argument(arguments, "words", 1, SL_MOST_SYNTHETIC_WORDS, &words, error));
     sl_dataset dataset = {0};
     sl_engine engine = {0};
     sl_status status;
     if (training)
-        SL_CHECK(sl_dataset_imagine(&dataset, words, SL_ASSUMED_PIECES_A_WORD, &blueprint->config,
-                                    error));
-    sl_job job = {.blueprint = blueprint,
-                  .resources = settings->resources,
+        SL_CHECK(
+            sl_dataset_synthetic(&dataset, words, SL_ASSUMED_PIECES_A_WORD, &spec->config, error));
+    sl_job job = {.spec = spec,
+                  .devices = settings->devices,
                   .training = training,
                   .data_bytes = dataset.bytes,
                   .document_bytes = dataset.document_bytes,
-                  .list_documents = training ? sl_dataset_plan : sl_resolver_imagine,
+                  .list_documents = training ? sl_dataset_plan : sl_predictor_plan_synthetic,
                   .context = training ? (void *)&dataset : &words};
     SL_CHECK(sl_engine_plan(&engine, &job, log, error));
     status = print(&engine, arguments, error);
@@ -66,7 +65,7 @@ done:
     return status;
 }
 
-static sl_status plan_inputs(sl_blueprint *blueprint, const sl_arguments *arguments,
+static sl_status plan_inputs(sl_model_spec *spec, const sl_arguments *arguments,
                              const sl_settings *settings, const sl_log *log, sl_error *error) {
     const char *inputs[] = {sl_argument(arguments, "train"), sl_argument(arguments, "dev")};
     int count = !!inputs[0] + !!inputs[1];
@@ -75,14 +74,14 @@ static sl_status plan_inputs(sl_blueprint *blueprint, const sl_arguments *argume
             SL_ERROR_USAGE, error,
             "give the documents to plan for with --train FILE, or a size with --words N");
     sl_outputs outputs = sl_outputs_of(NULL, NULL);
-    sl_stream stream = {
-        .blueprint = blueprint,
+    sl_files files = {
+        .spec = spec,
         .inputs = inputs[0] ? inputs : inputs + 1,
         .input_count = count,
         .reading = {.from = sl_argument(arguments, "from"), .outputs = &outputs, .log = log},
-        .resources = settings->resources};
+        .devices = settings->devices};
     sl_engine engine;
-    sl_status status = sl_stream_plan(&stream, &engine, log, error);
+    sl_status status = sl_files_plan(&files, &engine, log, error);
     if (status == SL_OK)
         status = print(&engine, arguments, error);
     sl_engine_close(&engine);
@@ -91,14 +90,14 @@ static sl_status plan_inputs(sl_blueprint *blueprint, const sl_arguments *argume
 
 static sl_status plan_prediction(const sl_arguments *arguments, const sl_settings *settings,
                                  const sl_log *log, sl_error *error) {
-    sl_blueprint blueprint;
-    sl_status status = sl_blueprint_open_model(&blueprint, arguments->operands[0],
-                                               settings->assignments, log, error);
+    sl_model_spec spec;
+    sl_status status =
+        sl_model_spec_open_model(&spec, arguments->operands[0], settings->assignments, log, error);
     if (status == SL_OK && sl_argument(arguments, "words"))
-        status = plan_words(&blueprint, false, arguments, settings, log, error);
+        status = plan_words(&spec, false, arguments, settings, log, error);
     else if (status == SL_OK)
-        status = plan_inputs(&blueprint, arguments, settings, log, error);
-    sl_blueprint_close(&blueprint);
+        status = plan_inputs(&spec, arguments, settings, log, error);
+    sl_model_spec_close(&spec);
     return status;
 }
 
@@ -109,13 +108,13 @@ static sl_status plan_training(const sl_arguments *arguments, const sl_settings 
     sl_training_request request = {.config = &config,
                                    .config_path = arguments->operands[0],
                                    .from = sl_argument(arguments, "from"),
-                                   .resources = settings->resources};
+                                   .devices = settings->devices};
     sl_training training = {0};
     sl_status status;
     if (sl_argument(arguments, "words")) {
-        SL_CHECK(sl_blueprint_open_config(&training.blueprint, &config, request.config_path, NULL,
-                                          log, error));
-        status = plan_words(&training.blueprint, true, arguments, settings, log, error);
+        SL_CHECK(sl_model_spec_open_config(&training.spec, &config, request.config_path, NULL, log,
+                                           error));
+        status = plan_words(&training.spec, true, arguments, settings, log, error);
     } else {
         SL_CHECK(sl_training_plan(&training, &request, log, error));
         status = print(&training.engine, arguments, error);

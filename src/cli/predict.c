@@ -48,13 +48,13 @@ static sl_status list_options(options *list, const sl_arguments *arguments, sl_e
     *list = (options){.items = {"whole_process=true"}, .count = 1};
     for (int i = 0; i < settings.assignments.count; i++)
         list->items[list->count++] = settings.items[i];
-    sl_resources resources = settings.resources;
-    sl_path card = sl_path_format("cuda:%d", resources.ordinal);
+    sl_device_options devices = settings.devices;
+    sl_path card = sl_path_format("cuda:%d", devices.ordinal);
     add(list, "device",
-        resources.has_ordinal               ? card.text
-        : resources.device == SL_DEVICE_CPU ? "cpu"
-                                            : sl_argument(arguments, "device"));
-    add(list, "wait", resources.wait ? "true" : NULL);
+        devices.has_ordinal               ? card.text
+        : devices.device == SL_DEVICE_CPU ? "cpu"
+                                          : sl_argument(arguments, "device"));
+    add(list, "wait", devices.wait ? "true" : NULL);
     for (const char *const *flag = (const char *[]){"budget", "threads", "from", "format", NULL};
          *flag; flag++)
         add(list, *flag, sl_argument(arguments, *flag));

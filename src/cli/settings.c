@@ -30,30 +30,30 @@ sl_status sl_integer_argument(const sl_arguments *arguments, const char *name, i
     return SL_OK;
 }
 
-static sl_status parse_device(sl_resources *resources, const sl_arguments *arguments,
+static sl_status parse_device(sl_device_options *devices, const sl_arguments *arguments,
                               sl_error *error) {
     const char *device = sl_argument(arguments, "device");
     if (!sl_argument(arguments, "cuda-device"))
-        return sl_parse_device(device ? device : "auto", resources, error);
+        return sl_parse_device(device ? device : "auto", devices, error);
     if (device)
         return sl_fail_as(SL_ERROR_USAGE, error, "give --device or --cuda-device, not both");
     int64_t ordinal = -1;
     SL_TRY(sl_integer_argument(arguments, "cuda-device", -1, 9999, &ordinal, error));
-    resources->device = ordinal < 0 ? SL_DEVICE_CPU : SL_DEVICE_CUDA;
-    resources->has_ordinal = ordinal >= 0;
-    resources->ordinal = (int)ordinal;
+    devices->device = ordinal < 0 ? SL_DEVICE_CPU : SL_DEVICE_CUDA;
+    devices->has_ordinal = ordinal >= 0;
+    devices->ordinal = (int)ordinal;
     return SL_OK;
 }
 
 sl_status sl_settings_parse(sl_settings *settings, const sl_arguments *arguments, sl_error *error) {
-    *settings = (sl_settings){.resources.wait = sl_argument(arguments, "wait") != NULL,
+    *settings = (sl_settings){.devices.wait = sl_argument(arguments, "wait") != NULL,
                               .assignments.items = settings->items};
     int64_t threads = 0;
-    SL_TRY(parse_device(&settings->resources, arguments, error));
+    SL_TRY(parse_device(&settings->devices, arguments, error));
     SL_TRY(sl_integer_argument(arguments, "threads", 1, SL_MOST_THREADS, &threads, error));
-    settings->resources.threads = (int)threads;
+    settings->devices.threads = (int)threads;
     const char *budget = sl_argument(arguments, "budget");
-    if (budget && sl_parse_bytes(budget, &settings->resources.budget, error) != SL_OK) {
+    if (budget && sl_parse_bytes(budget, &settings->devices.budget, error) != SL_OK) {
         sl_error_prefix(error, "--budget");
         return SL_ERROR_USAGE;
     }

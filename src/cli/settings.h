@@ -10,7 +10,7 @@
 extern const sl_flag sl_model_flags[];
 
 typedef struct {
-    sl_resources resources;
+    sl_device_options devices;
     const char *items[SL_MOST_ASSIGNMENTS];
     sl_assignments assignments; /* points into `items` */
 } sl_settings;

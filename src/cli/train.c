@@ -35,7 +35,7 @@ static sl_status train(const sl_training_request *request, int *stopped_by, cons
     sl_status status = sl_training_prepare(&training, request, log, error);
     if (status == SL_OK) {
         catch_signals();
-        if (!sl_team_is_alone(training.team))
+        if (!sl_ranks_is_single(training.ranks))
             sl_note(log,
                     "To stop with a checkpoint, run kill %d on rank 0's host. Ctrl-C on the "
                     "launcher may leave no time to save.",
@@ -50,15 +50,15 @@ static sl_status train(const sl_training_request *request, int *stopped_by, cons
 static sl_status dry_run(const sl_training_request *request, const sl_log *log, sl_error *error) {
     sl_training training;
     sl_status status = sl_training_plan(&training, request, log, error);
-    if (status == SL_OK && sl_team_leads(request->team))
+    if (status == SL_OK && sl_is_rank_zero(request->ranks))
         status = sl_print_plan(&training.engine, error);
     else if (status == SL_OK && !training.engine.planner.fits)
-        status = sl_plan_refuse(&training.engine.planner, error);
+        status = sl_refuse_with_advice(&training.engine.planner, error);
     sl_training_close(&training);
     return status;
 }
 
-static sl_status run_rank(const sl_arguments *arguments, sl_team *team, int *stopped_by,
+static sl_status run_rank(const sl_arguments *arguments, sl_ranks *ranks, int *stopped_by,
                           const sl_log *log, sl_error *error) {
     bool recover = sl_argument(arguments, "recover"), force = sl_argument(arguments, "force");
     bool dry = sl_argument(arguments, "dry-run");
@@ -79,34 +79,35 @@ static sl_status run_rank(const sl_arguments *arguments, sl_team *team, int *sto
                                    .mode = recover ? SL_RUN_RECOVER
                                            : force ? SL_RUN_FORCE
                                                    : SL_RUN_NEW,
-                                   .resources = settings.resources,
-                                   .team = team};
+                                   .devices = settings.devices,
+                                   .ranks = ranks};
     return dry ? dry_run(&request, log, error) : train(&request, stopped_by, log, error);
 }
 
 /* A launcher kills the other ranks as soon as one exits with an error, so all is said before any
  * leaves. It passes on an exit status more faithfully than a death by a signal. */
-static _Noreturn void exit_rank(sl_team *team, sl_status status, int stopped_by, const sl_log *log,
-                                const sl_error *error) {
-    if (status != SL_OK && (sl_team_leads(team) || team->state == SL_TEAM_BROKEN))
+static _Noreturn void exit_rank(sl_ranks *ranks, sl_status status, int stopped_by,
+                                const sl_log *log, const sl_error *error) {
+    if (status != SL_OK && (sl_is_rank_zero(ranks) || ranks->state == SL_RANKS_BROKEN))
         sl_terminal_print(log->context, "error: ", error->message);
     fflush(stdout);
-    if (team->state == SL_TEAM_BROKEN)
+    if (ranks->state == SL_RANKS_BROKEN)
         alarm(5); /* MPI can wait for a launcher that is already ending the job */
-    sl_team_leave(team, status);
+    sl_ranks_leave(ranks, status);
     exit(status != SL_OK ? (int)status : 128 + stopped_by);
 }
 
 static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error *error) {
-    sl_team team;
+    sl_ranks ranks;
     int stopped_by = 0;
-    sl_status status = sl_team_join(&team, error);
+    sl_status status = sl_ranks_join(&ranks, error);
     if (status == SL_OK)
-        status = run_rank(arguments, &team, &stopped_by, sl_team_leads(&team) ? log : NULL, error);
-    status = sl_team_conclude(&team, status, error);
-    if (!sl_team_is_alone(&team) && (status != SL_OK || stopped_by))
-        exit_rank(&team, status, stopped_by, log, error);
-    sl_team_leave(&team, status);
+        status =
+            run_rank(arguments, &ranks, &stopped_by, sl_is_rank_zero(&ranks) ? log : NULL, error);
+    status = sl_ranks_finish(&ranks, status, error);
+    if (!sl_ranks_is_single(&ranks) && (status != SL_OK || stopped_by))
+        exit_rank(&ranks, status, stopped_by, log, error);
+    sl_ranks_leave(&ranks, status);
     if (status == SL_OK && stopped_by) { /* so that a scheduler sees that the run is unfinished */
         signal(stopped_by, SIG_DFL);
         raise(stopped_by);

@@ -32,7 +32,7 @@ static sl_status attribute(sl_builder *builder, int32_t end, sl_slice name, sl_e
     if (end <= builder->attributed)
         return SL_OK;
     int32_t speaker;
-    SL_TRY(sl_names_number(&builder->speakers, name, &speaker, error));
+    SL_TRY(sl_string_table_number(&builder->speakers, name, &speaker, error));
     SL_TRY(SL_RESERVE(builder->document.speakers, builder->speaker_capacity, end, error));
     while (builder->attributed < end)
         builder->document.speakers[builder->attributed++] = speaker;
@@ -111,7 +111,7 @@ sl_status sl_builder_finish(sl_builder *builder, sl_document *document, sl_error
 void sl_builder_free(sl_builder *builder) {
     sl_document_free(&builder->document);
     sl_text_free(&builder->words);
-    sl_names_free(&builder->speakers);
+    sl_string_table_free(&builder->speakers);
     *builder = (sl_builder){0};
 }
 

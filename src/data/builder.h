@@ -10,7 +10,7 @@
 typedef struct {
     sl_document document;
     sl_text words;
-    sl_names speakers;
+    sl_string_table speakers;
     int64_t word_capacity, sentence_capacity, speaker_capacity, range_capacity;
     int32_t attributed; /* words that have a speaker so far */
 } sl_builder;

@@ -174,7 +174,7 @@ static sl_status read_document(sl_reader *reader, sl_document *document, bool *f
         return SL_OK;
     input->line = input->first_line;
     SL_TRY(sl_builder_finish(&input->builder, document, error));
-    document->reading_bytes = sl_source_afforded(input->source);
+    document->reading_bytes = sl_source_reserved(input->source);
     sl_text key = {0}, place = {0};
     document->unnamed = !document->key;
     if (document->unnamed) {

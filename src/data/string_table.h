@@ -12,10 +12,11 @@ typedef struct {
     int32_t *table;   /* open addressing: a name's number plus one, or 0 */
     int64_t offset_capacity, table_size;
     int32_t count;
-} sl_names;
+} sl_string_table;
 
-sl_status sl_names_number(sl_names *names, sl_slice name, int32_t *number, sl_error *error);
-sl_slice sl_names_at(const sl_names *names, int32_t number);
-void sl_names_free(sl_names *names);
+sl_status sl_string_table_number(sl_string_table *names, sl_slice name, int32_t *number,
+                                 sl_error *error);
+sl_slice sl_string_table_at(const sl_string_table *names, int32_t number);
+void sl_string_table_free(sl_string_table *names);
 
 #endif

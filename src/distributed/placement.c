@@ -14,13 +14,13 @@ typedef struct {
 } claim;
 
 /* Ordinals cannot tell, since a launcher may show each rank its own card as cuda:0. */
-static sl_status check_cards_differ(sl_team *team, int ordinal, bool named, sl_error *error) {
-    claim mine = {.host = team->place.host, .ordinal = ordinal};
+static sl_status check_cards_differ(sl_ranks *ranks, int ordinal, bool named, sl_error *error) {
+    claim mine = {.host = ranks->place.host, .ordinal = ordinal};
     const void *gathered;
     SL_TRY(sl_cuda_identify(ordinal, &mine.id, error));
-    SL_TRY(sl_team_gather(team, &mine, sizeof mine, &gathered, error));
+    SL_TRY(sl_ranks_gather(ranks, &mine, sizeof mine, &gathered, error));
     const claim *all = gathered;
-    for (int rank = 0; rank < team->place.rank; rank++)
+    for (int rank = 0; rank < ranks->place.rank; rank++)
         if (all[rank].host == mine.host && memcmp(&all[rank].id, &mine.id, sizeof mine.id) == 0)
             return sl_fail(error, "cuda:%d is rank %d's card too, and each rank needs its own; %s",
                            ordinal, rank,
@@ -30,40 +30,40 @@ static sl_status check_cards_differ(sl_team *team, int ordinal, bool named, sl_e
     return SL_OK;
 }
 
-sl_status sl_team_choose_device(sl_team *team, sl_resources *resources, bool only_planning,
-                                const sl_log *log, sl_error *error) {
+sl_status sl_placement_choose_device(sl_ranks *ranks, sl_device_options *devices,
+                                     bool only_planning, const sl_log *log, sl_error *error) {
     sl_cards cards;
-    sl_status status = sl_choose_cards(*resources, log, &cards, error);
+    sl_status status = sl_choose_cards(*devices, log, &cards, error);
     if (status != SL_OK && !only_planning)
         return status;
     int count = cards.last - cards.first;
     const char *kind = status != SL_OK ? "a GPU that is not here" : count ? "a GPU" : "the CPU";
-    SL_TRY(sl_team_insist(team, "their devices", kind,
-                          "give --device cpu, or --device cuda to learn why a GPU is not used",
-                          error));
+    SL_TRY(sl_ranks_require_same(
+        ranks, "their devices", kind,
+        "give --device cpu, or --device cuda to learn why a GPU is not used", error));
     if (status != SL_OK)
         return SL_OK;
-    resources->device = count ? SL_DEVICE_CUDA : SL_DEVICE_CPU;
+    devices->device = count ? SL_DEVICE_CUDA : SL_DEVICE_CPU;
     if (!count)
         return SL_OK;
-    if (resources->wait)
+    if (devices->wait)
         return sl_fail_as(SL_ERROR_USAGE, error,
                           "--wait is for one process: ranks that held some cards while they waited "
                           "for others could block another job for good; let a scheduler wait");
-    bool named = resources->has_ordinal;
-    resources->has_ordinal = true;
-    resources->ordinal = cards.first + team->place.local_rank % count;
-    return check_cards_differ(team, resources->ordinal, named, error);
+    bool named = devices->has_ordinal;
+    devices->has_ordinal = true;
+    devices->ordinal = cards.first + ranks->place.local_rank % count;
+    return check_cards_differ(ranks, devices->ordinal, named, error);
 }
 
-sl_status sl_team_check_memory(sl_team *team, sl_engine *engine, const sl_log *log,
-                               sl_error *error) {
+sl_status sl_placement_check_memory(sl_ranks *ranks, sl_engine *engine, const sl_log *log,
+                                    sl_error *error) {
     int64_t mine = sl_overshoot_bytes(&engine->overshoot);
     const void *gathered;
-    SL_TRY(sl_team_gather(team, &mine, sizeof mine, &gathered, error));
+    SL_TRY(sl_ranks_gather(ranks, &mine, sizeof mine, &gathered, error));
     const int64_t *all = gathered;
     int worst = 0;
-    for (int rank = 1; rank < team->place.size; rank++)
+    for (int rank = 1; rank < ranks->place.size; rank++)
         worst = all[rank] > all[worst] ? rank : worst;
     char device[32];
     snprintf(device, sizeof device, "rank %d's %s", worst,
@@ -77,18 +77,18 @@ typedef struct {
     cpu_set_t processors;
 } holding;
 
-sl_status sl_team_share_host(sl_team *team, sl_share *share, sl_error *error) {
+sl_status sl_placement_share_host(sl_ranks *ranks, sl_host_share *share, sl_error *error) {
     /* What is free is read once no rank is still reading its data. */
-    SL_TRY(sl_team_highest(team, &(int64_t){0}, error));
-    holding mine = {team->place.host, sl_available_bytes(), sl_resident_bytes(), {{0}}};
+    SL_TRY(sl_ranks_maximum(ranks, &(int64_t){0}, error));
+    holding mine = {ranks->place.host, sl_available_bytes(), sl_resident_bytes(), {{0}}};
     if (sched_getaffinity(0, sizeof mine.processors, &mine.processors) != 0)
         memset(&mine.processors, 0xff, sizeof mine.processors);
     const void *gathered;
-    SL_TRY(sl_team_gather(team, &mine, sizeof mine, &gathered, error));
+    SL_TRY(sl_ranks_gather(ranks, &mine, sizeof mine, &gathered, error));
     const holding *all = gathered;
     int64_t free_bytes = mine.free, held = 0;
-    int rivals = 0, ranks = team->place.local_size;
-    for (int rank = 0; rank < team->place.size; rank++) {
+    int rivals = 0, rank_count = ranks->place.local_size;
+    for (int rank = 0; rank < ranks->place.size; rank++) {
         if (all[rank].host != mine.host)
             continue;
         cpu_set_t common;
@@ -98,9 +98,10 @@ sl_status sl_team_share_host(sl_team *team, sl_share *share, sl_error *error) {
         held += all[rank].held;
     }
     long online = sysconf(_SC_NPROCESSORS_ONLN);
-    *share = (sl_share){.cores = sl_share_of_cores(rivals, ranks),
-                        .bytes = (free_bytes + held) / ranks,
-                        .confined = CPU_COUNT(&mine.processors) <= 2 && online > 2L * ranks};
+    *share =
+        (sl_host_share){.cores = sl_share_of_cores(rivals, rank_count),
+                        .bytes = (free_bytes + held) / rank_count,
+                        .confined = CPU_COUNT(&mine.processors) <= 2 && online > 2L * rank_count};
     share->confined &= share->cores == 1;
     return SL_OK;
 }

@@ -14,7 +14,7 @@ static sl_status count_gold_spans(sl_evaluation *evaluation, const sl_clusters *
     return status;
 }
 
-sl_status sl_evaluation_add(void *context, sl_document *document, const sl_prediction *prediction,
+sl_status sl_evaluation_add(void *context, sl_document *document, const sl_decoded *prediction,
                             sl_error *error) {
     sl_evaluation *evaluation = context;
     sl_clusters *key = &document->clusters, response = {0};
@@ -22,7 +22,7 @@ sl_status sl_evaluation_add(void *context, sl_document *document, const sl_predi
     evaluation->summed_loss += prediction->loss;
     SL_TRY(count_gold_spans(evaluation, key, error));
     evaluation->gold_spans_kept += prediction->gold_spans_kept;
-    sl_status status = sl_prediction_clusters(prediction, &response, error);
+    sl_status status = sl_decode_clusters(prediction, &response, error);
     if (status == SL_OK) {
         sl_singletons_apply(&evaluation->singletons, key, &response);
         status = sl_scores_add(&evaluation->scores, key, &response, error);

@@ -61,26 +61,26 @@ static sl_status match_names(side *key, side *response, bool without_part, sl_er
     if (!waiting)
         return sl_out_of_memory(error);
     sl_status status = SL_OK;
-    sl_names names = {0};
+    sl_string_table names = {0};
     int32_t name;
     for (int64_t i = response->count - 1; i >= 0; i--) {
         entry *own = &response->entries[i];
         if (own->partner)
             continue;
-        SL_CHECK(sl_names_number(&names, name_of(own, without_part), &name, error));
+        SL_CHECK(sl_string_table_number(&names, name_of(own, without_part), &name, error));
         own->next_namesake = waiting[name];
         waiting[name] = own;
     }
     for (int64_t i = 0; i < key->count; i++) {
         entry *own = &key->entries[i];
-        SL_CHECK(sl_names_number(&names, name_of(own, without_part), &name, error));
+        SL_CHECK(sl_string_table_number(&names, name_of(own, without_part), &name, error));
         if (own->partner || !waiting[name])
             continue;
         pair(own, waiting[name]);
         waiting[name] = waiting[name]->next_namesake;
     }
 done:
-    sl_names_free(&names);
+    sl_string_table_free(&names);
     free(waiting);
     return status;
 }

@@ -218,8 +218,8 @@ sl_status sl_example_join(sl_example *joined, const sl_example *examples, int64_
     return SL_OK;
 }
 
-sl_status sl_example_imagine(sl_example *example, int64_t words, double pieces_a_word,
-                             const sl_config *config, sl_error *error) {
+sl_status sl_example_synthetic(sl_example *example, int64_t words, double pieces_a_word,
+                               const sl_config *config, sl_error *error) {
     *example = (sl_example){.words = words};
     if ((double)words * fmax(pieces_a_word, 1) > INT32_MAX / 3.0)
         return too_long(error);

@@ -32,8 +32,8 @@ sl_status sl_example_join(sl_example *joined, const sl_example *examples, int64_
                           sl_error *error);
 
 /* For planning only: one sentence of so many words and pieces, without its pieces' values. */
-sl_status sl_example_imagine(sl_example *example, int64_t words, double pieces_a_word,
-                             const sl_config *config, sl_error *error);
+sl_status sl_example_synthetic(sl_example *example, int64_t words, double pieces_a_word,
+                               const sl_config *config, sl_error *error);
 
 /* For planning only: the name and the sizes. */
 sl_status sl_example_copy_shape(sl_example *shape, const sl_example *example, sl_error *error);

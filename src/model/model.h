@@ -78,7 +78,7 @@ typedef struct {
     int64_t named_count;
 } sl_model;
 
-/* Takes the parameters from the back end's lasting floor, and runs no operation. */
+/* Takes the parameters from the back end's lasting region, and runs no operation. */
 sl_status sl_model_create(sl_model **model, sl_backend *backend, const sl_config *config,
                           const sl_architecture *architecture, bool training, sl_error *error);
 void sl_model_free(sl_model *model);

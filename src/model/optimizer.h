@@ -24,7 +24,7 @@ typedef struct {
 /* The rates of a step, counted from 1, in a run of so many steps. */
 sl_rates sl_scheduled_rates(const sl_config *config, int64_t step, int64_t steps);
 
-/* Takes its state from the back end's lasting floor, or the host's heap, and runs no operation. */
+/* Takes its state from the back end's lasting region, or the host's heap, and runs no operation. */
 sl_status sl_optimizer_create(sl_optimizer *optimizer, const sl_model *model, bool on_host,
                               sl_error *error);
 void sl_optimizer_free(sl_optimizer *optimizer);

@@ -21,12 +21,12 @@ typedef struct {
 /* Mentions of a long document's earlier windows. Slots past `count` hold any finite numbers. */
 typedef struct {
     int64_t count;
-    int64_t spans_before;       /* kept in all those windows */
-    int32_t spans[SL_RECALLED]; /* each one's number among those */
-    int32_t speakers[SL_RECALLED];
-    float scores[SL_RECALLED];
-    float *vectors, *projected; /* [SL_RECALLED, span_width], as in sl_outcome */
-} sl_recall;
+    int64_t spans_before;               /* kept in all those windows */
+    int32_t spans[SL_EARLIER_MENTIONS]; /* each one's number among those */
+    int32_t speakers[SL_EARLIER_MENTIONS];
+    float scores[SL_EARLIER_MENTIONS];
+    float *vectors, *projected; /* [SL_EARLIER_MENTIONS, span_width], as in sl_pass_output */
+} sl_earlier_mentions;
 
 typedef struct {
     const sl_model *model;
@@ -37,13 +37,13 @@ typedef struct {
     float gradient_scale; /* the gradients are of this times the loss */
 
     /* For prediction only, and not both. */
-    const sl_recall *recall;   /* if the example is a window */
-    const sl_example *members; /* if the example joins these; then each has an outcome */
+    const sl_earlier_mentions *earlier; /* if the example is a window */
+    const sl_example *members;          /* if the example joins these; then each has an output */
     int64_t member_count;
 } sl_pass;
 
-/* Call between the back end's begin and finish. It fills what the outcome has room for; the
- * outcome may be {0} when training or counting. */
-void sl_pass_run(const sl_pass *pass, sl_outcome *outcome);
+/* Call between the back end's begin and finish. It fills what the output has room for; the
+ * output may be {0} when training or counting. */
+void sl_pass_run(const sl_pass *pass, sl_pass_output *output);
 
 #endif

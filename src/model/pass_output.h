@@ -5,7 +5,7 @@
 #include "model/example.h"
 
 /* How many mentions of earlier windows a window's spans can link to. */
-enum { SL_RECALLED = 96 };
+enum { SL_EARLIER_MENTIONS = 96 };
 
 typedef struct {
     float loss;
@@ -16,26 +16,27 @@ typedef struct {
     float *scores;                     /* of each pair, in the last order */
 
     /* For a window of a long document. */
-    float *recall_scores; /* [kept_count, SL_RECALLED] */
-    float *vectors;       /* [kept_count, span_width], of the last order */
-    float *projected;     /* likewise, with coarse_to_fine: Wc g + bc */
+    float *earlier_scores; /* [kept_count, SL_EARLIER_MENTIONS] */
+    float *vectors;        /* [kept_count, span_width], of the last order */
+    float *projected;      /* likewise, with coarse_to_fine: Wc g + bc */
 
-    /* Earlier stages, for a caller who gives them room; sl_outcome_free frees them too. */
+    /* Earlier stages, for a caller who gives them room; sl_pass_output_free frees them too. */
     float *word_vectors;     /* [words, hidden], before dropout */
     float *candidate_scores; /* [candidate_count] */
-} sl_outcome;
+} sl_pass_output;
 
 /* Makes room for the kept spans and the pairs. */
-sl_status sl_outcome_create(sl_outcome *outcome, const sl_example *example, const sl_config *config,
-                            sl_error *error);
+sl_status sl_pass_output_create(sl_pass_output *output, const sl_example *example,
+                                const sl_config *config, sl_error *error);
 
 /* Makes room for what a window adds. */
-sl_status sl_outcome_extend(sl_outcome *outcome, const sl_example *example, const sl_config *config,
-                            int64_t span_width, sl_error *error);
+sl_status sl_pass_output_extend(sl_pass_output *output, const sl_example *example,
+                                const sl_config *config, int64_t span_width, sl_error *error);
 
-void sl_outcome_free(sl_outcome *outcome);
+void sl_pass_output_free(sl_pass_output *output);
 
 /* The host memory that those two take. `span_width` is 0 unless the example is a window. */
-int64_t sl_outcome_bytes(const sl_example *example, const sl_config *config, int64_t span_width);
+int64_t sl_pass_output_bytes(const sl_example *example, const sl_config *config,
+                             int64_t span_width);
 
 #endif

@@ -16,13 +16,13 @@
 
 typedef struct {
     const sl_model *model;
-    const sl_blueprint *blueprint;
+    const sl_model_spec *spec;
     sl_weights *trained; /* a trained model's file, or NULL */
     sl_weights *base;    /* a published encoder's file, or NULL */
 } loading;
 
-static sl_slot slot_for(const sl_named_parameter *named, const char *name) {
-    sl_slot slot = sl_slot_of("", name, named->rank, named->parameter.value);
+static sl_tensor_slot slot_for(const sl_named_parameter *named, const char *name) {
+    sl_tensor_slot slot = sl_tensor_slot_of("", name, named->rank, named->parameter.value);
     slot.packed = named->parameter.packed;
     slot.first_row = named->first_row;
     return slot;
@@ -59,8 +59,8 @@ static sl_status start_at_random(const sl_model *model, const sl_named_parameter
     drawing d = {named, {(uint64_t)model->config.training.seed}};
     for (const char *c = named->name; *c; c++)
         d.random.state = sl_seed_with(d.random.state, (uint64_t)*c);
-    sl_slot slot = slot_for(named, named->name);
-    return sl_slot_fill(model->backend, &slot, draw_values, &d, error);
+    sl_tensor_slot slot = slot_for(named, named->name);
+    return sl_tensor_io_fill(model->backend, &slot, draw_values, &d, error);
 }
 
 /* AllenNLP's name for the encoder holds the name that its config gave to the tokens. */
@@ -77,8 +77,8 @@ static sl_status in_file(const loading *l, const sl_weights *file, sl_status sta
                          sl_error *error) {
     if (status != SL_OK)
         sl_error_prefix(error, "%s",
-                        l->blueprint->origin == SL_FROM_ARCHIVE ? l->blueprint->label.text
-                                                                : sl_weights_path(file));
+                        l->spec->origin == SL_FROM_ARCHIVE ? l->spec->label.text
+                                                           : sl_weights_path(file));
     return status;
 }
 
@@ -126,16 +126,16 @@ static sl_status read_factor(const loading *l, const sl_named_parameter *named, 
     sl_stored_values stored = {l->trained, sl_weights_find(l->trained, name.text)};
     int rank_axis = strcmp(factor, "up") == 0;
     if (!stored.tensor || stored.tensor->rank != 2 || stored.tensor->count < first + count ||
-        stored.tensor->shape[rank_axis] != l->blueprint->stored_rank)
+        stored.tensor->shape[rank_axis] != l->spec->stored_rank)
         return sl_fail(
             error, "tensor %s is missing or misshapen; do the settings belong to these weights?",
             name.text);
     return sl_supply_stored(&stored, first, count, values, error);
 }
 
-static sl_status load_merged(const loading *l, const sl_named_parameter *named, const sl_slot *slot,
-                             sl_stored_values matrix, sl_error *error) {
-    int64_t rank = l->blueprint->stored_rank, rows = slot->tensor.rows;
+static sl_status load_merged(const loading *l, const sl_named_parameter *named,
+                             const sl_tensor_slot *slot, sl_stored_values matrix, sl_error *error) {
+    int64_t rank = l->spec->stored_rank, rows = slot->tensor.rows;
     merging m = {matrix, rank, slot->tensor.columns,
                  sl_allocate(rank * slot->tensor.columns, sizeof(float)),
                  sl_allocate(rows * rank, sizeof(float))};
@@ -145,8 +145,9 @@ static sl_status load_merged(const loading *l, const sl_named_parameter *named, 
     if (status == SL_OK)
         status = read_factor(l, named, "up", named->first_row * rank, rows * rank, m.up, error);
     if (in_file(l, l->trained, status, error) == SL_OK)
-        status = in_file(l, matrix.file,
-                         sl_slot_fill(l->model->backend, slot, merge_values, &m, error), error);
+        status =
+            in_file(l, matrix.file,
+                    sl_tensor_io_fill(l->model->backend, slot, merge_values, &m, error), error);
     free(m.down);
     free(m.up);
     return status;
@@ -156,22 +157,23 @@ static sl_status load_base(const loading *l, const sl_named_parameter *named, sl
     sl_weights *file = l->base ? l->base : l->trained;
     if (!file)
         return start_at_random(l->model, named, error);
-    bool from_archive = l->blueprint->origin == SL_FROM_ARCHIVE;
+    bool from_archive = l->spec->origin == SL_FROM_ARCHIVE;
     sl_path name = l->base || from_archive ? sl_published_name(&l->model->architecture,
                                                                named->name + strlen(ENCODER_PREFIX))
                                            : sl_path_format("%s", named->name);
     if (!name.text[0])
         return SL_OK;
-    sl_slot slot = slot_for(named, name.text);
+    sl_tensor_slot slot = slot_for(named, name.text);
     if (from_archive)
         name = sl_path_format("%s%s", allennlp_prefix(file).text, slot.name);
     sl_stored_values stored = {file, sl_weights_find_encoder(file, name.text)};
-    SL_TRY(in_file(l, file, sl_slot_matches(&slot, stored.tensor, error), error));
-    int64_t rank = l->blueprint->stored_rank;
+    SL_TRY(in_file(l, file, sl_tensor_io_check(&slot, stored.tensor, error), error));
+    int64_t rank = l->spec->stored_rank;
     if (named->adapter[0] && rank && rank != l->model->adapter_rank)
         return load_merged(l, named, &slot, stored, error);
     return in_file(l, file,
-                   sl_slot_fill(l->model->backend, &slot, sl_supply_stored, &stored, error), error);
+                   sl_tensor_io_fill(l->model->backend, &slot, sl_supply_stored, &stored, error),
+                   error);
 }
 
 static sl_status load_parameter(const loading *l, const sl_named_parameter *named,
@@ -179,11 +181,12 @@ static sl_status load_parameter(const loading *l, const sl_named_parameter *name
     if (named->group == SL_IN_BASE)
         return load_base(l, named, error);
     if (!l->trained ||
-        (named->group == SL_IN_ADAPTERS && l->blueprint->stored_rank != l->model->adapter_rank))
+        (named->group == SL_IN_ADAPTERS && l->spec->stored_rank != l->model->adapter_rank))
         return start_at_random(l->model, named, error);
-    bool theirs = l->blueprint->origin == SL_FROM_ARCHIVE && named->allennlp[0];
-    sl_slot slot = slot_for(named, theirs ? named->allennlp : named->name);
-    return in_file(l, l->trained, sl_slot_load(l->model->backend, &slot, l->trained, error), error);
+    bool theirs = l->spec->origin == SL_FROM_ARCHIVE && named->allennlp[0];
+    sl_tensor_slot slot = slot_for(named, theirs ? named->allennlp : named->name);
+    return in_file(l, l->trained, sl_tensor_io_load(l->model->backend, &slot, l->trained, error),
+                   error);
 }
 
 static int loading_threads(const sl_traits *traits) {
@@ -216,7 +219,7 @@ static void keep_failure(first_failure *first, int64_t place, sl_status status,
 /* The calling thread, which alone may use the log, verifies the files while the others start. */
 static sl_status load_and_verify(const sl_model *model, sl_weight_sources *sources,
                                  const sl_log *log, sl_error *error) {
-    const loading l = {model, sources->blueprint, sources->trained, sources->base};
+    const loading l = {model, sources->spec, sources->trained, sources->base};
     first_failure first = {model->named_count, SL_OK, error};
 #pragma omp parallel num_threads(loading_threads(&model->backend->traits))
     {
@@ -242,8 +245,8 @@ static sl_status load_and_verify(const sl_model *model, sl_weight_sources *sourc
 static sl_status report_unused(const sl_model *model, const sl_weight_sources *sources,
                                const sl_log *log, sl_error *error) {
     if (sources->trained)
-        return sl_report_unused_trained(model, sources->trained, sources->blueprint->label.text,
-                                        log, error);
+        return sl_report_unused_trained(model, sources->trained, sources->spec->label.text, log,
+                                        error);
     if (sources->base)
         sl_report_unused_base(model, sources->base, sources->base_path.text, log);
     return SL_OK;
@@ -264,9 +267,9 @@ done:
     return status;
 }
 
-sl_status sl_weights_load(const sl_model *model, const sl_blueprint *blueprint, const sl_log *log,
+sl_status sl_load_weights(const sl_model *model, const sl_model_spec *spec, const sl_log *log,
                           sl_error *error) {
-    sl_weight_sources sources = {.blueprint = blueprint};
+    sl_weight_sources sources = {.spec = spec};
     sl_status status = load_once(model, &sources, log, error);
     if (status == SL_ERROR && sources.base_needs_repair)
         status = load_once(model, &sources, log, error);
@@ -276,11 +279,11 @@ sl_status sl_weights_load(const sl_model *model, const sl_blueprint *blueprint, 
     return sl_backend_finish(model->backend, error);
 }
 
-sl_status sl_load_to_predict(sl_engine *engine, sl_blueprint *blueprint, const sl_log *log,
+sl_status sl_load_to_predict(sl_engine *engine, sl_model_spec *spec, const sl_log *log,
                              sl_error *error) {
     sl_note(log, "Running on %s", engine->backend.name);
-    SL_TRY(sl_weights_load(engine->model, blueprint, log, error));
-    sl_blueprint_release_files(blueprint);
+    SL_TRY(sl_load_weights(engine->model, spec, log, error));
+    sl_model_spec_release_files(spec);
     engine->backend.log = log;
     return SL_OK;
 }

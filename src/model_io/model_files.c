@@ -33,18 +33,17 @@ static sl_status spare_run(const sl_outputs *outputs, const char *run, sl_error 
     return spare_folder(outputs, sl_path_join(run, "last").text, error);
 }
 
-sl_status sl_outputs_spare_model(const sl_outputs *outputs, const sl_blueprint *blueprint,
+sl_status sl_outputs_spare_model(const sl_outputs *outputs, const sl_model_spec *spec,
                                  sl_error *error) {
-    const char *given = blueprint->label.text;
-    if (blueprint->origin == SL_FROM_ARCHIVE) {
-        sl_path archive =
-            sl_is_folder(given) ? sl_path_join(given, "model.tar.gz") : blueprint->label;
+    const char *given = spec->label.text;
+    if (spec->origin == SL_FROM_ARCHIVE) {
+        sl_path archive = sl_is_folder(given) ? sl_path_join(given, "model.tar.gz") : spec->label;
         SL_TRY(sl_outputs_spare(outputs, archive.text, "the model", error));
     } else {
-        sl_path folder = sl_path_parent(blueprint->weights.text);
+        sl_path folder = sl_path_parent(spec->weights.text);
         SL_TRY(spare_folder(outputs, folder.text, error));
         SL_TRY(spare_run(outputs, sl_path_join(folder.text, "..").text, error));
     }
-    const char *encoder = blueprint->encoder_folder.text;
+    const char *encoder = spec->encoder_folder.text;
     return *encoder ? spare_folder(outputs, encoder, error) : SL_OK;
 }

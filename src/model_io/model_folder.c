@@ -68,7 +68,7 @@ static json_int_t version_of(const json_t *object) {
     return json_integer_value(json_object_get(object, "format_version"));
 }
 
-static sl_status parse(json_t *object, sl_blueprint *blueprint, sl_error *error) {
+static sl_status parse(json_t *object, sl_model_spec *spec, sl_error *error) {
     json_int_t version = version_of(object);
     if (version < 1)
         return sl_fail(error, "no format_version, so this is not a spanlink model; if it is an "
@@ -77,15 +77,15 @@ static sl_status parse(json_t *object, sl_blueprint *blueprint, sl_error *error)
         return sl_fail(error,
                        "format_version is %lld, but this spanlink reads up to %d; upgrade it",
                        version, SL_FORMAT_VERSION);
-    SL_TRY(sl_architecture_parse(&blueprint->architecture, json_object_get(object, "architecture"),
-                                 error));
+    SL_TRY(
+        sl_architecture_parse(&spec->architecture, json_object_get(object, "architecture"), error));
     const char *base = json_string_value(json_object_get(object, "base"));
-    blueprint->base = sl_path_format("%s", base ? base : "");
+    spec->base = sl_path_format("%s", base ? base : "");
     json_object_del(object, "base");
     json_object_del(object, "format_version");
     json_object_del(object, "architecture");
-    sl_config_defaults(&blueprint->config);
-    return sl_config_apply(&blueprint->config, object, error);
+    sl_config_defaults(&spec->config);
+    return sl_config_apply(&spec->config, object, error);
 }
 
 sl_status sl_model_file_verify(const char *path, sl_listing listing, const sl_log *log,
@@ -99,7 +99,7 @@ sl_status sl_model_file_verify(const char *path, sl_listing listing, const sl_lo
     return status;
 }
 
-sl_status sl_model_folder_read(const char *folder, sl_blueprint *blueprint, const sl_log *log,
+sl_status sl_model_folder_read(const char *folder, sl_model_spec *spec, const sl_log *log,
                                sl_error *error) {
     json_t *object;
     sl_error damage;
@@ -112,7 +112,7 @@ sl_status sl_model_folder_read(const char *folder, sl_blueprint *blueprint, cons
         *error = damage;
         status = SL_ERROR;
     }
-    if (status == SL_OK && (status = parse(object, blueprint, error)) != SL_OK)
+    if (status == SL_OK && (status = parse(object, spec, error)) != SL_OK)
         sl_error_prefix(error, "%s", path.text);
     json_decref(object);
     return status;
@@ -129,10 +129,10 @@ sl_status sl_model_folder_read_tokenizer(const char *folder, sl_tokenizer **toke
 }
 
 sl_status sl_model_folder_write(const char *folder, const sl_model *model,
-                                const sl_blueprint *blueprint, sl_error *error) {
-    bool names_base = sl_blueprint_names_base(blueprint);
+                                const sl_model_spec *spec, sl_error *error) {
+    bool names_base = sl_model_spec_names_base(spec);
     json_t *object = json_pack("{siss*}", "format_version", SL_FORMAT_VERSION, "base",
-                               names_base ? blueprint->base.text : NULL);
+                               names_base ? spec->base.text : NULL);
     bool built =
         json_object_update_new(object, sl_config_json(&model->config, SL_ROLE_SAVED)) == 0 &&
         json_object_set_new(object, "architecture", sl_architecture_json(&model->architecture)) ==
@@ -142,6 +142,6 @@ sl_status sl_model_folder_write(const char *folder, const sl_model *model,
     json_decref(object);
     SL_TRY(status);
     if (!names_base)
-        SL_TRY(sl_tokenizer_save(blueprint->tokenizer, folder, error));
-    return sl_weights_save(model, !names_base, sl_path_join(folder, SL_MODEL_WEIGHTS).text, error);
+        SL_TRY(sl_tokenizer_save(spec->tokenizer, folder, error));
+    return sl_save_weights(model, !names_base, sl_path_join(folder, SL_MODEL_WEIGHTS).text, error);
 }

@@ -16,7 +16,7 @@ enum { SL_FORMAT_VERSION = 1 };
 sl_status sl_model_folder_find(const char *path, sl_path *found, sl_error *error);
 
 /* Fills the config, the architecture and the base. */
-sl_status sl_model_folder_read(const char *folder, sl_blueprint *blueprint, const sl_log *log,
+sl_status sl_model_folder_read(const char *folder, sl_model_spec *spec, const sl_log *log,
                                sl_error *error);
 
 /* Of a model that names no base. */
@@ -30,7 +30,7 @@ sl_status sl_model_file_verify(const char *path, sl_listing listing, const sl_lo
 
 /* Into a folder that exists. */
 sl_status sl_model_folder_write(const char *folder, const sl_model *model,
-                                const sl_blueprint *blueprint, sl_error *error);
+                                const sl_model_spec *spec, sl_error *error);
 
 /* Whether that is the name of a model that comes with the program. */
 bool sl_is_bundled(const char *name);

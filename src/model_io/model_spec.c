@@ -75,173 +75,168 @@ static sl_casing casing_of(const sl_config *config) {
 
 /* Embeddings are often padded to a round number of rows, but not by a tenth. Where no checksum
  * exists, this is the only sign of a vocabulary that was cut short. */
-static void warn_of_short_vocabulary(const sl_blueprint *blueprint, const sl_log *log) {
-    int64_t pieces = sl_tokenizer_size(blueprint->tokenizer);
-    int64_t rows = blueprint->architecture.vocabulary;
-    bool is_random =
-        blueprint->origin == SL_FROM_ENCODER && !blueprint->config.encoder.load_weights;
+static void warn_of_short_vocabulary(const sl_model_spec *spec, const sl_log *log) {
+    int64_t pieces = sl_tokenizer_size(spec->tokenizer);
+    int64_t rows = spec->architecture.vocabulary;
+    bool is_random = spec->origin == SL_FROM_ENCODER && !spec->config.encoder.load_weights;
     if (!is_random && pieces < rows - rows / 10)
         sl_warn(log,
                 "%s: the vocabulary has only %s pieces, but vocab_size is %s; if its file was cut "
                 "short or is another model's, copy it again",
-                blueprint->config.encoder.name.text, sl_label_count(pieces).text,
+                spec->config.encoder.name.text, sl_label_count(pieces).text,
                 sl_label_count(rows).text);
 }
 
-/* Reads the shape and the tokenizer of the encoder that the blueprint's config names. */
-static sl_status open_encoder(sl_blueprint *blueprint, sl_casing casing, const sl_log *log,
+/* Reads the shape and the tokenizer of the encoder that the model spec's config names. */
+static sl_status open_encoder(sl_model_spec *spec, sl_casing casing, const sl_log *log,
                               sl_error *error) {
-    const char *name = blueprint->config.encoder.name.text;
+    const char *name = spec->config.encoder.name.text;
     if (!*name)
         return sl_fail(error, "encoder.name is not set; give a hub name or a folder, such as "
                               "--set encoder.name=google-bert/bert-base-cased");
     sl_encoder_files files;
     json_t *shape;
-    SL_TRY(sl_encoder_locate(name, blueprint->beside.text, false, log, &files, error));
-    blueprint->encoder_folder = files.folder;
-    const sl_config *config = &blueprint->config;
-    if (blueprint->origin == SL_FROM_ENCODER && config->encoder.lora_rank &&
+    SL_TRY(sl_encoder_locate(name, spec->beside.text, false, log, &files, error));
+    spec->encoder_folder = files.folder;
+    const sl_config *config = &spec->config;
+    if (spec->origin == SL_FROM_ENCODER && config->encoder.lora_rank &&
         config->encoder.load_weights && files.revision[0])
-        blueprint->base = sl_path_format("%.*s@%s", (int)strcspn(name, "@"), name, files.revision);
+        spec->base = sl_path_format("%.*s@%s", (int)strcspn(name, "@"), name, files.revision);
     sl_path path = sl_path_join(files.folder.text, "config.json");
     SL_TRY(sl_json_read(path.text, &shape, error));
-    sl_status status = sl_architecture_parse(&blueprint->architecture, shape, error);
+    sl_status status = sl_architecture_parse(&spec->architecture, shape, error);
     json_decref(shape);
     if (status != SL_OK) {
         sl_error_prefix(error, "%s", path.text);
         return status;
     }
-    SL_TRY(sl_tokenizer_load(&blueprint->tokenizer, files.folder.text, casing, error));
-    warn_of_short_vocabulary(blueprint, log);
+    SL_TRY(sl_tokenizer_load(&spec->tokenizer, files.folder.text, casing, error));
+    warn_of_short_vocabulary(spec, log);
     /* Where the encoder's files are silent, AllenNLP lowercased, even for a cased vocabulary. */
-    if (blueprint->origin != SL_FROM_ARCHIVE ||
-        !sl_tokenizer_casing_was_guessed(blueprint->tokenizer) ||
-        sl_tokenizer_lowercases(blueprint->tokenizer))
+    if (spec->origin != SL_FROM_ARCHIVE || !sl_tokenizer_casing_was_guessed(spec->tokenizer) ||
+        sl_tokenizer_lowercases(spec->tokenizer))
         return SL_OK;
     sl_note(log,
             "%s has no tokenizer_config.json, so words are lowercased, as AllenNLP did for %s.",
-            name, blueprint->label.text);
-    sl_tokenizer_free(blueprint->tokenizer);
-    return sl_tokenizer_load(&blueprint->tokenizer, files.folder.text, SL_CASE_LOWER, error);
+            name, spec->label.text);
+    sl_tokenizer_free(spec->tokenizer);
+    return sl_tokenizer_load(&spec->tokenizer, files.folder.text, SL_CASE_LOWER, error);
 }
 
 static sl_casing casing_like(const sl_tokenizer *tokenizer) {
     return sl_tokenizer_lowercases(tokenizer) ? SL_CASE_LOWER : SL_CASE_KEEP;
 }
 
-static sl_encoder_view encoder_of(const sl_blueprint *blueprint) {
-    return (sl_encoder_view){blueprint->config.encoder.name.text, &blueprint->architecture,
-                             blueprint->tokenizer};
+static sl_encoder_view encoder_of(const sl_model_spec *spec) {
+    return (sl_encoder_view){spec->config.encoder.name.text, &spec->architecture, spec->tokenizer};
 }
 
 /* An archive only names its encoder, so another can be compared with it only if it is at hand. What
  * has that name here need not be what was trained on, so any difference is just a warning. */
-static sl_status open_archives_encoder(sl_blueprint *blueprint, const sl_path *trained_on,
+static sl_status open_archives_encoder(sl_model_spec *spec, const sl_path *trained_on,
                                        const sl_path *beside_archive, sl_casing casing,
                                        const sl_log *log, sl_error *error) {
-    SL_TRY(open_encoder(blueprint, casing, log, error));
-    if (strcmp(trained_on->text, blueprint->config.encoder.name.text) == 0 ||
+    SL_TRY(open_encoder(spec, casing, log, error));
+    if (strcmp(trained_on->text, spec->config.encoder.name.text) == 0 ||
         !sl_encoder_is_at_hand(trained_on->text, beside_archive->text))
         return SL_OK;
-    sl_blueprint own = {.config.encoder.name = *trained_on, .beside = *beside_archive};
-    if (open_encoder(&own, casing_like(blueprint->tokenizer), NULL, error) == SL_OK &&
-        sl_encoder_change_check(blueprint->label.text, encoder_of(&own), encoder_of(blueprint), log,
-                                error) != SL_OK)
+    sl_model_spec own = {.config.encoder.name = *trained_on, .beside = *beside_archive};
+    if (open_encoder(&own, casing_like(spec->tokenizer), NULL, error) == SL_OK &&
+        sl_encoder_change_check(spec->label.text, encoder_of(&own), encoder_of(spec), log, error) !=
+            SL_OK)
         sl_warn(log, "%s", error->message);
-    sl_blueprint_close(&own);
+    sl_model_spec_close(&own);
     return SL_OK;
 }
 
-static sl_status read_archive(sl_blueprint *blueprint, const char *path, sl_error *error) {
+static sl_status read_archive(sl_model_spec *spec, const char *path, sl_error *error) {
     json_t *settings;
-    blueprint->origin = SL_FROM_ARCHIVE;
-    blueprint->beside = sl_path_parent(path);
-    SL_TRY(sl_archive_unpack(path, &blueprint->unpacked, error));
-    blueprint->weights = sl_unpacked_path(blueprint->unpacked.weights);
-    sl_path config_path = sl_unpacked_path(blueprint->unpacked.config);
+    spec->origin = SL_FROM_ARCHIVE;
+    spec->beside = sl_path_parent(path);
+    SL_TRY(sl_archive_unpack(path, &spec->unpacked, error));
+    spec->weights = sl_unpacked_path(spec->unpacked.weights);
+    sl_path config_path = sl_unpacked_path(spec->unpacked.config);
     if (sl_allennlp_model_settings(config_path.text, &settings, error) != SL_OK) {
         sl_error_prefix(error, "%s, in " SL_ARCHIVE_CONFIG, path);
         return SL_ERROR;
     }
-    return apply_settings(&blueprint->config, settings, path, error);
+    return apply_settings(&spec->config, settings, path, error);
 }
 
 /* After this, only an archive still lacks its encoder's shape and tokenizer. */
-static sl_status read_model(sl_blueprint *blueprint, const char *path, const sl_log *log,
+static sl_status read_model(sl_model_spec *spec, const char *path, const sl_log *log,
                             sl_error *error) {
-    *blueprint = (sl_blueprint){.label = sl_path_format("%s", path), .origin = SL_FROM_FOLDER};
+    *spec = (sl_model_spec){.label = sl_path_format("%s", path), .origin = SL_FROM_FOLDER};
     if (sl_is_archive(path))
-        return read_archive(blueprint, path, error);
+        return read_archive(spec, path, error);
     sl_path folder;
     SL_TRY(sl_model_folder_find(path, &folder, error));
     if (sl_is_archive(folder.text))
-        return read_archive(blueprint, folder.text, error);
-    blueprint->weights = sl_path_join(folder.text, SL_MODEL_WEIGHTS);
-    SL_TRY(sl_model_folder_read(folder.text, blueprint, log, error));
-    blueprint->stored_rank = blueprint->config.encoder.lora_rank;
-    if (!blueprint->base.text[0])
-        return sl_model_folder_read_tokenizer(folder.text, &blueprint->tokenizer, log, error);
+        return read_archive(spec, folder.text, error);
+    spec->weights = sl_path_join(folder.text, SL_MODEL_WEIGHTS);
+    SL_TRY(sl_model_folder_read(folder.text, spec, log, error));
+    spec->stored_rank = spec->config.encoder.lora_rank;
+    if (!spec->base.text[0])
+        return sl_model_folder_read_tokenizer(folder.text, &spec->tokenizer, log, error);
     sl_encoder_files base;
-    sl_status status = sl_encoder_locate(blueprint->base.text, NULL, false, log, &base, error);
+    sl_status status = sl_encoder_locate(spec->base.text, NULL, false, log, &base, error);
     if (status != SL_OK) {
         sl_error_prefix(error, "%s needs its base encoder", path);
         return status;
     }
-    blueprint->encoder_folder = base.folder;
-    return sl_tokenizer_load(&blueprint->tokenizer, base.folder.text, casing_of(&blueprint->config),
-                             error);
+    spec->encoder_folder = base.folder;
+    return sl_tokenizer_load(&spec->tokenizer, base.folder.text, casing_of(&spec->config), error);
 }
 
-static sl_status check_blueprint(const sl_blueprint *blueprint, sl_error *error) {
-    int32_t pieces = sl_tokenizer_size(blueprint->tokenizer);
-    if (pieces > blueprint->architecture.vocabulary)
+static sl_status check_spec(const sl_model_spec *spec, sl_error *error) {
+    int32_t pieces = sl_tokenizer_size(spec->tokenizer);
+    if (pieces > spec->architecture.vocabulary)
         return sl_fail(error,
                        "%s: the vocabulary has %d pieces, but vocab_size is %" PRId64
                        "; are its files from different models?",
-                       blueprint->config.encoder.name.text, pieces,
-                       blueprint->architecture.vocabulary);
-    SL_TRY(sl_config_check(&blueprint->config, error));
-    return sl_architecture_admits(&blueprint->architecture, &blueprint->config, error);
+                       spec->config.encoder.name.text, pieces, spec->architecture.vocabulary);
+    SL_TRY(sl_config_check(&spec->config, error));
+    return sl_architecture_admits(&spec->architecture, &spec->config, error);
 }
 
-sl_status sl_blueprint_open_model(sl_blueprint *blueprint, const char *path,
-                                  sl_assignments assignments, const sl_log *log, sl_error *error) {
-    SL_TRY(read_model(blueprint, path, log, error));
-    sl_config trained = blueprint->config;
+sl_status sl_model_spec_open_model(sl_model_spec *spec, const char *path,
+                                   sl_assignments assignments, const sl_log *log, sl_error *error) {
+    SL_TRY(read_model(spec, path, log, error));
+    sl_config trained = spec->config;
     const sl_path trained_on = trained.encoder.name;
-    SL_TRY(sl_assign_all(&blueprint->config, assignments, error));
+    SL_TRY(sl_assign_all(&spec->config, assignments, error));
     /* An archive holds no tokenizer, so the user may have to say where its encoder now is. */
-    if (blueprint->origin == SL_FROM_ARCHIVE)
-        trained.encoder = blueprint->config.encoder;
-    if (sl_config_compare(&trained, &blueprint->config, SL_ROLE_FIXED, error) != SL_OK) {
+    if (spec->origin == SL_FROM_ARCHIVE)
+        trained.encoder = spec->config.encoder;
+    if (sl_config_compare(&trained, &spec->config, SL_ROLE_FIXED, error) != SL_OK) {
         sl_error_prefix(error, "%s is already trained", path);
         return SL_ERROR_USAGE;
     }
-    if (blueprint->config.model.inference_order > 1 && trained.model.inference_order == 1)
+    if (spec->config.model.inference_order > 1 && trained.model.inference_order == 1)
         return sl_fail_as(SL_ERROR_USAGE, error,
                           "%s was trained with model.inference_order=1, so it has no weights for a "
                           "higher order; leave that key as it is",
                           path);
-    if (blueprint->config.model.singletons && trained.model.mention_loss == 0)
+    if (spec->config.model.singletons && trained.model.mention_loss == 0)
         return sl_config_check(&(sl_config){.model.singletons = true}, error);
-    if (blueprint->origin == SL_FROM_ARCHIVE)
-        SL_TRY(open_archives_encoder(blueprint, &trained_on, &blueprint->beside,
-                                     casing_of(&blueprint->config), log, error));
-    return check_blueprint(blueprint, error);
+    if (spec->origin == SL_FROM_ARCHIVE)
+        SL_TRY(open_archives_encoder(spec, &trained_on, &spec->beside, casing_of(&spec->config),
+                                     log, error));
+    return check_spec(spec, error);
 }
 
-static sl_status change_encoder(sl_blueprint *blueprint, const char *trained_on, const sl_log *log,
+static sl_status change_encoder(sl_model_spec *spec, const char *trained_on, const sl_log *log,
                                 sl_error *error) {
-    const char *init = blueprint->label.text;
-    sl_architecture shape = blueprint->architecture;
-    sl_tokenizer *pieces = blueprint->tokenizer;
-    blueprint->tokenizer = NULL;
+    const char *init = spec->label.text;
+    sl_architecture shape = spec->architecture;
+    sl_tokenizer *pieces = spec->tokenizer;
+    spec->tokenizer = NULL;
     sl_status status;
-    SL_CHECK(open_encoder(blueprint, casing_like(pieces), log, error));
+    SL_CHECK(open_encoder(spec, casing_like(pieces), log, error));
     SL_CHECK(sl_encoder_change_check(init, (sl_encoder_view){trained_on, &shape, pieces},
-                                     encoder_of(blueprint), log, error));
+                                     encoder_of(spec), log, error));
     sl_note(log, "The encoder's weights are those of %s; %s gives only its shape and tokenizer.",
-            init, blueprint->config.encoder.name.text);
+            init, spec->config.encoder.name.text);
 done:
     sl_tokenizer_free(pieces);
     return status;
@@ -249,63 +244,61 @@ done:
 
 /* The trained model gives the weights and the casing. Its own encoder serves unless the config
  * names another, which must then have the same pieces. */
-static sl_status open_from_model(sl_blueprint *blueprint, const sl_config *config,
-                                 const char *beside, const char *init, const sl_log *log,
-                                 sl_error *error) {
-    SL_TRY(read_model(blueprint, init, log, error));
-    sl_config trained = blueprint->config;
-    const sl_path beside_model = blueprint->beside;
-    blueprint->config = *config;
+static sl_status open_from_model(sl_model_spec *spec, const sl_config *config, const char *beside,
+                                 const char *init, const sl_log *log, sl_error *error) {
+    SL_TRY(read_model(spec, init, log, error));
+    sl_config trained = spec->config;
+    const sl_path beside_model = spec->beside;
+    spec->config = *config;
     if (!config->encoder.name.text[0])
-        blueprint->config.encoder.name = trained.encoder.name;
-    const char *name = blueprint->config.encoder.name.text;
+        spec->config.encoder.name = trained.encoder.name;
+    const char *name = spec->config.encoder.name.text;
     bool same_encoder = strcmp(name, trained.encoder.name.text) == 0;
     if (!same_encoder || sl_is_folder(sl_path_join(beside, name).text))
-        blueprint->beside = sl_path_format("%s", beside);
-    if (blueprint->origin == SL_FROM_ARCHIVE)
-        return open_archives_encoder(blueprint, &trained.encoder.name, &beside_model,
+        spec->beside = sl_path_format("%s", beside);
+    if (spec->origin == SL_FROM_ARCHIVE)
+        return open_archives_encoder(spec, &trained.encoder.name, &beside_model,
                                      casing_of(&trained), log, error);
-    return same_encoder ? SL_OK : change_encoder(blueprint, trained.encoder.name.text, log, error);
+    return same_encoder ? SL_OK : change_encoder(spec, trained.encoder.name.text, log, error);
 }
 
-sl_status sl_blueprint_open_config(sl_blueprint *blueprint, const sl_config *config,
-                                   const char *config_path, const char *init, const sl_log *log,
-                                   sl_error *error) {
+sl_status sl_model_spec_open_config(sl_model_spec *spec, const sl_config *config,
+                                    const char *config_path, const char *init, const sl_log *log,
+                                    sl_error *error) {
     sl_path beside = sl_path_parent(config_path);
     if (init) {
-        SL_TRY(open_from_model(blueprint, config, beside.text, init, log, error));
+        SL_TRY(open_from_model(spec, config, beside.text, init, log, error));
     } else {
-        *blueprint = (sl_blueprint){.config = *config, .origin = SL_FROM_ENCODER, .beside = beside};
-        SL_TRY(open_encoder(blueprint, casing_of(config), log, error));
+        *spec = (sl_model_spec){.config = *config, .origin = SL_FROM_ENCODER, .beside = beside};
+        SL_TRY(open_encoder(spec, casing_of(config), log, error));
     }
-    bool lowercases = sl_tokenizer_lowercases(blueprint->tokenizer);
+    bool lowercases = sl_tokenizer_lowercases(spec->tokenizer);
     if (config->encoder.lowercase != SL_AUTO && config->encoder.lowercase != lowercases)
         sl_warn(log, "encoder.lowercase is not used: %s %s, and --init keeps that", init,
                 lowercases ? "lowercases" : "keeps the case");
-    if (!init && !lowercases && sl_tokenizer_casing_was_guessed(blueprint->tokenizer))
+    if (!init && !lowercases && sl_tokenizer_casing_was_guessed(spec->tokenizer))
         sl_note(log,
                 "%s has a cased vocabulary and no tokenizer_config.json, so words keep their case. "
                 "AllenNLP would lowercase them; encoder.lowercase=true does the same.",
                 config->encoder.name.text);
-    if (init && blueprint->stored_rank && blueprint->stored_rank != config->encoder.lora_rank)
+    if (init && spec->stored_rank && spec->stored_rank != config->encoder.lora_rank)
         sl_note(log, "The adapters of %s, of rank %" PRId64 ", are merged into its encoder.", init,
-                blueprint->stored_rank);
-    blueprint->config.encoder.lowercase = lowercases;
-    return check_blueprint(blueprint, error);
+                spec->stored_rank);
+    spec->config.encoder.lowercase = lowercases;
+    return check_spec(spec, error);
 }
 
-bool sl_blueprint_names_base(const sl_blueprint *blueprint) {
-    return blueprint->base.text[0] &&
-           (blueprint->origin == SL_FROM_ENCODER ||
-            blueprint->stored_rank == blueprint->config.encoder.lora_rank);
+bool sl_model_spec_names_base(const sl_model_spec *spec) {
+    return spec->base.text[0] &&
+           (spec->origin == SL_FROM_ENCODER || spec->stored_rank == spec->config.encoder.lora_rank);
 }
 
-void sl_blueprint_release_files(sl_blueprint *blueprint) {
-    sl_unpacked_close(&blueprint->unpacked);
+void sl_model_spec_release_files(sl_model_spec *spec) {
+    sl_unpacked_close(&spec->unpacked);
 }
 
-void sl_blueprint_close(sl_blueprint *blueprint) {
-    sl_blueprint_release_files(blueprint);
-    sl_tokenizer_free(blueprint->tokenizer);
-    blueprint->tokenizer = NULL;
+void sl_model_spec_close(sl_model_spec *spec) {
+    sl_model_spec_release_files(spec);
+    sl_tokenizer_free(spec->tokenizer);
+    spec->tokenizer = NULL;
 }

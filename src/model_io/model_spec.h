@@ -27,7 +27,7 @@ typedef struct {
     int64_t stored_rank;    /* of the adapters in `weights` */
     sl_path label;          /* the model as the user named it */
     sl_unpacked unpacked;
-} sl_blueprint;
+} sl_model_spec;
 
 enum { SL_MOST_ASSIGNMENTS = 256 };
 
@@ -50,21 +50,21 @@ bool sl_names_model(const char *path);
 
 /* A trained model: a run's folder, a model folder, an archive or a bundled name. Close it even
  * after a failure. */
-sl_status sl_blueprint_open_model(sl_blueprint *blueprint, const char *path,
-                                  sl_assignments assignments, const sl_log *log, sl_error *error);
+sl_status sl_model_spec_open_model(sl_model_spec *spec, const char *path,
+                                   sl_assignments assignments, const sl_log *log, sl_error *error);
 
 /* A model to train by `config`, which was read from `config_path`. It starts from the trained model
  * `init`, or if that is NULL from the encoder. Close it even after a failure. */
-sl_status sl_blueprint_open_config(sl_blueprint *blueprint, const sl_config *config,
-                                   const char *config_path, const char *init, const sl_log *log,
-                                   sl_error *error);
+sl_status sl_model_spec_open_config(sl_model_spec *spec, const sl_config *config,
+                                    const char *config_path, const char *init, const sl_log *log,
+                                    sl_error *error);
 
 /* Whether the base encoder's weights stay the hub's, so that a saved model need only name them. */
-bool sl_blueprint_names_base(const sl_blueprint *blueprint);
+bool sl_model_spec_names_base(const sl_model_spec *spec);
 
 /* Removes an unpacked archive, once its weights are loaded. */
-void sl_blueprint_release_files(sl_blueprint *blueprint);
+void sl_model_spec_release_files(sl_model_spec *spec);
 
-void sl_blueprint_close(sl_blueprint *blueprint);
+void sl_model_spec_close(sl_model_spec *spec);
 
 #endif

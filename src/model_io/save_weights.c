@@ -5,37 +5,38 @@
 #include "base/array.h"
 #include "model_io/tensor_io.h"
 
-sl_status sl_weights_save(const sl_model *model, bool with_base, const char *path,
+sl_status sl_save_weights(const sl_model *model, bool with_base, const char *path,
                           sl_error *error) {
-    sl_slot *slots = sl_allocate(model->named_count, sizeof *slots);
+    sl_tensor_slot *slots = sl_allocate(model->named_count, sizeof *slots);
     if (!slots)
         return sl_out_of_memory(error);
     int64_t count = 0;
     for (const sl_named_parameter *named = model->named; named < model->named + model->named_count;
          named++)
         if (with_base || named->group != SL_IN_BASE)
-            slots[count++] = sl_slot_of("", named->name, named->rank, named->parameter.value);
-    sl_status status = sl_slots_save(model->backend, slots, count, path, error);
+            slots[count++] =
+                sl_tensor_slot_of("", named->name, named->rank, named->parameter.value);
+    sl_status status = sl_tensor_io_save(model->backend, slots, count, path, error);
     free(slots);
     return status;
 }
 
 /* NULL if out of memory. */
-static sl_slot *moment_slots(const sl_optimizer *optimizer, int64_t *count) {
+static sl_tensor_slot *moment_slots(const sl_optimizer *optimizer, int64_t *count) {
     const sl_model *model = optimizer->model;
-    sl_slot *slots = sl_allocate(2 * model->named_count, sizeof *slots);
+    sl_tensor_slot *slots = sl_allocate(2 * model->named_count, sizeof *slots);
     *count = 0;
     for (int64_t i = 0, used = 0; slots && i < model->named_count && optimizer->moment_count; i++) {
         const sl_named_parameter *named = &model->named[i];
         sl_tensor like = named->parameter.gradient;
         for (int m = 0; m < 2 && like.data; m++) {
-            sl_slot *slot = &slots[(*count)++];
+            sl_tensor_slot *slot = &slots[(*count)++];
             if (model->config.training.optimizer == SL_ADAMW) {
-                *slot = sl_slot_of(m ? "variance." : "mean.", named->name, named->rank,
-                                   sl_laid_out_like(like, optimizer->moments[m],
-                                                    named->offset - model->first_trained));
+                *slot = sl_tensor_slot_of(m ? "variance." : "mean.", named->name, named->rank,
+                                          sl_laid_out_like(like, optimizer->moments[m],
+                                                           named->offset - model->first_trained));
             } else {
-                *slot = sl_slot_of(
+                *slot = sl_tensor_slot_of(
                     m ? "columns." : "rows.", named->name, 1,
                     sl_columns(optimizer->moments[0], used, m ? like.columns : like.rows));
                 used += slot->tensor.columns;
@@ -46,14 +47,14 @@ static sl_slot *moment_slots(const sl_optimizer *optimizer, int64_t *count) {
     return slots;
 }
 
-sl_status sl_moments_load(const sl_optimizer *optimizer, const char *path, sl_error *error) {
+sl_status sl_load_moments(const sl_optimizer *optimizer, const char *path, sl_error *error) {
     sl_weights *file;
     SL_TRY(sl_weights_open(&file, path, error));
     int64_t count;
-    sl_slot *slots = moment_slots(optimizer, &count);
+    sl_tensor_slot *slots = moment_slots(optimizer, &count);
     sl_status status = slots ? SL_OK : sl_out_of_memory(error);
     for (int64_t i = 0; i < count && status == SL_OK; i++)
-        status = sl_slot_load(optimizer->model->backend, &slots[i], file, error);
+        status = sl_tensor_io_load(optimizer->model->backend, &slots[i], file, error);
     if (status != SL_OK)
         sl_error_prefix(error, "%s", path);
     free(slots);
@@ -61,11 +62,12 @@ sl_status sl_moments_load(const sl_optimizer *optimizer, const char *path, sl_er
     return status;
 }
 
-sl_status sl_moments_save(const sl_optimizer *optimizer, const char *path, sl_error *error) {
+sl_status sl_save_moments(const sl_optimizer *optimizer, const char *path, sl_error *error) {
     int64_t count;
-    sl_slot *slots = moment_slots(optimizer, &count);
-    sl_status status = slots ? sl_slots_save(optimizer->model->backend, slots, count, path, error)
-                             : sl_out_of_memory(error);
+    sl_tensor_slot *slots = moment_slots(optimizer, &count);
+    sl_status status = slots
+                           ? sl_tensor_io_save(optimizer->model->backend, slots, count, path, error)
+                           : sl_out_of_memory(error);
     free(slots);
     return status;
 }

@@ -4,10 +4,10 @@
 
 #include "model/optimizer.h"
 
-sl_status sl_weights_save(const sl_model *model, bool with_base, const char *path, sl_error *error);
+sl_status sl_save_weights(const sl_model *model, bool with_base, const char *path, sl_error *error);
 
 /* The file has each trained parameter's moments by name, whatever the device and the layout. */
-sl_status sl_moments_load(const sl_optimizer *optimizer, const char *path, sl_error *error);
-sl_status sl_moments_save(const sl_optimizer *optimizer, const char *path, sl_error *error);
+sl_status sl_load_moments(const sl_optimizer *optimizer, const char *path, sl_error *error);
+sl_status sl_save_moments(const sl_optimizer *optimizer, const char *path, sl_error *error);
 
 #endif

@@ -11,19 +11,19 @@
 /* What is to be packed should stay in the cache between reading, checking and packing. */
 enum { BUFFER_FLOATS = 1 << 18, PACKING_FLOATS = 1 << 16 };
 
-sl_slot sl_slot_of(const char *prefix, const char *name, int rank, sl_tensor tensor) {
-    sl_slot slot = {.rank = rank, .tensor = tensor};
+sl_tensor_slot sl_tensor_slot_of(const char *prefix, const char *name, int rank, sl_tensor tensor) {
+    sl_tensor_slot slot = {.rank = rank, .tensor = tensor};
     snprintf(slot.name, sizeof slot.name, "%s%s", prefix, name);
     return slot;
 }
 
-static int64_t rows_at_once(const sl_slot *slot) {
+static int64_t rows_at_once(const sl_tensor_slot *slot) {
     int64_t floats = slot->packed.data ? PACKING_FLOATS : BUFFER_FLOATS;
     return sl_min(sl_max(floats / slot->tensor.columns, 1), slot->tensor.rows);
 }
 
-static sl_status move_rows(sl_backend *backend, const sl_slot *slot, sl_tensor rows, float *buffer,
-                           bool into_slot, sl_error *error) {
+static sl_status move_rows(sl_backend *backend, const sl_tensor_slot *slot, sl_tensor rows,
+                           float *buffer, bool into_slot, sl_error *error) {
     if (slot->on_host || backend->traits.on_host) {
         for (int64_t r = 0; r < rows.rows; r++) {
             float *row = (float *)rows.data + r * rows.stride, *packed = buffer + r * rows.columns;
@@ -39,8 +39,8 @@ static sl_status move_rows(sl_backend *backend, const sl_slot *slot, sl_tensor r
     return sl_backend_finish(backend, error);
 }
 
-sl_status sl_slot_fill(sl_backend *backend, const sl_slot *slot, sl_supplier *supply, void *context,
-                       sl_error *error) {
+sl_status sl_tensor_io_fill(sl_backend *backend, const sl_tensor_slot *slot, sl_supplier *supply,
+                            void *context, sl_error *error) {
     int64_t step = rows_at_once(slot), columns = slot->tensor.columns;
     float *buffer = sl_allocate(step * columns, sizeof *buffer);
     sl_status status = buffer ? SL_OK : sl_out_of_memory(error);
@@ -58,7 +58,7 @@ sl_status sl_slot_fill(sl_backend *backend, const sl_slot *slot, sl_supplier *su
     return status;
 }
 
-static sl_stored_tensor stored_form(const sl_slot *slot) {
+static sl_stored_tensor stored_form(const sl_tensor_slot *slot) {
     sl_stored_tensor form = {.name = slot->name, .rank = slot->rank, .shape = {slot->tensor.rows}};
     form.shape[slot->rank - 1] = slot->tensor.columns;
     return form;
@@ -87,7 +87,8 @@ sl_status sl_supply_stored(void *context, int64_t first, int64_t count, float *v
     return SL_OK;
 }
 
-sl_status sl_slot_matches(const sl_slot *slot, const sl_stored_tensor *stored, sl_error *error) {
+sl_status sl_tensor_io_check(const sl_tensor_slot *slot, const sl_stored_tensor *stored,
+                             sl_error *error) {
     sl_stored_tensor wanted = stored_form(slot);
     if (!stored)
         return sl_fail(error, "tensor %s is missing; do the settings belong to these weights?",
@@ -104,14 +105,14 @@ sl_status sl_slot_matches(const sl_slot *slot, const sl_stored_tensor *stored, s
     return SL_OK;
 }
 
-sl_status sl_slot_load(sl_backend *backend, const sl_slot *slot, sl_weights *file,
-                       sl_error *error) {
+sl_status sl_tensor_io_load(sl_backend *backend, const sl_tensor_slot *slot, sl_weights *file,
+                            sl_error *error) {
     sl_stored_values stored = {file, sl_weights_find(file, slot->name)};
-    SL_TRY(sl_slot_matches(slot, stored.tensor, error));
-    return sl_slot_fill(backend, slot, sl_supply_stored, &stored, error);
+    SL_TRY(sl_tensor_io_check(slot, stored.tensor, error));
+    return sl_tensor_io_fill(backend, slot, sl_supply_stored, &stored, error);
 }
 
-static sl_status append_slot(sl_backend *backend, const sl_slot *slot,
+static sl_status append_slot(sl_backend *backend, const sl_tensor_slot *slot,
                              sl_safetensors_writer *writer, sl_error *error) {
     int64_t step = rows_at_once(slot);
     float *buffer = sl_allocate(step * slot->tensor.columns, sizeof *buffer);
@@ -126,8 +127,8 @@ static sl_status append_slot(sl_backend *backend, const sl_slot *slot,
     return status;
 }
 
-sl_status sl_slots_save(sl_backend *backend, const sl_slot *slots, int64_t count, const char *path,
-                        sl_error *error) {
+sl_status sl_tensor_io_save(sl_backend *backend, const sl_tensor_slot *slots, int64_t count,
+                            const char *path, sl_error *error) {
     sl_stored_tensor *forms = sl_allocate(count, sizeof *forms);
     if (!forms)
         return sl_out_of_memory(error);

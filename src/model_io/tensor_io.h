@@ -14,17 +14,17 @@ typedef struct {
     /* If present, filling goes to these rows of it, and `tensor` is only a shape. */
     sl_packed packed;
     int64_t first_row;
-} sl_slot;
+} sl_tensor_slot;
 
-sl_slot sl_slot_of(const char *prefix, const char *name, int rank, sl_tensor tensor);
+sl_tensor_slot sl_tensor_slot_of(const char *prefix, const char *name, int rank, sl_tensor tensor);
 
 /* Gives the slot's next `count` values, which are whole rows. */
 typedef sl_status sl_supplier(void *context, int64_t first, int64_t count, float *values,
                               sl_error *error);
 
 /* Where the back end's memory is the host's, threads may fill different slots at once. */
-sl_status sl_slot_fill(sl_backend *backend, const sl_slot *slot, sl_supplier *supply, void *context,
-                       sl_error *error);
+sl_status sl_tensor_io_fill(sl_backend *backend, const sl_tensor_slot *slot, sl_supplier *supply,
+                            void *context, sl_error *error);
 
 typedef struct {
     sl_weights *file;
@@ -35,13 +35,15 @@ typedef struct {
 sl_supplier sl_supply_stored;
 
 /* Names a tensor that is missing (NULL) or misshapen. */
-sl_status sl_slot_matches(const sl_slot *slot, const sl_stored_tensor *stored, sl_error *error);
+sl_status sl_tensor_io_check(const sl_tensor_slot *slot, const sl_stored_tensor *stored,
+                             sl_error *error);
 
 /* From the file's tensor of the slot's name. */
-sl_status sl_slot_load(sl_backend *backend, const sl_slot *slot, sl_weights *file, sl_error *error);
+sl_status sl_tensor_io_load(sl_backend *backend, const sl_tensor_slot *slot, sl_weights *file,
+                            sl_error *error);
 
 /* As a safetensors file, whole or not at all. */
-sl_status sl_slots_save(sl_backend *backend, const sl_slot *slots, int64_t count, const char *path,
-                        sl_error *error);
+sl_status sl_tensor_io_save(sl_backend *backend, const sl_tensor_slot *slots, int64_t count,
+                            const char *path, sl_error *error);
 
 #endif

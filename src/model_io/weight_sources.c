@@ -4,17 +4,17 @@
 #include "store/hub/hub.h"
 
 static sl_status open_trained(sl_weight_sources *s, sl_error *error) {
-    const sl_blueprint *blueprint = s->blueprint;
-    sl_path name = blueprint->origin == SL_FROM_ARCHIVE
-                       ? sl_path_format("%s, in " SL_ARCHIVE_WEIGHTS, blueprint->label.text)
-                       : blueprint->weights;
-    return sl_weights_open_as(&s->trained, blueprint->weights.text, name.text, error);
+    const sl_model_spec *spec = s->spec;
+    sl_path name = spec->origin == SL_FROM_ARCHIVE
+                       ? sl_path_format("%s, in " SL_ARCHIVE_WEIGHTS, spec->label.text)
+                       : spec->weights;
+    return sl_weights_open_as(&s->trained, spec->weights.text, name.text, error);
 }
 
 static sl_status verify_trained(const sl_weight_sources *s, const sl_log *log, sl_error *error) {
-    const sl_blueprint *blueprint = s->blueprint;
-    if (blueprint->origin == SL_FROM_FOLDER)
-        SL_TRY(sl_model_file_verify(blueprint->weights.text, SL_LIST_REQUIRED, log, error));
+    const sl_model_spec *spec = s->spec;
+    if (spec->origin == SL_FROM_FOLDER)
+        SL_TRY(sl_model_file_verify(spec->weights.text, SL_LIST_REQUIRED, log, error));
     return s->trained ? sl_weights_verify(s->trained, log, error) : SL_OK;
 }
 
@@ -37,18 +37,18 @@ static sl_status explain_failure(sl_weight_sources *s, const sl_log *log, sl_err
     return SL_ERROR;
 }
 
-static const char *base_of(const sl_blueprint *blueprint) {
-    const sl_config *config = &blueprint->config;
-    bool is_new = blueprint->origin == SL_FROM_ENCODER && config->encoder.load_weights;
-    return is_new && !blueprint->base.text[0] ? config->encoder.name.text : blueprint->base.text;
+static const char *base_of(const sl_model_spec *spec) {
+    const sl_config *config = &spec->config;
+    bool is_new = spec->origin == SL_FROM_ENCODER && config->encoder.load_weights;
+    return is_new && !spec->base.text[0] ? config->encoder.name.text : spec->base.text;
 }
 
 sl_status sl_weight_sources_open(sl_weight_sources *s, const sl_log *log, sl_error *error) {
-    const sl_blueprint *blueprint = s->blueprint;
-    const char *base = base_of(blueprint), *beside = blueprint->beside.text;
+    const sl_model_spec *spec = s->spec;
+    const char *base = base_of(spec), *beside = spec->beside.text;
     bool repair = s->base_needs_repair;
-    *s = (sl_weight_sources){.blueprint = blueprint};
-    if (blueprint->origin != SL_FROM_ENCODER && open_trained(s, error) != SL_OK)
+    *s = (sl_weight_sources){.spec = spec};
+    if (spec->origin != SL_FROM_ENCODER && open_trained(s, error) != SL_OK)
         return explain_failure(s, log, error);
     if (!*base)
         return SL_OK;

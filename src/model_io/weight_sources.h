@@ -1,13 +1,13 @@
-/* The files that a blueprint's weights come from, and checking that they are whole. */
+/* The files that a model spec's weights come from, and checking that they are whole. */
 #ifndef SL_MODEL_IO_WEIGHT_SOURCES_H
 #define SL_MODEL_IO_WEIGHT_SOURCES_H
 
 #include "model_io/model_spec.h"
 #include "store/weights/weights.h"
 
-/* Start from {.blueprint = ...}. */
+/* Start from {.model spec = ...}. */
 typedef struct {
-    const sl_blueprint *blueprint;
+    const sl_model_spec *spec;
     sl_weights *trained; /* a trained model's file, or NULL */
     sl_weights *base;    /* a published encoder's file, or NULL */
     sl_path base_path;

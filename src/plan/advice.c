@@ -24,7 +24,7 @@ static sl_status add_hardest(sl_planner *trial, const sl_example *shape, sl_task
     /* A part of the document may be denser in pieces than the whole. */
     double pieces_a_word = 1.25 * (double)shape->piece_count / (double)shape->words;
     sl_example part;
-    SL_TRY(sl_example_imagine(&part, most, pieces_a_word, config, error));
+    SL_TRY(sl_example_synthetic(&part, most, pieces_a_word, config, error));
     int64_t host_bytes = 0;
     if (task != SL_TRAIN) {
         task = SL_PREDICT_WINDOW;
@@ -137,8 +137,8 @@ static void offer_pruning(advisor *a) {
             return;
 }
 
-sl_status sl_plan_refuse(const sl_planner *planner, sl_error *error) {
-    const sl_hardest *subject = sl_plan_subject(planner);
+sl_status sl_refuse_with_advice(const sl_planner *planner, sl_error *error) {
+    const sl_hardest *subject = sl_plan_report_subject(planner);
     int64_t needed = sl_planner_peak(planner).bytes;
     sl_error_set(error, "%s", "");
     if (subject)

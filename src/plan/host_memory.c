@@ -40,7 +40,7 @@ static int64_t name_bytes(const sl_document *document) {
     return sl_max(bytes - ORDINARY_NAME_BYTES, 0);
 }
 
-int64_t sl_imagined_host_bytes(int64_t words) {
+int64_t sl_synthetic_host_bytes(int64_t words) {
     return (HOST_BYTES_A_WORD + HOST_BYTES_A_BYTE * BYTES_A_WORD) * words;
 }
 

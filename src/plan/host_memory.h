@@ -8,7 +8,7 @@
 /* What a document takes while it is read, predicted and written or scored, but for its examples
  * and its prediction. */
 int64_t sl_document_host_bytes(const sl_document *document);
-int64_t sl_imagined_host_bytes(int64_t words);
+int64_t sl_synthetic_host_bytes(int64_t words);
 
 /* What a document holds once it is read. */
 int64_t sl_document_held_bytes(const sl_document *document);

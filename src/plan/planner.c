@@ -81,11 +81,11 @@ static sl_mark measure(const search *s, sl_tiling tiling) {
     sl_backend *counting = &s->planner->counting;
     sl_pass pass = s->pass;
     pass.tiling = tiling;
-    counting->step = sl_arena_imaginary();
+    counting->step = sl_arena_unbounded();
     counting->multiply_adds = 0;
-    sl_outcome outcomes[SL_MOST_PACKED];
-    memset(outcomes, 0, sizeof *outcomes * (size_t)sl_max(pass.member_count, 1));
-    sl_pass_run(&pass, outcomes);
+    sl_pass_output outputs[SL_MOST_PACKED];
+    memset(outputs, 0, sizeof *outputs * (size_t)sl_max(pass.member_count, 1));
+    sl_pass_run(&pass, outputs);
     return counting->step.peak;
 }
 
@@ -220,12 +220,12 @@ static sl_mark take_in(const search *s) {
 
 /* All but the shape. */
 static sl_hardest plan_example(sl_planner *planner, const sl_example *example, sl_task task) {
-    static const sl_recall some_mentions = {.count = 1};
+    static const sl_earlier_mentions some_mentions = {.count = 1};
     search s = {planner,
                 {.model = planner->model,
                  .example = example,
                  .training = task == SL_TRAIN,
-                 .recall = task == SL_PREDICT_WINDOW ? &some_mentions : NULL}};
+                 .earlier = task == SL_PREDICT_WINDOW ? &some_mentions : NULL}};
     sl_hardest found = {.fits = find_tiling(&s)};
     found.tiling = s.pass.tiling;
     found.bytes = take_in(&s).bytes;

@@ -54,7 +54,7 @@ sl_status sl_planner_add(sl_planner *planner, const sl_example *example, sl_task
 /* Gives a pass with members its tiling, and takes it into the plan, if it fits. */
 bool sl_planner_add_pack(sl_planner *planner, sl_pass *pack);
 
-/* The size of each floor of the arena. */
+/* The size of each region of the arena. */
 int64_t sl_planner_lasting_bytes(const sl_planner *planner);
 int64_t sl_planner_step_bytes(const sl_planner *planner);
 

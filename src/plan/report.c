@@ -6,7 +6,7 @@ static const char *const purposes[SL_PURPOSES] = {"weights", "gradients", "optim
                                                   "spans",   "pairs",     "runtime"};
 static const char *const recompute_names[] = {"auto", "none", "segments", "layers"};
 
-const sl_hardest *sl_plan_subject(const sl_planner *planner) {
+const sl_hardest *sl_plan_report_subject(const sl_planner *planner) {
     const sl_hardest *subject = NULL;
     for (int task = SL_TASKS - 1; task >= 0; task--) {
         const sl_hardest *other = &planner->hardest[task];
@@ -35,7 +35,7 @@ static void describe_settings(const sl_planner *planner, const sl_hardest *subje
                        sl_label_bytes(sl_optimizer_host_bytes(&planner->optimizer)).text);
 }
 
-void sl_plan_describe(const sl_planner *planner, const char *device, sl_text *text) {
+void sl_plan_report_text(const sl_planner *planner, const char *device, sl_text *text) {
     sl_mark peak = sl_planner_peak(planner);
     sl_text_printf(text, "Memory for %s on %s\n",
                    planner->terms.training ? "training" : "prediction", device);
@@ -45,14 +45,14 @@ void sl_plan_describe(const sl_planner *planner, const char *device, sl_text *te
     sl_text_printf(text, "  %-10s %11s  %s the budget of %s", "peak",
                    sl_label_bytes(peak.bytes).text, planner->fits ? "fits" : "does not fit",
                    sl_label_bytes(planner->terms.budget).text);
-    const sl_hardest *subject = sl_plan_subject(planner);
+    const sl_hardest *subject = sl_plan_report_subject(planner);
     if (subject)
         describe_settings(planner, subject, text);
 }
 
-json_t *sl_plan_json(const sl_planner *planner) {
+json_t *sl_plan_report_json(const sl_planner *planner) {
     sl_mark peak = sl_planner_peak(planner);
-    const sl_hardest *subject = sl_plan_subject(planner);
+    const sl_hardest *subject = sl_plan_report_subject(planner);
     sl_tiling tiling =
         subject ? subject->tiling : (sl_tiling){1, 1, 1, SL_RECOMPUTE_NONE, false, 0};
     json_t *parts = json_object();

@@ -5,57 +5,57 @@
 
 #include "base/array.h"
 
-sl_status sl_prediction_create(sl_prediction *p, int64_t spans, int64_t slots, sl_error *error) {
-    *p = (sl_prediction){.links = {.spans = sl_allocate(spans, sizeof *p->links.spans),
-                                   .slots = (int32_t)slots,
-                                   .antecedents = sl_allocate(spans * slots, sizeof(int32_t)),
-                                   .chosen = sl_allocate(spans, sizeof(int32_t))},
-                         .mentions = sl_allocate(spans, sizeof *p->mentions),
-                         .reported = sl_allocate(spans, sizeof *p->reported)};
+sl_status sl_decode_create(sl_decoded *p, int64_t spans, int64_t slots, sl_error *error) {
+    *p = (sl_decoded){.links = {.spans = sl_allocate(spans, sizeof *p->links.spans),
+                                .slots = (int32_t)slots,
+                                .antecedents = sl_allocate(spans * slots, sizeof(int32_t)),
+                                .chosen = sl_allocate(spans, sizeof(int32_t))},
+                      .mentions = sl_allocate(spans, sizeof *p->mentions),
+                      .reported = sl_allocate(spans, sizeof *p->reported)};
     bool whole =
         p->links.spans && p->links.antecedents && p->links.chosen && p->mentions && p->reported;
     return whole ? SL_OK : sl_out_of_memory(error);
 }
 
 /* With the clusters that follow from it, and the copies that writing or scoring them makes. */
-int64_t sl_prediction_bytes(int64_t spans, int64_t slots) {
+int64_t sl_decode_bytes(int64_t spans, int64_t slots) {
     return spans * (128 + 16 * slots);
 }
 
-sl_status sl_prediction_anchor_names(sl_prediction *p, const sl_document *document,
-                                     sl_error *error) {
-    if (!(p->cast = sl_allocate(1, sizeof *p->cast)))
+sl_status sl_decode_anchor_names(sl_decoded *p, const sl_document *document, sl_error *error) {
+    if (!(p->names = sl_allocate(1, sizeof *p->names)))
         return sl_out_of_memory(error);
-    p->cast->document = document;
+    p->names->document = document;
     return SL_OK;
 }
 
-void sl_prediction_free(sl_prediction *p) {
+void sl_decode_free(sl_decoded *p) {
     free(p->links.spans);
     free(p->links.antecedents);
     free(p->links.chosen);
     free(p->mentions);
     free(p->reported);
-    free(p->cast);
-    *p = (sl_prediction){0};
+    free(p->names);
+    *p = (sl_decoded){0};
 }
 
-/* One span's antecedents: those in its window, nearest first, and then the recalled ones. */
+/* One span's antecedents: those in its window, nearest first, and then the remembered ones. */
 typedef struct {
-    const sl_outcome *outcome;
-    const sl_recall *recall;
+    const sl_pass_output *output;
+    const sl_earlier_mentions *earlier;
     int64_t row, spans_before, first_pair, own, count;
 } choices;
 
 static float score_of(const choices *c, int64_t choice) {
-    return choice < c->own ? c->outcome->scores[c->first_pair + choice]
-                           : c->outcome->recall_scores[c->row * SL_RECALLED + choice - c->own];
+    return choice < c->own
+               ? c->output->scores[c->first_pair + choice]
+               : c->output->earlier_scores[c->row * SL_EARLIER_MENTIONS + choice - c->own];
 }
 
 static int32_t span_of(const choices *c, int64_t choice) {
-    if (c->recall && choice >= c->own)
-        return (int32_t)c->recall->spans[choice - c->own];
-    return (int32_t)c->spans_before + c->outcome->pairs[c->first_pair + choice][SL_PAIR_ANTECEDENT];
+    if (c->earlier && choice >= c->own)
+        return (int32_t)c->earlier->spans[choice - c->own];
+    return (int32_t)c->spans_before + c->output->pairs[c->first_pair + choice][SL_PAIR_ANTECEDENT];
 }
 
 /* The earliest of the highest choices from `first` on, or -1 if none is above the threshold. */
@@ -70,7 +70,7 @@ static int64_t best_choice(const choices *c, int64_t first, double threshold) {
     return best;
 }
 
-static float confidence(const sl_prediction *p, const choices *c, int32_t cluster, bool linked) {
+static float confidence(const sl_decoded *p, const choices *c, int32_t cluster, bool linked) {
     int64_t best = best_choice(c, 0, 0);
     double highest = best < 0 ? 0 : score_of(c, best);
     double total = exp(-highest), agreeing = linked ? 0 : total;
@@ -89,9 +89,9 @@ static void note_links(sl_links *links, const choices *c, sl_mention mention, in
     links->spans[span][1] = mention.end;
     for (int64_t slot = 0; slot < links->slots; slot++)
         slots[slot] = slot < c->own ? span_of(c, slot) : -1;
-    int64_t recalled = best_choice(c, c->own, -INFINITY);
-    if (recalled >= 0)
-        slots[links->slots - 1] = span_of(c, recalled);
+    int64_t earlier_one = best_choice(c, c->own, -INFINITY);
+    if (earlier_one >= 0)
+        slots[links->slots - 1] = span_of(c, earlier_one);
     int32_t chosen = antecedent < 0 ? -1 : 0;
     while (chosen >= 0 && chosen < links->slots - 1 && slots[chosen] != antecedent)
         chosen++;
@@ -101,14 +101,14 @@ static void note_links(sl_links *links, const choices *c, sl_mention mention, in
 }
 
 /* A known name goes to its cluster, and a new one to the best cluster that could bear it. */
-static int32_t antecedent_of_name(const sl_prediction *p, const choices *c, const sl_cast *cast,
+static int32_t antecedent_of_name(const sl_decoded *p, const choices *c, const sl_name_rules *names,
                                   sl_name name, double threshold) {
-    int32_t antecedent = sl_cast_find(cast, name);
+    int32_t antecedent = sl_name_rules_find(names, name);
     if (antecedent >= 0)
         return antecedent;
     for (int64_t choice = 0; choice < c->count; choice++) {
         if (score_of(c, choice) > threshold &&
-            sl_cast_admits(cast, name, p->mentions[span_of(c, choice)].cluster)) {
+            sl_name_rules_admits(names, name, p->mentions[span_of(c, choice)].cluster)) {
             threshold = score_of(c, choice);
             antecedent = span_of(c, choice);
         }
@@ -116,47 +116,48 @@ static int32_t antecedent_of_name(const sl_prediction *p, const choices *c, cons
     return antecedent;
 }
 
-static void link_span(sl_prediction *p, const choices *c, sl_mention mention,
+static void link_span(sl_decoded *p, const choices *c, sl_mention mention,
                       const sl_config *config) {
-    sl_cast *cast = p->cast;
+    sl_name_rules *names = p->names;
     double threshold = config->prediction.link_threshold;
     int64_t best = best_choice(c, 0, threshold);
     int32_t span = p->links.span_count, antecedent = best < 0 ? -1 : span_of(c, best);
-    bool scores_well = config->model.mention_loss > 0 && c->outcome->mention_scores[c->row] > 0;
+    bool scores_well = config->model.mention_loss > 0 && c->output->mention_scores[c->row] > 0;
     /* Most kept spans are no mentions, though some look like names. */
-    sl_name name = cast && (best >= 0 || scores_well) ? sl_cast_name(cast, mention) : (sl_name){0};
+    sl_name name =
+        names && (best >= 0 || scores_well) ? sl_name_rules_name(names, mention) : (sl_name){0};
     if (name.count)
-        antecedent = antecedent_of_name(p, c, cast, name, threshold);
+        antecedent = antecedent_of_name(p, c, names, name, threshold);
     mention.cluster = antecedent < 0 ? span : p->mentions[antecedent].cluster;
     mention.confidence = confidence(p, c, mention.cluster, antecedent >= 0);
     p->mentions[span] = mention;
-    p->reported[span] = config->model.singletons && c->outcome->mention_scores[c->row] > 0;
-    if (cast && antecedent >= 0 && !p->reported[antecedent])
-        sl_cast_note(cast, sl_cast_name(cast, p->mentions[antecedent]), antecedent,
-                     mention.cluster);
+    p->reported[span] = config->model.singletons && c->output->mention_scores[c->row] > 0;
+    if (names && antecedent >= 0 && !p->reported[antecedent])
+        sl_name_rules_note(names, sl_name_rules_name(names, p->mentions[antecedent]), antecedent,
+                           mention.cluster);
     if (name.count)
-        sl_cast_note(cast, name, span, mention.cluster);
+        sl_name_rules_note(names, name, span, mention.cluster);
     if (antecedent >= 0)
         p->reported[span] = p->reported[mention.cluster] = true;
     note_links(&p->links, c, mention, antecedent);
 }
 
-void sl_prediction_add(sl_prediction *p, int32_t first_word, const sl_outcome *outcome,
-                       const sl_recall *recall, const sl_config *config) {
-    choices c = {.outcome = outcome, .recall = recall, .spans_before = p->links.span_count};
-    p->loss += outcome->loss;
-    for (c.row = 0; c.row < outcome->kept_count; c.row++) {
+void sl_decode_add(sl_decoded *p, int32_t first_word, const sl_pass_output *output,
+                   const sl_earlier_mentions *earlier, const sl_config *config) {
+    choices c = {.output = output, .earlier = earlier, .spans_before = p->links.span_count};
+    p->loss += output->loss;
+    for (c.row = 0; c.row < output->kept_count; c.row++) {
         c.first_pair = sl_pairs_before(c.row, config->model.max_antecedents);
         c.own = sl_min(c.row, config->model.max_antecedents);
-        c.count = c.own + (recall ? recall->count : 0);
-        sl_mention mention = {.start = first_word + outcome->kept[c.row][SL_SPAN_START],
-                              .end = first_word + outcome->kept[c.row][SL_SPAN_END]};
+        c.count = c.own + (earlier ? earlier->count : 0);
+        sl_mention mention = {.start = first_word + output->kept[c.row][SL_SPAN_START],
+                              .end = first_word + output->kept[c.row][SL_SPAN_END]};
         link_span(p, &c, mention, config);
-        p->gold_spans_kept += outcome->kept[c.row][SL_SPAN_CLUSTER] >= 0;
+        p->gold_spans_kept += output->kept[c.row][SL_SPAN_CLUSTER] >= 0;
     }
 }
 
-sl_status sl_prediction_clusters(const sl_prediction *p, sl_clusters *clusters, sl_error *error) {
+sl_status sl_decode_clusters(const sl_decoded *p, sl_clusters *clusters, sl_error *error) {
     for (int32_t span = 0; span < p->links.span_count; span++)
         if (p->reported[span])
             SL_TRY(sl_clusters_add(clusters, p->mentions[span], error));

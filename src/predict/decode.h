@@ -1,4 +1,4 @@
-/* From the outcomes of a document's windows, of which most have one, to its links and clusters. */
+/* From the outputs of a document's windows, of which most have one, to its links and clusters. */
 #ifndef SL_PREDICT_DECODE_H
 #define SL_PREDICT_DECODE_H
 
@@ -13,26 +13,24 @@ typedef struct {
     bool *reported; /* it is linked, or a singleton */
     double loss;
     int64_t gold_spans_kept;
-    sl_cast *cast; /* NULL unless names are anchored */
-} sl_prediction;
+    sl_name_rules *names; /* NULL unless names are anchored */
+} sl_decoded;
 
 /* With room for so many kept spans, each with so many antecedents. Free it even after a failure. */
-sl_status sl_prediction_create(sl_prediction *prediction, int64_t spans, int64_t slots,
-                               sl_error *error);
-int64_t sl_prediction_bytes(int64_t spans, int64_t slots);
-void sl_prediction_free(sl_prediction *prediction);
+sl_status sl_decode_create(sl_decoded *prediction, int64_t spans, int64_t slots, sl_error *error);
+int64_t sl_decode_bytes(int64_t spans, int64_t slots);
+void sl_decode_free(sl_decoded *prediction);
 
 /* Makes the links that follow keep each of the document's names to one cluster. */
-sl_status sl_prediction_anchor_names(sl_prediction *prediction, const sl_document *document,
-                                     sl_error *error);
+sl_status sl_decode_anchor_names(sl_decoded *prediction, const sl_document *document,
+                                 sl_error *error);
 
 /* Links each of a window's spans to its best antecedent. A mention's confidence is the probability
  * of the antecedents in its cluster, or for the cluster's first mention that of having none. With a
- * `recall`, the last slot is for an antecedent from further back. */
-void sl_prediction_add(sl_prediction *prediction, int32_t first_word, const sl_outcome *outcome,
-                       const sl_recall *recall, const sl_config *config);
+ * `earlier`, the last slot is for an antecedent from further back. */
+void sl_decode_add(sl_decoded *prediction, int32_t first_word, const sl_pass_output *output,
+                   const sl_earlier_mentions *earlier, const sl_config *config);
 
-sl_status sl_prediction_clusters(const sl_prediction *prediction, sl_clusters *clusters,
-                                 sl_error *error);
+sl_status sl_decode_clusters(const sl_decoded *prediction, sl_clusters *clusters, sl_error *error);
 
 #endif

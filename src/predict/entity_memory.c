@@ -25,24 +25,24 @@ typedef struct {
 
 struct sl_entity_memory {
     int64_t width;
-    sl_recall recall, spare;
+    sl_earlier_mentions earlier, spare;
     float *rows; /* of both */
-    entity entities[SL_RECALLED];
+    entity entities[SL_EARLIER_MENTIONS];
     int64_t entity_count;
     int32_t last_word;
 };
 
-enum { ROWS = 4 * SL_RECALLED };
+enum { ROWS = 4 * SL_EARLIER_MENTIONS };
 
 sl_status sl_entity_memory_create(sl_entity_memory **created, int64_t width, sl_error *error) {
     sl_entity_memory *memory = *created = calloc(1, sizeof *memory);
     if (!memory || !(memory->rows = sl_allocate(ROWS * width, sizeof(float))))
         return sl_out_of_memory(error);
     memory->width = width;
-    float **matrices[] = {&memory->recall.vectors, &memory->recall.projected,
+    float **matrices[] = {&memory->earlier.vectors, &memory->earlier.projected,
                           &memory->spare.vectors, &memory->spare.projected};
     for (int i = 0; i < SL_COUNT(matrices); i++)
-        *matrices[i] = memory->rows + i * SL_RECALLED * width;
+        *matrices[i] = memory->rows + i * SL_EARLIER_MENTIONS * width;
     return SL_OK;
 }
 
@@ -54,11 +54,11 @@ void sl_entity_memory_free(sl_entity_memory *memory) {
 
 int64_t sl_entity_memory_bytes(int64_t span_width, int64_t kept) {
     return (int64_t)(sizeof(sl_entity_memory) + sizeof(float) * ROWS * span_width +
-                     sizeof(entity) * (kept + SL_RECALLED));
+                     sizeof(entity) * (kept + SL_EARLIER_MENTIONS));
 }
 
-const sl_recall *sl_entity_memory_recall(const sl_entity_memory *memory) {
-    return &memory->recall;
+const sl_earlier_mentions *sl_entity_memory_mentions(const sl_entity_memory *memory) {
+    return &memory->earlier;
 }
 
 static bool same_words(const sl_document *document, sl_mention a, sl_mention b) {
@@ -91,7 +91,7 @@ static int by_cluster(const void *left, const void *right) {
 
 /* Lists the remembered entities and the window's new ones, by cluster. Returns their number. */
 static int64_t list_entities(entity *all, sl_entity_memory *memory, const sl_document *document,
-                             const sl_prediction *prediction) {
+                             const sl_decoded *prediction) {
     const sl_mention *mentions = prediction->mentions;
     int32_t last_word = mentions[prediction->links.span_count - 1].start;
     int64_t count = memory->entity_count;
@@ -101,7 +101,7 @@ static int64_t list_entities(entity *all, sl_entity_memory *memory, const sl_doc
     }
     memory->last_word = last_word;
     qsort(all, (size_t)count, sizeof *all, by_cluster);
-    for (int32_t span = (int32_t)memory->recall.spans_before; span < prediction->links.span_count;
+    for (int32_t span = (int32_t)memory->earlier.spans_before; span < prediction->links.span_count;
          span++) {
         entity fresh = {.cluster = mentions[span].cluster, .spans = {span, span, span}};
         entity *found = bsearch(&fresh, all, (size_t)count, sizeof *all, by_cluster);
@@ -128,15 +128,15 @@ static entity *next_entity(entity *all, int64_t count, bool by_frequency) {
 typedef struct {
     sl_entity_memory *memory;
     const sl_document *document;
-    const sl_prediction *prediction;
-    const sl_outcome *outcome;
+    const sl_decoded *prediction;
+    const sl_pass_output *output;
     bool has_projected;
 } refilling;
 
 /* Copies a span, from the window or from the old memory, into the next free slot. */
 static void remember(const refilling *r, int32_t span) {
-    const sl_recall *old = &r->memory->recall;
-    sl_recall *next = &r->memory->spare;
+    const sl_earlier_mentions *old = &r->memory->earlier;
+    sl_earlier_mentions *next = &r->memory->spare;
     int64_t row = span - old->spans_before, width = r->memory->width, slot = next->count++;
     bool in_window = row >= 0;
     for (row = in_window ? row : 0; !in_window && old->spans[row] != span;)
@@ -144,28 +144,28 @@ static void remember(const refilling *r, int32_t span) {
     const int32_t *speakers = r->document->speakers;
     next->spans[slot] = span;
     next->speakers[slot] = speakers ? speakers[r->prediction->mentions[span].start] : 0;
-    next->scores[slot] = (in_window ? r->outcome->mention_scores : old->scores)[row];
+    next->scores[slot] = (in_window ? r->output->mention_scores : old->scores)[row];
     memcpy(next->vectors + slot * width,
-           (in_window ? r->outcome->vectors : old->vectors) + row * width,
+           (in_window ? r->output->vectors : old->vectors) + row * width,
            sizeof(float) * (size_t)width);
     if (r->has_projected)
         memcpy(next->projected + slot * width,
-               (in_window ? r->outcome->projected : old->projected) + row * width,
+               (in_window ? r->output->projected : old->projected) + row * width,
                sizeof(float) * (size_t)width);
 }
 
 sl_status sl_entity_memory_update(sl_entity_memory *memory, const sl_document *document,
-                                  const sl_prediction *prediction, const sl_outcome *outcome,
+                                  const sl_decoded *prediction, const sl_pass_output *output,
                                   const sl_config *config, sl_error *error) {
-    if (outcome->kept_count == 0)
+    if (output->kept_count == 0)
         return SL_OK;
-    entity *all = sl_allocate(SL_RECALLED + outcome->kept_count, sizeof *all);
+    entity *all = sl_allocate(SL_EARLIER_MENTIONS + output->kept_count, sizeof *all);
     if (!all)
         return sl_out_of_memory(error);
     int64_t count = list_entities(all, memory, document, prediction);
-    refilling r = {memory, document, prediction, outcome, config->model.coarse_to_fine};
+    refilling r = {memory, document, prediction, output, config->model.coarse_to_fine};
     memory->entity_count = memory->spare.count = 0;
-    while (memory->entity_count < count && memory->spare.count + ROLES <= SL_RECALLED) {
+    while (memory->entity_count < count && memory->spare.count + ROLES <= SL_EARLIER_MENTIONS) {
         entity *e = next_entity(all, count, memory->entity_count % 2);
         memory->entities[memory->entity_count++] = *e;
         e->taken = true;
@@ -174,9 +174,9 @@ sl_status sl_entity_memory_update(sl_entity_memory *memory, const sl_document *d
                 remember(&r, e->spans[role]);
     }
     free(all);
-    sl_recall old = memory->recall;
-    memory->recall = memory->spare;
-    memory->recall.spans_before = prediction->links.span_count;
+    sl_earlier_mentions old = memory->earlier;
+    memory->earlier = memory->spare;
+    memory->earlier.spans_before = prediction->links.span_count;
     memory->spare = old;
     return SL_OK;
 }

@@ -14,11 +14,11 @@ void sl_entity_memory_free(sl_entity_memory *memory); /* takes NULL */
 int64_t sl_entity_memory_bytes(int64_t span_width, int64_t kept);
 
 /* What the next window can link to. */
-const sl_recall *sl_entity_memory_recall(const sl_entity_memory *memory);
+const sl_earlier_mentions *sl_entity_memory_mentions(const sl_entity_memory *memory);
 
 /* Takes in the window that was last added to the prediction. */
 sl_status sl_entity_memory_update(sl_entity_memory *memory, const sl_document *document,
-                                  const sl_prediction *prediction, const sl_outcome *outcome,
+                                  const sl_decoded *prediction, const sl_pass_output *output,
                                   const sl_config *config, sl_error *error);
 
 #endif

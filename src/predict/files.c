@@ -15,40 +15,40 @@ static bool is_pipe(const char *path) {
 }
 
 /* A document from a pipe waits for no other, since its writer may be waiting for the answer. */
-static sl_status feed(sl_resolver *resolver, const char *path, sl_read_options options,
+static sl_status feed(sl_predictor *predictor, const char *path, sl_read_options options,
                       sl_error *error) {
     sl_reader *reader;
     bool prompt = is_pipe(path);
-    resolver->reader_bytes = 0;
-    options.room = sl_resolver_room(resolver);
+    predictor->reader_bytes = 0;
+    options.room = sl_predictor_room(predictor);
     SL_TRY(sl_reader_open(&reader, path, options, error));
-    resolver->reader_bytes = sl_reader_bytes(reader);
+    predictor->reader_bytes = sl_reader_bytes(reader);
     sl_status status = SL_OK;
     for (bool found = true; status == SL_OK && found;) {
         sl_document document;
-        sl_reader_limit(reader, sl_resolver_room(resolver));
+        sl_reader_limit(reader, sl_predictor_room(predictor));
         status = sl_reader_next(reader, &document, &found, error);
         if (found)
-            status = sl_resolver_put(resolver, document, error);
+            status = sl_predictor_put(predictor, document, error);
         if (status == SL_OK && prompt)
-            status = sl_resolver_flush(resolver, error);
+            status = sl_predictor_flush(predictor, error);
     }
     if (status == SL_OK &&
-        resolver->reader_bytes) /* so that the plan has them beside the listing */
-        status = sl_resolver_flush(resolver, error);
+        predictor->reader_bytes) /* so that the plan has them beside the listing */
+        status = sl_predictor_flush(predictor, error);
     sl_reader_close(reader);
     return status;
 }
 
 /* The documents that were read before a failure still get their turn. */
-static sl_status end_feeding(sl_resolver *resolver, sl_status outcome, sl_error *error) {
+static sl_status end_feeding(sl_predictor *predictor, sl_status outcome, sl_error *error) {
     sl_error later;
-    sl_status flushed = sl_resolver_flush(resolver, outcome == SL_OK ? error : &later);
+    sl_status flushed = sl_predictor_flush(predictor, outcome == SL_OK ? error : &later);
     return outcome == SL_OK ? flushed : outcome;
 }
 
 typedef struct {
-    const sl_stream *stream;
+    const sl_files *files;
     const sl_log *log;
     bool only_planning;
     int64_t words;  /* -1 if not all are known */
@@ -57,24 +57,24 @@ typedef struct {
 
 static sl_status list_documents(void *context, sl_planner *planner, sl_error *error) {
     survey *s = context;
-    const sl_stream *stream = s->stream;
-    sl_resolver resolver = {.blueprint = stream->blueprint,
-                            .planner = planner,
-                            .frees_documents = true,
-                            .log = s->log,
-                            .bounded = !s->only_planning};
-    sl_read_options options = stream->reading;
+    const sl_files *files = s->files;
+    sl_predictor predictor = {.spec = files->spec,
+                              .planner = planner,
+                              .frees_documents = true,
+                              .log = s->log,
+                              .bounded = !s->only_planning};
+    sl_read_options options = files->reading;
     options.log = s->only_planning ? options.log : NULL;
     sl_status status = SL_OK;
     bool complete = true;
-    for (int i = 0; i < stream->input_count && status == SL_OK; i++) {
-        if (is_pipe(stream->inputs[i]) && !s->only_planning)
+    for (int i = 0; i < files->input_count && status == SL_OK; i++) {
+        if (is_pipe(files->inputs[i]) && !s->only_planning)
             complete = false;
         else
-            status = feed(&resolver, stream->inputs[i], options, error);
+            status = feed(&predictor, files->inputs[i], options, error);
     }
-    status = end_feeding(&resolver, status, error);
-    s->words = complete ? resolver.progress.done : -1;
+    status = end_feeding(&predictor, status, error);
+    s->words = complete ? predictor.progress.done : -1;
     /* Predictions before bad input are worth having, so that error waits for its turn. */
     bool has_earlier = !complete || planner->hardest[SL_PREDICT].shape.name ||
                        planner->hardest[SL_PREDICT_WINDOW].shape.name;
@@ -82,62 +82,63 @@ static sl_status list_documents(void *context, sl_planner *planner, sl_error *er
         s->fault = *error;
         status = SL_OK;
     }
-    int64_t words = stream->words;
-    return status == SL_OK && words ? sl_resolver_imagine(&words, planner, error) : status;
+    int64_t words = files->words;
+    return status == SL_OK && words ? sl_predictor_plan_synthetic(&words, planner, error) : status;
 }
 
 static sl_job job_of(survey *s) {
-    return (sl_job){.blueprint = s->stream->blueprint,
-                    .resources = s->stream->resources,
+    return (sl_job){.spec = s->files->spec,
+                    .devices = s->files->devices,
                     .list_documents = list_documents,
                     .context = s};
 }
 
-sl_status sl_stream_plan(const sl_stream *stream, sl_engine *engine, const sl_log *log,
-                         sl_error *error) {
-    survey s = {.stream = stream, .only_planning = true};
+sl_status sl_files_plan(const sl_files *files, sl_engine *engine, const sl_log *log,
+                        sl_error *error) {
+    survey s = {.files = files, .only_planning = true};
     sl_job job = job_of(&s);
     *engine = (sl_engine){0};
-    SL_TRY(sl_outputs_spare_model(stream->reading.outputs, stream->blueprint, error));
+    SL_TRY(sl_outputs_spare_model(files->reading.outputs, files->spec, error));
     return sl_engine_plan(engine, &job, log, error);
 }
 
-sl_status sl_stream_run(const sl_stream *stream, sl_consumer *consume, void *context,
-                        const sl_log *log, sl_error *error) {
+sl_status sl_files_predict(const sl_files *files, sl_consumer *consume, void *context,
+                           const sl_log *log, sl_error *error) {
     sl_status status;
-    survey s = {.stream = stream, .log = log};
+    survey s = {.files = files, .log = log};
     sl_job job = job_of(&s);
     sl_engine engine;
-    SL_TRY(sl_outputs_spare_model(stream->reading.outputs, stream->blueprint, error));
+    SL_TRY(sl_outputs_spare_model(files->reading.outputs, files->spec, error));
     SL_CHECK(sl_engine_open(&engine, &job, log, error));
     if (s.fault.message[0] && s.words > QUICK_WORDS)
         sl_warn(log, "the job will end early, at %s", s.fault.message);
-    SL_CHECK(sl_load_to_predict(&engine, stream->blueprint, log, error));
-    sl_resolver resolver = {.blueprint = stream->blueprint,
-                            .planner = &engine.planner,
-                            .engine = &engine,
-                            .consume = consume,
-                            .context = context,
-                            .frees_documents = true,
-                            .bounded = true,
-                            .log = log,
-                            .progress = {.task = "predicting", .unit = "words", .total = s.words}};
-    sl_log_progress(log, resolver.progress);
-    for (int i = 0; i < stream->input_count && status == SL_OK; i++)
-        status = feed(&resolver, stream->inputs[i], stream->reading, error);
-    status = end_feeding(&resolver, status, error);
-    resolver.progress.total = resolver.progress.done;
-    sl_log_progress(log, resolver.progress);
+    SL_CHECK(sl_load_to_predict(&engine, files->spec, log, error));
+    sl_predictor predictor = {
+        .spec = files->spec,
+        .planner = &engine.planner,
+        .engine = &engine,
+        .consume = consume,
+        .context = context,
+        .frees_documents = true,
+        .bounded = true,
+        .log = log,
+        .progress = {.task = "predicting", .unit = "words", .total = s.words}};
+    sl_log_progress(log, predictor.progress);
+    for (int i = 0; i < files->input_count && status == SL_OK; i++)
+        status = feed(&predictor, files->inputs[i], files->reading, error);
+    status = end_feeding(&predictor, status, error);
+    predictor.progress.total = predictor.progress.done;
+    sl_log_progress(log, predictor.progress);
     sl_overshoot_check(&engine.overshoot, log);
 done:
     sl_engine_close(&engine);
     return status;
 }
 
-sl_status sl_write_prediction(void *writer, sl_document *document, const sl_prediction *prediction,
+sl_status sl_write_prediction(void *writer, sl_document *document, const sl_decoded *prediction,
                               sl_error *error) {
     sl_clusters_free(&document->clusters);
     document->labelled = true;
-    SL_TRY(sl_prediction_clusters(prediction, &document->clusters, error));
+    SL_TRY(sl_decode_clusters(prediction, &document->clusters, error));
     return sl_writer_put(writer, document, &prediction->links, error);
 }

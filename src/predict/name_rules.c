@@ -29,15 +29,15 @@ static bool same_name(const sl_name *a, const sl_name *b) {
     return a->title == b->title && memcmp(a->words, b->words, sizeof a->words) == 0;
 }
 
-static int place_of(const sl_cast *cast, const sl_name *name) {
-    for (int i = 0; name->count && i < cast->count; i++)
-        if (same_name(&cast->members[i].name, name))
+static int place_of(const sl_name_rules *names, const sl_name *name) {
+    for (int i = 0; name->count && i < names->count; i++)
+        if (same_name(&names->members[i].name, name))
             return i;
     return -1;
 }
 
-sl_name sl_cast_name(const sl_cast *cast, sl_mention mention) {
-    const sl_document *document = cast->document;
+sl_name sl_name_rules_name(const sl_name_rules *names, sl_mention mention) {
+    const sl_document *document = names->document;
     const sl_name none = {0};
     sl_name name = none;
     int32_t word = mention.start, last = mention.end - sl_word_is(document, mention.end, " 's ' ");
@@ -54,12 +54,12 @@ sl_name sl_cast_name(const sl_cast *cast, sl_mention mention) {
         if (sl_is_spoken(document, word))
             name.words[name.count++] = hash_of(document, word);
     }
-    return doubtful && place_of(cast, &name) < 0 ? none : name;
+    return doubtful && place_of(names, &name) < 0 ? none : name;
 }
 
-int32_t sl_cast_find(const sl_cast *cast, sl_name name) {
-    int place = place_of(cast, &name);
-    return place < 0 ? -1 : cast->members[place].latest;
+int32_t sl_name_rules_find(const sl_name_rules *names, sl_name name) {
+    int place = place_of(names, &name);
+    return place < 0 ? -1 : names->members[place].latest;
 }
 
 static bool is_part_of(const sl_name *part, const sl_name *whole) {
@@ -69,11 +69,11 @@ static bool is_part_of(const sl_name *part, const sl_name *whole) {
     return found == part->count;
 }
 
-bool sl_cast_admits(const sl_cast *cast, sl_name name, int32_t cluster) {
+bool sl_name_rules_admits(const sl_name_rules *names, sl_name name, int32_t cluster) {
     bool named = false, akin = false;
-    for (int i = 0; name.count && i < cast->count; i++) {
-        const sl_name *other = &cast->members[i].name;
-        if (cast->members[i].cluster != cluster)
+    for (int i = 0; name.count && i < names->count; i++) {
+        const sl_name *other = &names->members[i].name;
+        if (names->members[i].cluster != cluster)
             continue;
         if (name.title && other->title && !same_name(&name, other))
             return false;
@@ -83,20 +83,20 @@ bool sl_cast_admits(const sl_cast *cast, sl_name name, int32_t cluster) {
     return akin || !named;
 }
 
-static int free_place(sl_cast *cast) {
-    if (cast->count < SL_MOST_NAMES)
-        return cast->count++;
+static int free_place(sl_name_rules *names) {
+    if (names->count < SL_MOST_NAMES)
+        return names->count++;
     int oldest = 0;
-    for (int i = 1; i < cast->count; i++)
-        if (cast->members[i].latest < cast->members[oldest].latest)
+    for (int i = 1; i < names->count; i++)
+        if (names->members[i].latest < names->members[oldest].latest)
             oldest = i;
     return oldest;
 }
 
-void sl_cast_note(sl_cast *cast, sl_name name, int32_t span, int32_t cluster) {
-    int place = place_of(cast, &name);
+void sl_name_rules_note(sl_name_rules *names, sl_name name, int32_t span, int32_t cluster) {
+    int place = place_of(names, &name);
     if (place < 0 && name.count)
-        cast->members[free_place(cast)] = (sl_cast_member){name, cluster, span};
-    else if (place >= 0 && cast->members[place].cluster == cluster)
-        cast->members[place].latest = span;
+        names->members[free_place(names)] = (sl_known_name){name, cluster, span};
+    else if (place >= 0 && names->members[place].cluster == cluster)
+        names->members[place].latest = span;
 }

@@ -20,27 +20,27 @@ typedef struct {
 typedef struct {
     sl_name name;
     int32_t cluster, latest; /* the latter is a span's number */
-} sl_cast_member;
+} sl_known_name;
 
 /* Start from all zeros and the document. */
 typedef struct {
     const sl_document *document;
     int count;
-    sl_cast_member members[SL_MOST_NAMES];
-} sl_cast;
+    sl_known_name members[SL_MOST_NAMES];
+} sl_name_rules;
 
 /* The name that the mention is, by rules for English: "poor Harriet" and "Harriet's" are "Harriet".
- * A lone word at a sentence's start is one only if the cast has it. */
-sl_name sl_cast_name(const sl_cast *cast, sl_mention mention);
+ * A lone word at a sentence's start is one only if it is already known. */
+sl_name sl_name_rules_name(const sl_name_rules *names, sl_mention mention);
 
 /* The latest span with this name, or -1. */
-int32_t sl_cast_find(const sl_cast *cast, sl_name name);
+int32_t sl_name_rules_find(const sl_name_rules *names, sl_name name);
 
 /* Whether the cluster could go by this name too: it has none yet, or one of them is a longer or a
  * shorter form of it. No one has two names with a title. */
-bool sl_cast_admits(const sl_cast *cast, sl_name name, int32_t cluster);
+bool sl_name_rules_admits(const sl_name_rules *names, sl_name name, int32_t cluster);
 
 /* A name stays with the first cluster that it is noted for. */
-void sl_cast_note(sl_cast *cast, sl_name name, int32_t span, int32_t cluster);
+void sl_name_rules_note(sl_name_rules *names, sl_name name, int32_t span, int32_t cluster);
 
 #endif

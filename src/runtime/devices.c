@@ -11,17 +11,17 @@
 #include "base/text.h"
 #include "kernels/cuda.h"
 
-sl_status sl_parse_device(const char *text, sl_resources *resources, sl_error *error) {
+sl_status sl_parse_device(const char *text, sl_device_options *devices, sl_error *error) {
     const char *digits = sl_starts_with(text, "cuda:") ? text + strlen("cuda:") : "";
     size_t length = strlen(digits);
-    resources->has_ordinal = length > 0 && length < 5 && strspn(digits, "0123456789") == length;
-    resources->ordinal = resources->has_ordinal ? (int)strtol(digits, NULL, 10) : 0;
+    devices->has_ordinal = length > 0 && length < 5 && strspn(digits, "0123456789") == length;
+    devices->ordinal = devices->has_ordinal ? (int)strtol(digits, NULL, 10) : 0;
     if (strcmp(text, "auto") == 0)
-        resources->device = SL_DEVICE_AUTO;
+        devices->device = SL_DEVICE_AUTO;
     else if (strcmp(text, "cpu") == 0)
-        resources->device = SL_DEVICE_CPU;
-    else if (strcmp(text, "cuda") == 0 || resources->has_ordinal)
-        resources->device = SL_DEVICE_CUDA;
+        devices->device = SL_DEVICE_CPU;
+    else if (strcmp(text, "cuda") == 0 || devices->has_ordinal)
+        devices->device = SL_DEVICE_CUDA;
     else
         return sl_fail_as(SL_ERROR_USAGE, error,
                           "unknown device %s; give auto, cpu, cuda or cuda:N", text);
@@ -55,38 +55,38 @@ sl_status sl_parse_bytes(const char *text, int64_t *bytes, sl_error *error) {
     return SL_OK;
 }
 
-sl_status sl_choose_cards(sl_resources resources, const sl_log *log, sl_cards *cards,
+sl_status sl_choose_cards(sl_device_options devices, const sl_log *log, sl_cards *cards,
                           sl_error *error) {
     *cards = (sl_cards){0};
-    if (resources.device == SL_DEVICE_CPU)
+    if (devices.device == SL_DEVICE_CPU)
         return SL_OK;
     int count;
     bool expected;
     if (sl_cuda_count(&count, &expected, error) != SL_OK) {
-        if (resources.device == SL_DEVICE_CUDA)
+        if (devices.device == SL_DEVICE_CUDA)
             return SL_ERROR;
         if (!expected)
             sl_warn(log, "using the CPU, because %s", error->message);
         return SL_OK;
     }
-    if (resources.has_ordinal && resources.ordinal >= count)
+    if (devices.has_ordinal && devices.ordinal >= count)
         return sl_fail(error, "there is no cuda:%d; this machine has cuda:0 to cuda:%d",
-                       resources.ordinal, count - 1);
-    *cards = resources.has_ordinal ? (sl_cards){resources.ordinal, resources.ordinal + 1}
-                                   : (sl_cards){0, count};
+                       devices.ordinal, count - 1);
+    *cards = devices.has_ordinal ? (sl_cards){devices.ordinal, devices.ordinal + 1}
+                                 : (sl_cards){0, count};
     return SL_OK;
 }
 
-sl_status sl_open_device(sl_backend *backend, int card, sl_resources resources,
+sl_status sl_open_device(sl_backend *backend, int card, sl_device_options devices,
                          sl_precision precision, sl_error *error) {
     if (card >= 0)
-        return sl_cuda_open(backend, card, precision, !resources.shares_process, error);
+        return sl_cuda_open(backend, card, precision, !devices.shares_process, error);
     bool int8 = precision == SL_PRECISION_INT8;
     if (precision != SL_PRECISION_AUTO && precision != SL_PRECISION_FP32 && !int8)
         return sl_fail(
             error,
             "the CPU computes in fp32, or predicts in int8; set precision=auto, or use a GPU");
-    SL_TRY(sl_cpu_open(backend, resources.threads, NULL, error));
+    SL_TRY(sl_cpu_open(backend, devices.threads, NULL, error));
     if (int8) {
         size_t bracket = strlen(backend->name) - 1;
         snprintf(backend->name + bracket, sizeof backend->name - bracket, ", int8)");

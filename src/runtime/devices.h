@@ -18,10 +18,10 @@ typedef struct {
     int64_t budget;
     bool wait;
     bool shares_process; /* with a caller, whose memory and CUDA context are not ours */
-} sl_resources;
+} sl_device_options;
 
 /* "auto", "cpu", "cuda" or "cuda:N". */
-sl_status sl_parse_device(const char *text, sl_resources *resources, sl_error *error);
+sl_status sl_parse_device(const char *text, sl_device_options *devices, sl_error *error);
 
 /* "14GiB", "3.5 GB", "800M" or a number of bytes. */
 sl_status sl_parse_bytes(const char *text, int64_t *bytes, sl_error *error);
@@ -31,11 +31,11 @@ typedef struct {
     int first, last;
 } sl_cards;
 
-sl_status sl_choose_cards(sl_resources resources, const sl_log *log, sl_cards *cards,
+sl_status sl_choose_cards(sl_device_options devices, const sl_log *log, sl_cards *cards,
                           sl_error *error);
 
 /* `card` is -1 for the CPU. */
-sl_status sl_open_device(sl_backend *backend, int card, sl_resources resources,
+sl_status sl_open_device(sl_backend *backend, int card, sl_device_options devices,
                          sl_precision precision, sl_error *error);
 
 /* What a job may count on of so many bytes, leaving a margin for others. */

@@ -15,8 +15,8 @@ enum { PROGRAM_BYTES = 40 << 20, BYTES_A_PIECE = 96, RESIDENT_SLACK = 8 << 20 };
  * counts instead. */
 static int64_t process_bytes(const sl_job *job) {
     int64_t formula = PROGRAM_BYTES + job->data_bytes +
-                      (int64_t)BYTES_A_PIECE * sl_tokenizer_size(job->blueprint->tokenizer);
-    int64_t held = job->resources.shares_process ? 0 : sl_peak_resident_bytes() + RESIDENT_SLACK;
+                      (int64_t)BYTES_A_PIECE * sl_tokenizer_size(job->spec->tokenizer);
+    int64_t held = job->devices.shares_process ? 0 : sl_peak_resident_bytes() + RESIDENT_SLACK;
     return held <= formula + job->document_bytes ? formula : sl_round_up(held, 32 << 20);
 }
 
@@ -30,9 +30,9 @@ static sl_status plan_once(sl_planner *planner, const sl_job *job, sl_planning t
 /* Moments on the host cost more time than any recomputation, so they are the last resort. */
 static sl_status plan_within(sl_engine *engine, const sl_job *job, int64_t budget,
                              sl_error *error) {
-    const sl_config *config = &job->blueprint->config;
+    const sl_config *config = &job->spec->config;
     sl_planning terms = {.config = config,
-                         .architecture = &job->blueprint->architecture,
+                         .architecture = &job->spec->architecture,
                          .traits = engine->backend.traits,
                          .training = job->training,
                          .optimizer_on_host = config->memory.optimizer_on_host == SL_YES,
@@ -54,25 +54,25 @@ static int64_t within_share(const sl_job *job, int64_t host_bytes) {
 static int64_t obtainable_bytes(const sl_backend *backend, sl_memory memory, const sl_job *job) {
     if (!backend->traits.on_host)
         return memory.free + memory.held;
-    return within_share(job, memory.free + (job->resources.shares_process ? 0 : memory.held));
+    return within_share(job, memory.free + (job->devices.shares_process ? 0 : memory.held));
 }
 
 sl_status sl_job_check_precision(const sl_job *job, sl_error *error) {
-    if (job->blueprint->config.precision != SL_PRECISION_INT8)
+    if (job->spec->config.precision != SL_PRECISION_INT8)
         return SL_OK;
     if (job->training)
         return sl_fail(error, "precision=int8 is for prediction; train with precision=auto, and "
                               "give --set precision=int8 to predict or evaluate");
-    if (job->resources.device == SL_DEVICE_CUDA)
+    if (job->devices.device == SL_DEVICE_CUDA)
         return sl_fail(error, "precision=int8 is for the CPU; use --device cpu, or precision=auto");
     return SL_OK;
 }
 
 sl_status sl_job_cards(const sl_job *job, const sl_log *log, sl_cards *cards, sl_error *error) {
-    sl_resources resources = job->resources;
-    if (job->blueprint->config.precision == SL_PRECISION_INT8)
-        resources.device = SL_DEVICE_CPU;
-    return sl_choose_cards(resources, log, cards, error);
+    sl_device_options devices = job->devices;
+    if (job->spec->config.precision == SL_PRECISION_INT8)
+        devices.device = SL_DEVICE_CPU;
+    return sl_choose_cards(devices, log, cards, error);
 }
 
 bool sl_card_is_shared(sl_memory memory) {
@@ -82,7 +82,7 @@ bool sl_card_is_shared(sl_memory memory) {
 /* A card that is nearly full is left alone: the back end then has only its name and traits. */
 static sl_status open_to_plan(sl_backend *backend, sl_memory *memory, const sl_job *job, int card,
                               const sl_log *log, sl_error *error) {
-    sl_precision precision = job->blueprint->config.precision;
+    sl_precision precision = job->spec->config.precision;
     if (card >= 0) {
         SL_TRY(sl_cuda_look(backend, memory, card, precision, error));
         backend->traits = sl_cuda_planning_traits(backend->traits.precision);
@@ -93,15 +93,15 @@ static sl_status open_to_plan(sl_backend *backend, sl_memory *memory, const sl_j
                 sl_label_bytes(backend->traits.runtime_bytes).text);
         return SL_OK;
     }
-    SL_TRY(sl_open_device(backend, card, job->resources, precision, error));
+    SL_TRY(sl_open_device(backend, card, job->devices, precision, error));
     *memory = backend->ops->memory(backend);
     return SL_OK;
 }
 
 sl_status sl_engine_plan(sl_engine *engine, const sl_job *job, const sl_log *log, sl_error *error) {
     *engine = (sl_engine){0};
-    sl_precision precision = job->blueprint->config.precision;
-    int64_t budget = job->resources.budget;
+    sl_precision precision = job->spec->config.precision;
+    int64_t budget = job->devices.budget;
     sl_cards cards;
     sl_memory memory = {0};
     SL_TRY(sl_job_check_precision(job, error));
@@ -109,7 +109,7 @@ sl_status sl_engine_plan(sl_engine *engine, const sl_job *job, const sl_log *log
     int card = status == SL_OK && cards.last > cards.first ? cards.first : -1;
     if (status == SL_OK)
         status = open_to_plan(&engine->backend, &memory, job, card, log, error);
-    if (status != SL_OK && job->resources.device != SL_DEVICE_CUDA)
+    if (status != SL_OK && job->devices.device != SL_DEVICE_CUDA)
         return status;
     if (status != SL_OK && !budget) {
         sl_error_append(error, "\nTo plan for a card that is not here, give its free memory, such "
@@ -131,13 +131,13 @@ sl_status sl_engine_plan(sl_engine *engine, const sl_job *job, const sl_log *log
 sl_status sl_engine_plan_for_device(sl_engine *engine, const sl_job *job, sl_memory memory,
                                     bool *later, const sl_log *log, sl_error *error) {
     sl_backend *backend = &engine->backend;
-    int64_t asked = job->resources.budget, obtainable = obtainable_bytes(backend, memory, job);
+    int64_t asked = job->devices.budget, obtainable = obtainable_bytes(backend, memory, job);
     int64_t usable = sl_less_margin(obtainable);
     SL_TRY(plan_within(engine, job, asked ? asked : usable, error));
     if (engine->planner.fits && sl_planner_peak(&engine->planner).bytes <= obtainable)
         return SL_OK;
     if (asked && asked <= usable)
-        return sl_plan_refuse(&engine->planner, error);
+        return sl_refuse_with_advice(&engine->planner, error);
     if (asked)
         SL_TRY(plan_within(engine, job, usable, error));
     if (engine->planner.fits) {
@@ -148,14 +148,14 @@ sl_status sl_engine_plan_for_device(sl_engine *engine, const sl_job *job, sl_mem
     int64_t most = sl_less_margin(memory.total);
     *later = !backend->traits.on_host &&
              sl_planner_peak(&engine->planner).bytes <= (asked ? sl_min(asked, most) : most);
-    sl_plan_refuse(&engine->planner, error);
+    sl_refuse_with_advice(&engine->planner, error);
     sl_error_append(error, "\nThe budget is what %s has free, less a margin.", backend->name);
     return SL_ERROR_BUDGET;
 }
 
 sl_status sl_engine_take_memory(sl_engine *engine, const sl_job *job, sl_error *error) {
     const sl_planner *plan = &engine->planner;
-    engine->overshoot = (sl_overshoot){&engine->backend, plan, job->resources.shares_process, 0};
+    engine->overshoot = (sl_overshoot){&engine->backend, plan, job->devices.shares_process, 0};
     int64_t moments = sl_optimizer_host_bytes(&plan->optimizer);
     int64_t available = within_share(job, sl_available_bytes());
     if (!engine->backend.traits.on_host && moments > available)
@@ -165,8 +165,8 @@ sl_status sl_engine_take_memory(sl_engine *engine, const sl_job *job, sl_error *
                           sl_label_bytes(moments).text, sl_label_bytes(available).text);
     SL_TRY(sl_backend_reserve_lasting(&engine->backend, sl_planner_lasting_bytes(plan), error));
     SL_TRY(sl_backend_reserve_step(&engine->backend, sl_planner_step_bytes(plan), error));
-    SL_TRY(sl_model_create(&engine->model, &engine->backend, &job->blueprint->config,
-                           &job->blueprint->architecture, job->training, error));
+    SL_TRY(sl_model_create(&engine->model, &engine->backend, &job->spec->config,
+                           &job->spec->architecture, job->training, error));
     if (!job->training)
         return SL_OK;
     return sl_optimizer_create(&engine->optimizer, engine->model, plan->terms.optimizer_on_host,
@@ -182,8 +182,8 @@ void sl_engine_close(sl_engine *engine) {
 }
 
 static sl_status check_finite(const sl_engine *engine, const sl_example *example,
-                              const sl_outcome *outcome, sl_error *error) {
-    if (isfinite(outcome->loss))
+                              const sl_pass_output *output, sl_error *error) {
+    if (isfinite(output->loss))
         return SL_OK;
     return sl_fail(error, "%s: the model's scores are not finite; %s", example->name,
                    engine->backend.traits.precision == SL_PRECISION_FP16
@@ -191,18 +191,18 @@ static sl_status check_finite(const sl_engine *engine, const sl_example *example
                        : "its training diverged, so train at a lower rate");
 }
 
-sl_status sl_engine_predict(sl_engine *engine, sl_pass pass, sl_outcome *outcomes,
+sl_status sl_engine_predict(sl_engine *engine, sl_pass pass, sl_pass_output *outputs,
                             sl_error *error) {
     if (!engine->planner.fits)
-        return sl_plan_refuse(&engine->planner, error);
+        return sl_refuse_with_advice(&engine->planner, error);
     SL_TRY(
         sl_backend_reserve_step(&engine->backend, sl_planner_step_bytes(&engine->planner), error));
     pass.model = engine->model;
     sl_backend_begin(&engine->backend);
-    sl_pass_run(&pass, outcomes);
+    sl_pass_run(&pass, outputs);
     SL_TRY(sl_backend_finish(&engine->backend, error));
     sl_overshoot_check(&engine->overshoot, engine->backend.log);
     for (int64_t i = 0; i < pass.member_count; i++)
-        SL_TRY(check_finite(engine, &pass.members[i], &outcomes[i], error));
-    return pass.members ? SL_OK : check_finite(engine, pass.example, outcomes, error);
+        SL_TRY(check_finite(engine, &pass.members[i], &outputs[i], error));
+    return pass.members ? SL_OK : check_finite(engine, pass.example, outputs, error);
 }

@@ -8,8 +8,8 @@
 #include "runtime/overshoot.h"
 
 typedef struct {
-    const sl_blueprint *blueprint;
-    sl_resources resources;
+    const sl_model_spec *spec;
+    sl_device_options devices;
     bool training;
     int64_t data_bytes;     /* main memory that the documents hold throughout */
     int64_t document_bytes; /* and the most that one takes while it is at hand, if known */
@@ -44,6 +44,7 @@ void sl_engine_close(sl_engine *engine);
 
 /* Runs a pass that the engine's planner has taken in, without dropout, and first makes the arena
  * hold it. It refuses if the plan no longer fits. */
-sl_status sl_engine_predict(sl_engine *engine, sl_pass pass, sl_outcome *outcomes, sl_error *error);
+sl_status sl_engine_predict(sl_engine *engine, sl_pass pass, sl_pass_output *outputs,
+                            sl_error *error);
 
 #endif

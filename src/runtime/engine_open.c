@@ -42,8 +42,8 @@ static sl_status check_room(sl_engine *engine, const sl_job *job, candidate *c, 
 static sl_status claim_device(sl_engine *engine, const sl_job *job, candidate *c,
                               const sl_log *log) {
     sl_backend *backend = &engine->backend;
-    sl_status status = sl_open_device(backend, c->card, job->resources,
-                                      job->blueprint->config.precision, &c->error);
+    sl_status status =
+        sl_open_device(backend, c->card, job->devices, job->spec->config.precision, &c->error);
     c->faulty = status == SL_ERROR;
     if (status == SL_OK && job->prepare_device)
         status = job->prepare_device(job->context, backend, &c->error);
@@ -58,7 +58,7 @@ static sl_status claim_device(sl_engine *engine, const sl_job *job, candidate *c
 }
 
 static sl_status try_card(sl_engine *engine, const sl_job *job, candidate *c, const sl_log *log) {
-    sl_precision precision = job->blueprint->config.precision;
+    sl_precision precision = job->spec->config.precision;
     sl_memory memory, after;
     sl_status status = sl_cuda_look(&engine->backend, &memory, c->card, precision, &c->error);
     if (status == SL_OK && sl_card_is_shared(memory) && memory.free < c->wanted)
@@ -114,9 +114,9 @@ static sl_status wait_for_card(sl_engine *engine, const sl_job *job, candidate *
         sl_status status = try_cards(engine, job, cards, count, &later, log, error);
         if (status == SL_OK || later)
             warn_of_faulty(cards, count, log);
-        if (later && !job->resources.wait && !job->host_share)
+        if (later && !job->devices.wait && !job->host_share)
             sl_error_append(error, "\n--wait waits for a GPU with room; --device cpu needs none.");
-        if (!later || !job->resources.wait)
+        if (!later || !job->devices.wait)
             return status;
         if (round == 0)
             sl_note(log, "No GPU has room for this job now; waiting for one.");

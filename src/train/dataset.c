@@ -11,7 +11,7 @@
 
 typedef struct {
     sl_dataset *dataset;
-    const sl_blueprint *blueprint;
+    const sl_model_spec *spec;
     const char *path;
     int64_t room; /* for the data set and the document at hand; 0 is no limit */
     int64_t reader_bytes;
@@ -46,9 +46,9 @@ static sl_status keep_bytes(const reading *r, int64_t bytes, sl_error *error) {
 static sl_status take_in(reading *r, const sl_document *document, int32_t first, int32_t last,
                          sl_example *example, sl_error *error) {
     sl_dataset *dataset = r->dataset;
-    SL_TRY(sl_example_create_within(example, document, first, last, r->blueprint->tokenizer,
-                                    &r->blueprint->config,
-                                    sl_reading_room(room_left(r), r->held_bytes), error));
+    SL_TRY(sl_example_create_within(example, document, first, last, r->spec->tokenizer,
+                                    &r->spec->config, sl_reading_room(room_left(r), r->held_bytes),
+                                    error));
     dataset->count++;
     dataset->words += example->words;
     dataset->document_bytes =
@@ -117,7 +117,7 @@ static sl_status add_parts(reading *r, const sl_document *document, int32_t end,
             latest[clusters->mentions[i].cluster] = clusters->mentions[i].start;
     sl_parts parts;
     sl_status status =
-        sl_parts_open(&parts, document, end, r->blueprint->config.training.max_words, error);
+        sl_parts_open(&parts, document, end, r->spec->config.training.max_words, error);
     while (status == SL_OK && sl_parts_next(&parts)) {
         status = add_part(r, &parts, error);
         r->split += parts.first == 0 && parts.last < end;
@@ -131,7 +131,7 @@ static sl_status add_parts(reading *r, const sl_document *document, int32_t end,
 }
 
 static sl_status add_document(reading *r, sl_document *document, sl_error *error) {
-    const sl_config *config = &r->blueprint->config;
+    const sl_config *config = &r->spec->config;
     int64_t sentences = config->training.max_sentences;
     int32_t last = document->word_count;
     r->documents++;
@@ -178,15 +178,13 @@ static void report(const reading *r, const char *path, const sl_log *log) {
 }
 
 sl_status sl_dataset_read(sl_dataset *dataset, const char *path, sl_read_options options,
-                          bool training, int64_t budget, const sl_blueprint *blueprint,
+                          bool training, int64_t budget, const sl_model_spec *spec,
                           sl_error *error) {
     *dataset = (sl_dataset){.training = training};
     /* The last document may take the least room twice over, to be read and to be cut. */
     int64_t held = sl_resident_bytes() + 2 * (int64_t)SL_LEAST_READING_ROOM;
-    reading r = {.dataset = dataset,
-                 .blueprint = blueprint,
-                 .path = path,
-                 .room = sl_reading_room(budget, held)};
+    reading r = {
+        .dataset = dataset, .spec = spec, .path = path, .room = sl_reading_room(budget, held)};
     options.need_labels = options.need_words = true;
     options.room = r.room;
     sl_reader *reader;
@@ -210,19 +208,19 @@ sl_status sl_dataset_read(sl_dataset *dataset, const char *path, sl_read_options
     return SL_OK;
 }
 
-sl_status sl_dataset_imagine(sl_dataset *dataset, int64_t words, double pieces_a_word,
-                             const sl_config *config, sl_error *error) {
+sl_status sl_dataset_synthetic(sl_dataset *dataset, int64_t words, double pieces_a_word,
+                               const sl_config *config, sl_error *error) {
     *dataset = (sl_dataset){.training = true, .entries = sl_allocate(1, sizeof(sl_entry))};
     if (!dataset->entries)
         return sl_out_of_memory(error);
     sl_example *example = &dataset->entries[dataset->count++].example;
-    SL_TRY(sl_example_imagine(example, words, pieces_a_word, config, error));
+    SL_TRY(sl_example_synthetic(example, words, pieces_a_word, config, error));
     dataset->bytes = sl_example_bytes(example);
-    dataset->document_bytes = sl_imagined_host_bytes(words) + dataset->bytes;
+    dataset->document_bytes = sl_synthetic_host_bytes(words) + dataset->bytes;
     if (!config->training.max_words || config->training.max_words >= words)
         return SL_OK;
     sl_example_free(example);
-    return sl_example_imagine(example, config->training.max_words, pieces_a_word, config, error);
+    return sl_example_synthetic(example, config->training.max_words, pieces_a_word, config, error);
 }
 
 sl_status sl_dataset_plan(void *context, sl_planner *planner, sl_error *error) {
@@ -234,23 +232,23 @@ sl_status sl_dataset_plan(void *context, sl_planner *planner, sl_error *error) {
     return SL_OK;
 }
 
-sl_status sl_dataset_deal(sl_dataset *dataset, const sl_team *team, sl_error *error) {
-    if (!(dataset->lots = sl_allocate(dataset->count, sizeof *dataset->lots)))
+sl_status sl_dataset_balance(sl_dataset *dataset, const sl_ranks *ranks, sl_error *error) {
+    if (!(dataset->work = sl_allocate(dataset->count, sizeof *dataset->work)))
         return sl_out_of_memory(error);
     for (int64_t i = 0; i < dataset->count; i++)
-        dataset->lots[i].cost = dataset->documents[i].word_count;
-    return sl_team_deal(team, dataset->lots, dataset->count, error);
+        dataset->work[i].cost = dataset->documents[i].word_count;
+    return sl_ranks_balance(ranks, dataset->work, dataset->count, error);
 }
 
-sl_status sl_dataset_resolve(const sl_dataset *dataset, int rank, sl_resolver *resolver,
+sl_status sl_dataset_predict(const sl_dataset *dataset, int rank, sl_predictor *predictor,
                              const volatile sig_atomic_t *stop, sl_error *error) {
-    resolver->progress.total = 0;
+    predictor->progress.total = 0;
     for (int64_t i = 0; i < dataset->count; i++)
-        resolver->progress.total += dataset->lots[i].rank == rank ? dataset->lots[i].cost : 0;
+        predictor->progress.total += dataset->work[i].rank == rank ? dataset->work[i].cost : 0;
     for (int64_t i = 0; i < dataset->count && !(stop && *stop); i++)
-        if (dataset->lots[i].rank == rank)
-            SL_TRY(sl_resolver_put(resolver, dataset->documents[i], error));
-    return sl_resolver_flush(resolver, error);
+        if (dataset->work[i].rank == rank)
+            SL_TRY(sl_predictor_put(predictor, dataset->documents[i], error));
+    return sl_predictor_flush(predictor, error);
 }
 
 void sl_dataset_free(sl_dataset *dataset) {
@@ -262,6 +260,6 @@ void sl_dataset_free(sl_dataset *dataset) {
     }
     free(dataset->entries);
     free(dataset->documents);
-    free(dataset->lots);
+    free(dataset->work);
     *dataset = (sl_dataset){0};
 }

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     sl_entry *entries;      /* for training */
     sl_document *documents; /* for validation */
-    sl_lot *lots;           /* the rank that validates each document */
+    sl_work_item *work;     /* the rank that validates each document */
     int64_t count, capacity, words;
     bool training;          /* else validation */
     int64_t bytes;          /* of main memory, throughout */
@@ -29,21 +29,21 @@ typedef struct {
  * what that lost. `budget` bounds the process's main memory meanwhile, unless it is 0. Free the
  * data set even after a failure. */
 sl_status sl_dataset_read(sl_dataset *dataset, const char *path, sl_read_options options,
-                          bool training, int64_t budget, const sl_blueprint *blueprint,
+                          bool training, int64_t budget, const sl_model_spec *spec,
                           sl_error *error);
 
 /* For planning only: one training document of so many words, or its longest part. */
-sl_status sl_dataset_imagine(sl_dataset *dataset, int64_t words, double pieces_a_word,
-                             const sl_config *config, sl_error *error);
+sl_status sl_dataset_synthetic(sl_dataset *dataset, int64_t words, double pieces_a_word,
+                               const sl_config *config, sl_error *error);
 
 /* Gives each training entry its tiling. It can serve as a job's list_documents. */
 sl_status sl_dataset_plan(void *dataset, sl_planner *planner, sl_error *error);
 
 /* Shares the validation documents among the ranks. */
-sl_status sl_dataset_deal(sl_dataset *dataset, const sl_team *team, sl_error *error);
+sl_status sl_dataset_balance(sl_dataset *dataset, const sl_ranks *ranks, sl_error *error);
 
-/* Gives a rank's share of them to a resolver, until `*stop` is set if there is one. */
-sl_status sl_dataset_resolve(const sl_dataset *dataset, int rank, sl_resolver *resolver,
+/* Gives a rank's share of them to a predictor, until `*stop` is set if there is one. */
+sl_status sl_dataset_predict(const sl_dataset *dataset, int rank, sl_predictor *predictor,
                              const volatile sig_atomic_t *stop, sl_error *error);
 
 void sl_dataset_free(sl_dataset *dataset);

@@ -20,8 +20,8 @@ typedef struct {
     sl_training *training;
     const sl_config *config;
     const volatile sig_atomic_t *stop;
-    int64_t *order; /* of the documents in the epoch at hand */
-    sl_lot *lots;   /* for those of the step at hand */
+    int64_t *order;     /* of the documents in the epoch at hand */
+    sl_work_item *work; /* for those of the step at hand */
     int64_t saved_step, skips_in_a_row;
     int64_t words_done, words_timed; /* in this epoch; and of those, by this process */
     double seconds_timed;
@@ -95,7 +95,7 @@ static void run_documents(loop *l, const int64_t *documents, int64_t count, step
     for (int64_t i = 0; i < count; i++) {
         const sl_entry *entry = &t->train.entries[documents[i]];
         result->words += entry->example.words;
-        if (l->lots[i].rank != t->team->place.rank)
+        if (l->work[i].rank != t->ranks->place.rank)
             continue;
         uint64_t seed = seed_for(l, SEED_OF_DROPOUT, t->state.step + 1);
         sl_pass pass = {.model = t->engine.model,
@@ -104,9 +104,9 @@ static void run_documents(loop *l, const int64_t *documents, int64_t count, step
                         .training = true,
                         .seed = sl_seed_with(seed, (uint64_t)documents[i]),
                         .gradient_scale = (float)(result->loss_scale / (double)count)};
-        sl_outcome outcome = {0};
-        sl_pass_run(&pass, &outcome);
-        result->loss += outcome.loss / (double)count;
+        sl_pass_output output = {0};
+        sl_pass_run(&pass, &output);
+        result->loss += output.loss / (double)count;
     }
 }
 
@@ -115,17 +115,17 @@ static void run_documents(loop *l, const int64_t *documents, int64_t count, step
 static sl_status combine_ranks(sl_training *t, step_result *result, sl_error *error) {
     sl_backend *backend = &t->engine.backend;
     const void *losses;
-    SL_TRY(sl_team_gather(t->team, &result->loss, sizeof result->loss, &losses, error));
+    SL_TRY(sl_ranks_gather(t->ranks, &result->loss, sizeof result->loss, &losses, error));
     result->loss = 0;
-    for (int rank = 0; rank < t->team->place.size; rank++)
+    for (int rank = 0; rank < t->ranks->place.size; rank++)
         result->loss += ((const double *)losses)[rank];
-    SL_TRY(sl_team_sum(t->team, backend, t->engine.model->all.gradient, error));
-    if (sl_team_leads(t->team)) {
+    SL_TRY(sl_allreduce_sum(t->ranks, backend, t->engine.model->all.gradient, error));
+    if (sl_is_rank_zero(t->ranks)) {
         sl_backend_begin(backend);
         result->norm = sl_optimizer_norm(&t->engine.optimizer);
         SL_TRY(sl_backend_finish(backend, error));
     }
-    return sl_team_follow(t->team, &result->norm, sizeof result->norm, error);
+    return sl_ranks_broadcast(t->ranks, &result->norm, sizeof result->norm, error);
 }
 
 static sl_status compute_step(loop *l, step_result *result, sl_error *error) {
@@ -138,11 +138,11 @@ static sl_status compute_step(loop *l, step_result *result, sl_error *error) {
     *result = (step_result){.rates = sl_scheduled_rates(l->config, step, steps),
                             .loss_scale = engine->optimizer.loss_scale};
     for (int64_t i = 0; i < count; i++)
-        l->lots[i].cost = t->train.entries[l->order[first + i]].example.piece_count;
-    SL_TRY(sl_team_deal(t->team, l->lots, count, error));
+        l->work[i].cost = t->train.entries[l->order[first + i]].example.piece_count;
+    SL_TRY(sl_ranks_balance(t->ranks, l->work, count, error));
     sl_backend_begin(&engine->backend);
     run_documents(l, l->order + first, count, result);
-    if (sl_team_is_alone(t->team)) {
+    if (sl_ranks_is_single(t->ranks)) {
         result->norm = sl_optimizer_norm(&engine->optimizer);
     } else {
         SL_TRY(sl_backend_finish(&engine->backend, error));
@@ -152,14 +152,14 @@ static sl_status compute_step(loop *l, step_result *result, sl_error *error) {
     sl_optimizer_apply(&engine->optimizer, result->rates, result->norm);
     SL_TRY(sl_backend_finish(&engine->backend, error));
     result->seconds = sl_seconds() - started;
-    SL_TRY(sl_team_check_memory(t->team, engine, t->log, error));
+    SL_TRY(sl_placement_check_memory(t->ranks, engine, t->log, error));
     result->peak_bytes = memory_of(l).peak;
-    return sl_team_highest(t->team, &result->peak_bytes, error);
+    return sl_ranks_maximum(t->ranks, &result->peak_bytes, error);
 }
 
 /* Frees the line. */
 static sl_status log_line(sl_training *t, json_t *line, sl_error *error) {
-    if (sl_team_leads(t->team))
+    if (sl_is_rank_zero(t->ranks))
         return sl_run_folder_log(&t->folder, line, error);
     json_decref(line);
     return SL_OK;
@@ -225,18 +225,18 @@ static sl_status take_step(loop *l, sl_error *error) {
 static sl_status validate(const loop *l, sl_evaluation *evaluation, sl_error *error) {
     sl_training *t = l->training;
     sl_evaluation mine = {0};
-    sl_resolver resolver = {.blueprint = &t->blueprint,
-                            .planner = &t->engine.planner,
-                            .engine = &t->engine,
-                            .consume = sl_evaluation_add,
-                            .context = &mine,
-                            .log = t->log,
-                            .progress = {.task = "validating", .unit = "words"}};
-    SL_TRY(sl_dataset_resolve(&t->dev, t->team->place.rank, &resolver, l->stop, error));
-    _Static_assert(sizeof mine <= SL_MOST_GATHERED, "it must fit a meeting");
+    sl_predictor predictor = {.spec = &t->spec,
+                              .planner = &t->engine.planner,
+                              .engine = &t->engine,
+                              .consume = sl_evaluation_add,
+                              .context = &mine,
+                              .log = t->log,
+                              .progress = {.task = "validating", .unit = "words"}};
+    SL_TRY(sl_dataset_predict(&t->dev, t->ranks->place.rank, &predictor, l->stop, error));
+    _Static_assert(sizeof mine <= SL_MOST_GATHERED, "it must fit a gather");
     const void *all;
-    SL_TRY(sl_team_gather(t->team, &mine, sizeof mine, &all, error));
-    for (int rank = 0; rank < t->team->place.size; rank++)
+    SL_TRY(sl_ranks_gather(t->ranks, &mine, sizeof mine, &all, error));
+    for (int rank = 0; rank < t->ranks->place.size; rank++)
         sl_evaluation_merge(evaluation, (const sl_evaluation *)all + rank);
     return SL_OK;
 }
@@ -307,7 +307,7 @@ static sl_status run_loop(loop *l, sl_error *error) {
     start_epoch(l);
     while (!sl_training_is_over(t)) {
         int64_t stop = *l->stop;
-        SL_TRY(sl_team_highest(t->team, &stop, error));
+        SL_TRY(sl_ranks_maximum(t->ranks, &stop, error));
         t->stopped_by = (int)stop;
         if (stop)
             break;
@@ -347,18 +347,18 @@ static void report_end(const sl_training *t) {
 
 sl_status sl_training_run(sl_training *t, const volatile sig_atomic_t *stop, sl_error *error) {
     loop l = {.training = t,
-              .config = &t->blueprint.config,
+              .config = &t->spec.config,
               .stop = stop,
               .order = sl_allocate(t->train.count, sizeof *l.order),
-              .lots =
+              .work =
                   sl_allocate(sl_min(t->train.count, t->state.config.training.documents_per_step),
-                              sizeof *l.lots),
+                              sizeof *l.work),
               .saved_step = t->state.step};
-    sl_status status = l.order && l.lots ? run_loop(&l, error) : sl_out_of_memory(error);
+    sl_status status = l.order && l.work ? run_loop(&l, error) : sl_out_of_memory(error);
     free(l.order);
-    free(l.lots);
+    free(l.work);
     if (status == SL_OK && t->engine.model) /* validation and saving come after the last step */
-        status = sl_team_check_memory(t->team, &t->engine, t->log, error);
+        status = sl_placement_check_memory(t->ranks, &t->engine, t->log, error);
     if (status == SL_OK)
         report_end(t);
     return status;

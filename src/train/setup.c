@@ -37,62 +37,62 @@ static sl_status read_data(sl_training *t, const sl_training_request *request, i
     const char *dev = request->config->training.dev_data.text;
     sl_outputs outputs = sl_outputs_of(NULL, request->folder);
     sl_read_options options = {.from = request->from, .outputs = &outputs, .log = t->log};
-    SL_TRY(sl_dataset_read(&t->train, train, options, true, budget, &t->blueprint, error));
+    SL_TRY(sl_dataset_read(&t->train, train, options, true, budget, &t->spec, error));
     if (*dev)
-        SL_TRY(sl_dataset_read(&t->dev, dev, options, false, budget, &t->blueprint, error));
-    SL_TRY(sl_dataset_deal(&t->dev, t->team, error));
+        SL_TRY(sl_dataset_read(&t->dev, dev, options, false, budget, &t->spec, error));
+    SL_TRY(sl_dataset_balance(&t->dev, t->ranks, error));
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
     return SL_OK;
 }
 
-static sl_status open_blueprint(sl_training *t, const sl_training_request *request,
-                                const char *init, sl_error *error) {
+static sl_status open_spec(sl_training *t, const sl_training_request *request, const char *init,
+                           sl_error *error) {
     if (!request->config->training.train_data.text[0])
         return sl_fail_as(SL_ERROR_USAGE, error, "no training data; give --train FILE");
-    return sl_blueprint_open_config(&t->blueprint, request->config, request->config_path, init,
-                                    t->log, error);
+    return sl_model_spec_open_config(&t->spec, request->config, request->config_path, init, t->log,
+                                     error);
 }
 
 static sl_status list_documents(void *context, sl_planner *planner, sl_error *error) {
     sl_training *t = context;
     /* Validation goes first, since the main memory that it takes narrows training's room. Each
      * rank's share is packed in its own way, and every rank plans them all to get one answer. */
-    sl_resolver resolver = {.blueprint = &t->blueprint, .planner = planner};
-    for (int rank = 0; rank < t->team->place.size; rank++)
-        SL_TRY(sl_dataset_resolve(&t->dev, rank, &resolver, NULL, error));
+    sl_predictor predictor = {.spec = &t->spec, .planner = planner};
+    for (int rank = 0; rank < t->ranks->place.size; rank++)
+        SL_TRY(sl_dataset_predict(&t->dev, rank, &predictor, NULL, error));
     return sl_dataset_plan(&t->train, planner, error);
 }
 
 /* How many ranks draw on one device's memory and threads. */
 static int sharers(const sl_training *t, bool on_cpu) {
-    return on_cpu ? t->team->place.local_size : 1;
+    return on_cpu ? t->ranks->place.local_size : 1;
 }
 
 /* A recovered run reuses the recorded budget and threads, unless it is given others or the device
  * is of another kind. */
 static sl_status make_job(sl_training *t, bool on_cpu, sl_job *job, sl_error *error) {
-    *job = (sl_job){.blueprint = &t->blueprint,
-                    .resources = t->resources,
+    *job = (sl_job){.spec = &t->spec,
+                    .devices = t->devices,
                     .training = true,
                     .data_bytes = t->train.bytes + t->dev.bytes,
                     .document_bytes = sl_max(t->train.document_bytes, t->dev.document_bytes),
                     .list_documents = list_documents,
                     .context = t};
     bool reuses = t->folder.recovering && t->state.on_cpu == on_cpu;
-    bool reuses_threads = reuses && !t->resources.threads && t->state.threads;
-    int ranks = sharers(t, on_cpu);
-    if (reuses && !t->resources.budget)
-        job->resources.budget = t->state.budget / ranks;
+    bool reuses_threads = reuses && !t->devices.threads && t->state.threads;
+    int rank_count = sharers(t, on_cpu);
+    if (reuses && !t->devices.budget)
+        job->devices.budget = t->state.budget / rank_count;
     if (reuses_threads)
-        job->resources.threads = (int)sl_min(sl_max(t->state.threads / ranks, 1), 1024);
+        job->devices.threads = (int)sl_min(sl_max(t->state.threads / rank_count, 1), 1024);
     return sl_ranks_adapt_job(t, job, reuses_threads, error);
 }
 
 static void start(sl_training *t, const sl_training_request *request, const sl_log *log) {
-    *t = (sl_training){.log = log, .alone = sl_team_of_one(), .resources = request->resources};
-    t->team = request->team ? request->team : &t->alone;
+    *t = (sl_training){.log = log, .alone = sl_ranks_single(), .devices = request->devices};
+    t->ranks = request->ranks ? request->ranks : &t->alone;
 }
 
 static sl_status refuse_change(const sl_training *t, sl_error *error) {
@@ -104,11 +104,11 @@ static sl_status refuse_change(const sl_training *t, sl_error *error) {
 /* The other ranks read nothing there until rank 0 has locked the folder and cleared it up. */
 static sl_status inspect_folder(sl_training *t, const sl_training_request *request,
                                 sl_error *error) {
-    if (sl_team_leads(t->team))
+    if (sl_is_rank_zero(t->ranks))
         SL_TRY(sl_run_folder_inspect(&t->folder, request->folder, request->mode, t->log, error));
     else
         t->folder = sl_run_folder_at(request->folder, request->mode);
-    return sl_team_follow(t->team, &t->folder.recovering, sizeof t->folder.recovering, error);
+    return sl_ranks_broadcast(t->ranks, &t->folder.recovering, sizeof t->folder.recovering, error);
 }
 
 static sl_status read_state(sl_training *t, const sl_config *config, sl_error *error) {
@@ -147,17 +147,17 @@ static sl_status peek_at_folder(sl_training *t, const sl_training_request *reque
 sl_status sl_training_plan(sl_training *t, const sl_training_request *request, const sl_log *log,
                            sl_error *error) {
     start(t, request, log);
-    SL_TRY(sl_ranks_check_request(t, request, true, error));
+    SL_TRY(sl_rank_checks_request(t, request, true, error));
     SL_TRY(peek_at_folder(t, request, error));
     bool recovering = t->folder.recovering;
-    SL_TRY(open_blueprint(t, request, recovering ? t->folder.last.text : request->init, error));
+    SL_TRY(open_spec(t, request, recovering ? t->folder.last.text : request->init, error));
     SL_TRY(read_data(t, request, 0, error));
     if (recovering)
         SL_TRY(check_data(t, request->config, error));
-    SL_TRY(sl_ranks_check_data(t, error));
+    SL_TRY(sl_rank_checks_data(t, error));
     sl_cards cards;
     bool on_cpu =
-        sl_choose_cards(t->resources, NULL, &cards, error) == SL_OK && cards.first == cards.last;
+        sl_choose_cards(t->devices, NULL, &cards, error) == SL_OK && cards.first == cards.last;
     sl_job job;
     SL_TRY(make_job(t, on_cpu, &job, error));
     SL_TRY(sl_engine_plan(&t->engine, &job, log, error));
@@ -179,15 +179,15 @@ static uint64_t arithmetic_of(const sl_training *t) {
     return hash;
 }
 
-static sl_status arithmetic_of_team(sl_training *t, uint64_t *hash, sl_error *error) {
+static sl_status arithmetic_of_ranks(sl_training *t, uint64_t *hash, sl_error *error) {
     uint64_t mine = arithmetic_of(t);
     const void *gathered;
-    SL_TRY(sl_team_gather(t->team, &mine, sizeof mine, &gathered, error));
+    SL_TRY(sl_ranks_gather(t->ranks, &mine, sizeof mine, &gathered, error));
     const uint64_t *all = gathered;
     *hash = all[0];
-    for (int rank = 1; rank < t->team->place.size; rank++)
+    for (int rank = 1; rank < t->ranks->place.size; rank++)
         *hash = sl_seed_with(*hash, all[rank]);
-    if (t->team->nccl)
+    if (t->ranks->nccl)
         *hash = sl_seed_with(*hash, 0);
     return SL_OK;
 }
@@ -196,14 +196,15 @@ static sl_status open_engine(sl_training *t, bool on_cpu, sl_error *error) {
     sl_job job;
     SL_TRY(make_job(t, on_cpu, &job, error));
     sl_status status = sl_engine_open(&t->engine, &job, t->log, error);
-    int ranks = sharers(t, on_cpu);
-    if (status == SL_ERROR_BUDGET && ranks > 1 && !t->resources.budget)
-        sl_error_append(error, "\nThe host's %d ranks split %s; fewer would each have more.", ranks,
-                        job.resources.budget ? "the run's recorded budget" : "its memory");
+    int rank_count = sharers(t, on_cpu);
+    if (status == SL_ERROR_BUDGET && rank_count > 1 && !t->devices.budget)
+        sl_error_append(error, "\nThe host's %d ranks split %s; fewer would each have more.",
+                        rank_count,
+                        job.devices.budget ? "the run's recorded budget" : "its memory");
     SL_TRY(status);
     SL_TRY(sl_ranks_report(t, error));
     sl_text table = {0};
-    sl_plan_describe(&t->engine.planner, t->engine.backend.name, &table);
+    sl_plan_report_text(&t->engine.planner, t->engine.backend.name, &table);
     sl_note(t->log, "%s", sl_text_string(&table));
     sl_text_free(&table);
     return SL_OK;
@@ -212,7 +213,7 @@ static sl_status open_engine(sl_training *t, bool on_cpu, sl_error *error) {
 static sl_status resume(sl_training *t, sl_error *error) {
     sl_optimizer *optimizer = &t->engine.optimizer;
     if (optimizer->moment_count)
-        SL_TRY(sl_moments_load(optimizer, sl_path_join(t->folder.last.text, MOMENTS).text, error));
+        SL_TRY(sl_load_moments(optimizer, sl_path_join(t->folder.last.text, MOMENTS).text, error));
     optimizer->updates = t->state.updates;
     if (!t->state.on_cpu && t->engine.backend.traits.precision == SL_PRECISION_FP16) {
         optimizer->loss_scale = t->state.loss_scale;
@@ -225,7 +226,7 @@ static void report_resumption(const sl_training *t, uint64_t arithmetic) {
     const char *cause = NULL;
     if (t->state.arithmetic != arithmetic)
         cause = "another device, thread count, number of ranks or memory settings";
-    else if (t->team->nccl)
+    else if (t->ranks->nccl)
         cause = "sums in the order that NCCL chooses";
     if (cause)
         sl_note(t->log,
@@ -238,32 +239,32 @@ static void report_resumption(const sl_training *t, uint64_t arithmetic) {
 
 static sl_status load(sl_training *t, sl_error *error) {
     sl_backend *backend = &t->engine.backend;
-    SL_TRY(sl_weights_load(t->engine.model, &t->blueprint, t->log, error));
-    sl_blueprint_release_files(&t->blueprint);
+    SL_TRY(sl_load_weights(t->engine.model, &t->spec, t->log, error));
+    sl_model_spec_release_files(&t->spec);
     sl_backend_begin(backend);
     sl_optimizer_reset(&t->engine.optimizer);
     SL_TRY(sl_backend_finish(backend, error));
     if (t->folder.recovering)
         SL_TRY(resume(t, error));
-    SL_TRY(sl_ranks_check_weights(t, error));
+    SL_TRY(sl_rank_checks_weights(t, error));
     uint64_t arithmetic;
-    SL_TRY(arithmetic_of_team(t, &arithmetic, error));
+    SL_TRY(arithmetic_of_ranks(t, &arithmetic, error));
     if (t->folder.recovering)
         report_resumption(t, arithmetic);
-    int64_t ranks = sharers(t, backend->traits.on_host);
+    int64_t rank_count = sharers(t, backend->traits.on_host);
     t->state.train_data = t->train.fingerprint;
     t->state.dev_data = t->dev.fingerprint;
     t->state.arithmetic = arithmetic;
-    t->state.budget = ranks * sl_min(t->lowest_budget, INT64_MAX / ranks);
-    t->state.threads = ranks * backend->traits.threads;
+    t->state.budget = rank_count * sl_min(t->lowest_budget, INT64_MAX / rank_count);
+    t->state.threads = rank_count * backend->traits.threads;
     t->state.on_cpu = backend->traits.on_host;
     return SL_OK;
 }
 
 /* The CPU's budget, as far as it is known before the job is planned. */
 static int64_t budget_to_read_in(const sl_training *t) {
-    if (t->resources.budget)
-        return t->resources.budget;
+    if (t->devices.budget)
+        return t->devices.budget;
     if (t->folder.recovering && t->state.on_cpu && t->state.budget)
         return t->state.budget / sharers(t, true);
     return sl_less_margin(sl_available_bytes() + sl_resident_bytes());
@@ -272,18 +273,18 @@ static int64_t budget_to_read_in(const sl_training *t) {
 sl_status sl_training_prepare(sl_training *t, const sl_training_request *request, const sl_log *log,
                               sl_error *error) {
     start(t, request, log);
-    SL_TRY(sl_ranks_check_request(t, request, false, error));
+    SL_TRY(sl_rank_checks_request(t, request, false, error));
     SL_TRY(inspect_folder(t, request, error));
     bool recovering = t->folder.recovering;
     if (recovering)
         SL_TRY(read_state(t, request->config, error));
     t->state.config = *request->config;
-    SL_TRY(open_blueprint(t, request, recovering ? t->folder.last.text : request->init, error));
+    SL_TRY(open_spec(t, request, recovering ? t->folder.last.text : request->init, error));
     sl_cards cards;
-    SL_TRY(sl_choose_cards(t->resources, NULL, &cards, error));
+    SL_TRY(sl_choose_cards(t->devices, NULL, &cards, error));
     bool on_cpu = cards.first == cards.last;
     SL_TRY(read_data(t, request, on_cpu ? budget_to_read_in(t) : 0, error));
-    SL_TRY(sl_ranks_check_data(t, error));
+    SL_TRY(sl_rank_checks_data(t, error));
     if (recovering)
         SL_TRY(check_data(t, request->config, error));
     if (sl_training_is_over(t))
@@ -293,7 +294,7 @@ sl_status sl_training_prepare(sl_training *t, const sl_training_request *request
     SL_TRY(open_engine(t, on_cpu, error));
     SL_TRY(load(t, error));
     /* Every rank has loaded by now, so --force may move the files that --init named. */
-    return sl_team_leads(t->team) ? sl_run_folder_claim(&t->folder, log, error) : SL_OK;
+    return sl_is_rank_zero(t->ranks) ? sl_run_folder_claim(&t->folder, log, error) : SL_OK;
 }
 
 static sl_status write_checkpoint(sl_training *t, const char *folder, sl_error *error) {
@@ -302,7 +303,7 @@ static sl_status write_checkpoint(sl_training *t, const char *folder, sl_error *
     t->state.loss_scale = optimizer->loss_scale;
     t->state.steps_at_scale = optimizer->steps_at_scale;
     if (optimizer->moment_count)
-        SL_TRY(sl_moments_save(optimizer, sl_path_join(folder, MOMENTS).text, error));
+        SL_TRY(sl_save_moments(optimizer, sl_path_join(folder, MOMENTS).text, error));
     return sl_run_state_write(folder, &t->state, error);
 }
 
@@ -311,7 +312,7 @@ static sl_status save_folder(sl_training *t, const char *path, bool as_checkpoin
     sl_path staging;
     sl_status status = sl_checkpoint_begin(path, &staging, error);
     if (status == SL_OK)
-        status = sl_model_folder_write(staging.text, t->engine.model, &t->blueprint, error);
+        status = sl_model_folder_write(staging.text, t->engine.model, &t->spec, error);
     if (status == SL_OK && as_checkpoint)
         status = write_checkpoint(t, staging.text, error);
     status = sl_checkpoint_finish(path, status, error);
@@ -322,7 +323,7 @@ static sl_status save_folder(sl_training *t, const char *path, bool as_checkpoin
 }
 
 sl_status sl_training_save(sl_training *t, bool is_best, sl_error *error) {
-    if (!sl_team_leads(t->team))
+    if (!sl_is_rank_zero(t->ranks))
         return SL_OK;
     if (is_best || !t->state.best_epoch)
         SL_TRY(save_folder(t, t->folder.best.text, false, error));
@@ -333,6 +334,6 @@ void sl_training_close(sl_training *t) {
     sl_engine_close(&t->engine);
     sl_dataset_free(&t->train);
     sl_dataset_free(&t->dev);
-    sl_blueprint_close(&t->blueprint);
+    sl_model_spec_close(&t->spec);
     sl_run_folder_close(&t->folder);
 }

@@ -1,5 +1,5 @@
-/* A training run. training.c prepares and saves it; training_loop.c takes its steps.
- * With several ranks, each makes the same calls, and concludes the team afterwards. */
+/* A training run. setup.c prepares and saves it; loop.c takes its steps.
+ * With several ranks, each makes the same calls, and sl_ranks_finish afterwards. */
 #ifndef SL_TRAIN_SETUP_H
 #define SL_TRAIN_SETUP_H
 
@@ -17,15 +17,15 @@ typedef struct {
     const char *from; /* the data's form, or NULL */
     const char *folder;
     sl_run_mode mode;
-    sl_resources resources;
-    sl_team *team; /* NULL for one process */
+    sl_device_options devices;
+    sl_ranks *ranks; /* NULL for one process */
 } sl_training_request;
 
 typedef struct {
     const sl_log *log;
-    sl_team *team, alone;
-    sl_resources resources; /* with this rank's device */
-    sl_blueprint blueprint;
+    sl_ranks *ranks, alone;
+    sl_device_options devices; /* with this rank's device */
+    sl_model_spec spec;
     sl_dataset train, dev;
     sl_engine engine;
     sl_run_folder folder;

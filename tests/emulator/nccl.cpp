@@ -58,7 +58,7 @@ bool trouble_is(const char *kind) {
 struct ncclComm {
     int rank, size, card;
     Board *board;
-    int64_t meetings = 0;
+    int64_t collectives = 0;
     std::set<size_t> counts = {};
     std::vector<void *> buffers = {};
     cudaStream_t stuck = nullptr, summing = nullptr;
@@ -82,12 +82,12 @@ struct ncclComm {
     }
 
     void arrive() {
-        meetings++;
+        collectives++;
         board->arrivals++;
     }
 
     bool all_have_arrived() const {
-        return board->arrivals >= meetings * size;
+        return board->arrivals >= collectives * size;
     }
 
     bool take(size_t bytes) {
@@ -152,7 +152,7 @@ ncclResult_t ncclAllReduce(const void *in, void *out, size_t count, ncclDataType
         return complain("NCCL was called before its last call had ended"), ncclInvalidArgument;
     if (comm->counts.insert(count).second && !comm->take(250 * MIB))
         return ncclUnhandledCudaError;
-    if (trouble_is("lost") && comm->meetings > 200) { /* a few steps into the run */
+    if (trouble_is("lost") && comm->collectives > 200) { /* a few steps into the run */
         (comm->stuck = stream)->stuck = true;
         return ncclSuccess;
     }

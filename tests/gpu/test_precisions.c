@@ -31,7 +31,7 @@ typedef struct {
     rig *rig;
     sl_weights *stages;
     int64_t document;
-    sl_outcome outcome;
+    sl_pass_output output;
 } comparison;
 
 static void check_error(const char *what, double error, double scale, double roundoffs) {
@@ -52,47 +52,47 @@ static void check_stage(comparison *c, const char *name, const float *found, dou
 /* Whatever was kept must have the highest of the scores that were found. Returns whether those are
  * the reference's spans. */
 static bool check_kept_spans(comparison *c) {
-    const sl_outcome *outcome = &c->outcome;
+    const sl_pass_output *output = &c->output;
     stage spans = stage_read(c->stages, c->document, "spans");
     stage kept = stage_read(c->stages, c->document, "kept_spans");
-    assert_int_equal(kept.count, 2 * outcome->kept_count);
+    assert_int_equal(kept.count, 2 * output->kept_count);
     float lowest_kept = INFINITY, highest_dropped = -INFINITY;
     int64_t next = 0, agreeing = 0;
     for (int64_t i = 0; i < spans.count / 2; i++) {
         const float *span = &spans.values[2 * i];
-        if (next == outcome->kept_count || outcome->kept[next][SL_SPAN_START] != span[0] ||
-            outcome->kept[next][SL_SPAN_END] != span[1]) {
-            highest_dropped = fmaxf(highest_dropped, outcome->candidate_scores[i]);
+        if (next == output->kept_count || output->kept[next][SL_SPAN_START] != span[0] ||
+            output->kept[next][SL_SPAN_END] != span[1]) {
+            highest_dropped = fmaxf(highest_dropped, output->candidate_scores[i]);
             continue;
         }
-        lowest_kept = fminf(lowest_kept, outcome->candidate_scores[i]);
+        lowest_kept = fminf(lowest_kept, output->candidate_scores[i]);
         agreeing += kept.values[2 * next] == span[0] && kept.values[2 * next + 1] == span[1];
         next++;
     }
-    assert_int_equal(next, outcome->kept_count);
+    assert_int_equal(next, output->kept_count);
     assert_true(lowest_kept >= highest_dropped);
     free(spans.values);
     free(kept.values);
-    return agreeing == outcome->kept_count;
+    return agreeing == output->kept_count;
 }
 
 /* Returns whether the antecedents are the reference's, and if so compares their scores. */
 static bool check_pairs(comparison *c) {
-    const sl_outcome *outcome = &c->outcome;
+    const sl_pass_output *output = &c->output;
     stage antecedents = stage_read(c->stages, c->document, "antecedents");
     stage scores = stage_read(c->stages, c->document, "scores");
-    int64_t limit = c->rig->blueprint.config.model.max_antecedents;
-    int64_t slots = antecedents.count / outcome->kept_count, matched = 0;
-    int64_t pairs = sl_pairs_before(outcome->kept_count, limit);
+    int64_t limit = c->rig->spec.config.model.max_antecedents;
+    int64_t slots = antecedents.count / output->kept_count, matched = 0;
+    int64_t pairs = sl_pairs_before(output->kept_count, limit);
     double error = 0, scale = 1;
     for (int64_t p = 0; p < pairs; p++) {
-        int64_t i = outcome->pairs[p][SL_PAIR_ANAPHOR];
-        assert_true(isfinite(outcome->scores[p]));
+        int64_t i = output->pairs[p][SL_PAIR_ANAPHOR];
+        assert_true(isfinite(output->scores[p]));
         for (int64_t slot = 0; slot < slots; slot++) {
-            if (antecedents.values[i * slots + slot] != outcome->pairs[p][SL_PAIR_ANTECEDENT])
+            if (antecedents.values[i * slots + slot] != output->pairs[p][SL_PAIR_ANTECEDENT])
                 continue;
             float expected = scores.values[i * (slots + 1) + 1 + slot];
-            error = fmax(error, fabsf(outcome->scores[p] - expected));
+            error = fmax(error, fabsf(output->scores[p] - expected));
             scale = fmax(scale, fabsf(expected));
             matched++;
         }
@@ -108,7 +108,7 @@ static bool check_pairs(comparison *c) {
 static void check_loss_and_gradient(comparison *c) {
     const sl_model *model = c->rig->engine.model;
     stage loss = stage_read(c->stages, c->document, "loss");
-    check_error("loss", fabsf(c->outcome.loss - *loss.values), 1 + *loss.values, LOSS_ROUNDOFFS);
+    check_error("loss", fabsf(c->output.loss - *loss.values), 1 + *loss.values, LOSS_ROUNDOFFS);
     free(loss.values);
     double errors = 0, squares = 0;
     for (int64_t n = 0; n < model->named_count; n++) {
@@ -129,17 +129,17 @@ static bool check_document(comparison *c) {
     sl_error error;
     sl_pass pass = rig_pass(c->rig, c->document);
     int64_t floats = pass.example->words * pass.model->architecture.hidden;
-    assert_ok(sl_outcome_create(&c->outcome, pass.example, &pass.model->config, &error));
-    c->outcome.word_vectors = sl_allocate(floats, sizeof(float));
-    c->outcome.candidate_scores = sl_allocate(pass.example->candidate_count, sizeof(float));
+    assert_ok(sl_pass_output_create(&c->output, pass.example, &pass.model->config, &error));
+    c->output.word_vectors = sl_allocate(floats, sizeof(float));
+    c->output.candidate_scores = sl_allocate(pass.example->candidate_count, sizeof(float));
     rig_zero_gradients(c->rig);
-    rig_run(c->rig, &pass, &c->outcome);
-    check_stage(c, "word_vectors", c->outcome.word_vectors, VECTOR_ROUNDOFFS);
-    check_stage(c, "mention_scores", c->outcome.candidate_scores, MENTION_ROUNDOFFS);
+    rig_run(c->rig, &pass, &c->output);
+    check_stage(c, "word_vectors", c->output.word_vectors, VECTOR_ROUNDOFFS);
+    check_stage(c, "mention_scores", c->output.candidate_scores, MENTION_ROUNDOFFS);
     bool same_choices = check_kept_spans(c) && check_pairs(c);
     if (same_choices)
         check_loss_and_gradient(c);
-    sl_outcome_free(&c->outcome);
+    sl_pass_output_free(&c->output);
     return same_choices;
 }
 
@@ -167,12 +167,12 @@ TEST(training_stays_close) {
         double errors = 0, losses = 0;
         for (int64_t step = 0; step < count; step++) {
             sl_pass pass = rig_pass(r, step % r->data.count);
-            sl_outcome outcome = {0};
-            rig_run(r, &pass, &outcome);
+            sl_pass_output output = {0};
+            rig_run(r, &pass, &output);
             double loss = json_number_value(json_object_get(json_array_get(steps, step), "loss"));
-            errors += fabs(outcome.loss - loss);
+            errors += fabs(output.loss - loss);
             losses += loss;
-            double norm = rig_update(r, sl_scheduled_rates(&r->blueprint.config, step + 1, count));
+            double norm = rig_update(r, sl_scheduled_rates(&r->spec.config, step + 1, count));
             assert_true(isfinite(norm));
         }
         check_error("training losses", errors, losses, TRAINING_SHARE / roundoff);

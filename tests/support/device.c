@@ -14,7 +14,7 @@ sl_path reference_path(const char *reference, const char *name) {
     return sl_path_format(FIXTURES "reference/%s/%s", reference, name);
 }
 
-static void open_blueprint(rig *r, rig_options options) {
+static void open_spec(rig *r, rig_options options) {
     sl_error error;
     sl_config config;
     sl_path path = reference_path(options.reference, "allennlp_config.json");
@@ -25,10 +25,10 @@ static void open_blueprint(rig *r, rig_options options) {
     assert_ok(sl_config_load(&config, path.text, NULL, assignments, NULL, &error));
     sl_path precision = sl_path_format("precision=%s", variable_or("TEST_PRECISION", "fp32"));
     assert_ok(sl_config_assign(&config, precision.text, &error));
-    assert_ok(sl_blueprint_open_config(&r->blueprint, &config, path.text,
-                                       options.untrained ? NULL : archive.text, NULL, &error));
-    r->blueprint.architecture.hidden_dropout = options.encoder_dropout;
-    r->blueprint.architecture.attention_dropout = options.encoder_dropout;
+    assert_ok(sl_model_spec_open_config(&r->spec, &config, path.text,
+                                        options.untrained ? NULL : archive.text, NULL, &error));
+    r->spec.architecture.hidden_dropout = options.encoder_dropout;
+    r->spec.architecture.attention_dropout = options.encoder_dropout;
 }
 
 rig *rig_open(rig_options options) {
@@ -36,18 +36,18 @@ rig *rig_open(rig_options options) {
     rig *r = calloc(1, sizeof *r);
     if (!r)
         fail_with("out of memory");
-    open_blueprint(r, options);
+    open_spec(r, options);
     sl_path documents = reference_path(options.reference, "docs.jsonl");
     assert_ok(sl_dataset_read(&r->data, options.data ? options.data : documents.text,
-                              (sl_read_options){0}, true, 0, &r->blueprint, &error));
-    sl_job job = {.blueprint = &r->blueprint,
-                  .resources.threads = options.threads ? options.threads : 1,
+                              (sl_read_options){0}, true, 0, &r->spec, &error));
+    sl_job job = {.spec = &r->spec,
+                  .devices.threads = options.threads ? options.threads : 1,
                   .training = true,
                   .list_documents = sl_dataset_plan,
                   .context = &r->data};
-    assert_ok(sl_parse_device(variable_or("TEST_DEVICE", "cpu"), &job.resources, &error));
+    assert_ok(sl_parse_device(variable_or("TEST_DEVICE", "cpu"), &job.devices, &error));
     assert_ok(sl_engine_open(&r->engine, &job, NULL, &error));
-    assert_ok(sl_weights_load(r->engine.model, &r->blueprint, NULL, &error));
+    assert_ok(sl_load_weights(r->engine.model, &r->spec, NULL, &error));
     sl_backend_begin(&r->engine.backend);
     sl_optimizer_reset(&r->engine.optimizer);
     assert_ok(sl_backend_finish(&r->engine.backend, &error));
@@ -57,7 +57,7 @@ rig *rig_open(rig_options options) {
 void rig_close(rig *r) {
     sl_engine_close(&r->engine);
     sl_dataset_free(&r->data);
-    sl_blueprint_close(&r->blueprint);
+    sl_model_spec_close(&r->spec);
     free(r);
 }
 
@@ -84,17 +84,17 @@ static void reserve_poisoned(rig *r, int64_t bytes) {
     backend->step.peak = (sl_mark){0};
 }
 
-void rig_run(rig *r, const sl_pass *pass, sl_outcome *outcome) {
+void rig_run(rig *r, const sl_pass *pass, sl_pass_output *output) {
     sl_error error;
     sl_backend *backend = &r->engine.backend, *counting = &r->engine.planner.counting;
     sl_pass planned = *pass;
     planned.model = r->engine.planner.model;
-    counting->step = sl_arena_imaginary();
-    sl_pass_run(&planned, (sl_outcome[SL_MOST_PACKED]){{0}});
+    counting->step = sl_arena_unbounded();
+    sl_pass_run(&planned, (sl_pass_output[SL_MOST_PACKED]){{0}});
     reserve_poisoned(r, counting->step.peak.bytes);
 
     sl_backend_begin(backend);
-    sl_pass_run(pass, outcome);
+    sl_pass_run(pass, output);
     assert_ok(sl_backend_finish(backend, &error));
     assert_int_equal(backend->step.top.bytes, 0);
     assert_memory_equal(&backend->lasting.peak, &counting->lasting.peak, sizeof(sl_mark));

@@ -18,7 +18,7 @@ typedef struct {
 } rig_options;
 
 typedef struct {
-    sl_blueprint blueprint;
+    sl_model_spec spec;
     sl_dataset data;
     sl_engine engine;
 } rig;
@@ -34,7 +34,7 @@ sl_pass rig_pass(const rig *r, int64_t document);
 
 /* Runs a pass in an arena that is full of NaNs and exactly as large as the counting back end says,
  * and asserts that it uses all of it. */
-void rig_run(rig *r, const sl_pass *pass, sl_outcome *outcome);
+void rig_run(rig *r, const sl_pass *pass, sl_pass_output *output);
 
 /* Updates the weights, and returns the gradient's norm. */
 double rig_update(rig *r, sl_rates rates);

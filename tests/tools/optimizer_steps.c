@@ -9,7 +9,7 @@
 #include "train/setup.h"
 
 static sl_status save_gradients(const sl_model *model, const char *path, sl_error *error) {
-    sl_slot *slots = sl_allocate(model->named_count, sizeof *slots);
+    sl_tensor_slot *slots = sl_allocate(model->named_count, sizeof *slots);
     if (!slots)
         return sl_out_of_memory(error);
     int64_t count = 0;
@@ -17,10 +17,10 @@ static sl_status save_gradients(const sl_model *model, const char *path, sl_erro
         const sl_named_parameter *named = &model->named[i];
         if (!named->parameter.gradient.data)
             continue;
-        slots[count] = (sl_slot){.rank = named->rank, .tensor = named->parameter.gradient};
+        slots[count] = (sl_tensor_slot){.rank = named->rank, .tensor = named->parameter.gradient};
         snprintf(slots[count++].name, sizeof slots->name, "%s", named->name);
     }
-    sl_status status = sl_slots_save(model->backend, slots, count, path, error);
+    sl_status status = sl_tensor_io_save(model->backend, slots, count, path, error);
     free(slots);
     return status;
 }
@@ -36,7 +36,7 @@ static sl_status take_step(sl_training *training, const char *folder, int step, 
                            .training = true,
                            .seed = (uint64_t)step,
                            .gradient_scale = 1},
-                &(sl_outcome){0});
+                &(sl_pass_output){0});
     SL_TRY(sl_backend_finish(&engine->backend, error));
     sl_path gradients = sl_path_format("%s/gradients-%d", folder, step);
     SL_TRY(save_gradients(engine->model, gradients.text, error));
@@ -47,7 +47,7 @@ static sl_status take_step(sl_training *training, const char *folder, int step, 
     SL_TRY(sl_backend_finish(&engine->backend, error));
     printf("%.17g %.17g %.17g\n", rates.learning_rate, rates.encoder_learning_rate, norm);
     sl_path weights = sl_path_format("%s/weights-%d", folder, step);
-    return sl_weights_save(engine->model, true, weights.text, error);
+    return sl_save_weights(engine->model, true, weights.text, error);
 }
 
 static sl_status run(const char *path, const char *folder, int steps, sl_assignments assignments,
@@ -58,11 +58,11 @@ static sl_status run(const char *path, const char *folder, int steps, sl_assignm
                                    .config_path = path,
                                    .folder = folder,
                                    .mode = SL_RUN_NEW,
-                                   .resources.device = SL_DEVICE_CPU};
+                                   .devices.device = SL_DEVICE_CPU};
     sl_training training;
     sl_status status;
     SL_CHECK(sl_training_prepare(&training, &request, NULL, error));
-    SL_CHECK(sl_weights_save(training.engine.model, true, sl_path_join(folder, "weights-0").text,
+    SL_CHECK(sl_save_weights(training.engine.model, true, sl_path_join(folder, "weights-0").text,
                              error));
     for (int step = 1; step <= steps; step++)
         SL_CHECK(take_step(&training, folder, step, steps, error));

@@ -19,7 +19,7 @@
 #include "predict/files.h"
 
 typedef struct {
-    sl_blueprint blueprint;
+    sl_model_spec spec;
     sl_engine engine;
     const char *planned;
 } loaded;
@@ -32,28 +32,28 @@ typedef struct {
     int64_t documents, words, pieces, mentions;
 } task;
 
-static sl_status put_in_resolver(void *resolver, sl_document *document, sl_error *error) {
-    sl_status status = sl_resolver_put(resolver, *document, error);
+static sl_status put_in_resolver(void *predictor, sl_document *document, sl_error *error) {
+    sl_status status = sl_predictor_put(predictor, *document, error);
     *document = (sl_document){0};
     return status;
 }
 
-static sl_status resolve(sl_resolver *resolver, const char *path, sl_error *error) {
-    resolver->frees_documents = true;
-    sl_status status = sl_read_each(path, (sl_read_options){0}, put_in_resolver, resolver, error);
+static sl_status resolve(sl_predictor *predictor, const char *path, sl_error *error) {
+    predictor->frees_documents = true;
+    sl_status status = sl_read_each(path, (sl_read_options){0}, put_in_resolver, predictor, error);
     sl_error later;
-    sl_status flushed = sl_resolver_flush(resolver, status == SL_OK ? error : &later);
+    sl_status flushed = sl_predictor_flush(predictor, status == SL_OK ? error : &later);
     return status == SL_OK ? flushed : status;
 }
 
 static sl_status plan_documents(void *context, sl_planner *planner, sl_error *error) {
     loaded *model = context;
-    sl_resolver resolver = {.blueprint = &model->blueprint, .planner = planner};
-    return resolve(&resolver, model->planned, error);
+    sl_predictor predictor = {.spec = &model->spec, .planner = planner};
+    return resolve(&predictor, model->planned, error);
 }
 
-static sl_status write_clusters(void *context, sl_document *document,
-                                const sl_prediction *prediction, sl_error *error) {
+static sl_status write_clusters(void *context, sl_document *document, const sl_decoded *prediction,
+                                sl_error *error) {
     task *t = context;
     t->documents++;
     t->words += document->word_count;
@@ -63,17 +63,17 @@ static sl_status write_clusters(void *context, sl_document *document,
 }
 
 static sl_status predict(task *t, const char *path, sl_error *error) {
-    sl_resolver resolver = {.blueprint = &t->model->blueprint,
-                            .planner = &t->model->engine.planner,
-                            .engine = &t->model->engine,
-                            .consume = write_clusters,
-                            .context = t};
+    sl_predictor predictor = {.spec = &t->model->spec,
+                              .planner = &t->model->engine.planner,
+                              .engine = &t->model->engine,
+                              .consume = write_clusters,
+                              .context = t};
     sl_path written = sl_path_format("%s.clusters", path);
     double started = sl_seconds();
     sl_outputs outputs = sl_outputs_of(written.text, NULL);
     static const char *const no_inputs[] = {NULL};
     SL_TRY(sl_writer_open(&t->writer, "jsonl", &outputs, no_inputs, NULL, error));
-    sl_status status = resolve(&resolver, path, error);
+    sl_status status = resolve(&predictor, path, error);
     t->seconds = sl_seconds() - started;
     return sl_writer_finish(t->writer, status, error);
 }
@@ -110,15 +110,15 @@ static void list_segments(json_t *segments, const sl_example *example) {
 
 static sl_status encode_windows(void *context, sl_document *document, sl_error *error) {
     task *t = context;
-    const sl_blueprint *blueprint = &t->model->blueprint;
-    int64_t window = blueprint->config.prediction.window_words;
+    const sl_model_spec *spec = &t->model->spec;
+    int64_t window = spec->config.prediction.window_words;
     int32_t words = document->word_count;
     sl_status status = SL_OK;
     for (int32_t first = 0, last; status == SL_OK && first < words; first = last) {
         last = window && words > window ? sl_part_end(document, first, words, window) : words;
         sl_example example;
-        SL_TRY(sl_example_create(&example, document, first, last, blueprint->tokenizer,
-                                 &blueprint->config, error));
+        SL_TRY(sl_example_create(&example, document, first, last, spec->tokenizer, &spec->config,
+                                 error));
         if (t->segments)
             list_segments(t->segments, &example);
         else
@@ -158,33 +158,31 @@ static sl_status answer(loaded *model, char *request, sl_error *error) {
     return status;
 }
 
-static sl_status open_blueprint(sl_blueprint *blueprint, const char *path,
-                                sl_assignments assignments, sl_error *error) {
+static sl_status open_spec(sl_model_spec *spec, const char *path, sl_assignments assignments,
+                           sl_error *error) {
     if (sl_names_model(path))
-        return sl_blueprint_open_model(blueprint, path, assignments, NULL, error);
+        return sl_model_spec_open_model(spec, path, assignments, NULL, error);
     sl_config config;
     SL_TRY(sl_config_load(&config, path, NULL, assignments, NULL, error));
-    return sl_blueprint_open_config(blueprint, &config, path, NULL, NULL, error);
+    return sl_model_spec_open_config(spec, &config, path, NULL, NULL, error);
 }
 
 static sl_status run(int count, const char *const *words, sl_error *error) {
     loaded model = {.planned = words[2]};
-    sl_job job = {
-        .blueprint = &model.blueprint,
-        .resources = {.device = SL_DEVICE_CPU, .threads = (int)strtol(words[3], NULL, 10)},
-        .list_documents = plan_documents,
-        .context = &model};
+    sl_job job = {.spec = &model.spec,
+                  .devices = {.device = SL_DEVICE_CPU, .threads = (int)strtol(words[3], NULL, 10)},
+                  .list_documents = plan_documents,
+                  .context = &model};
     char request[4096];
     sl_status status;
-    SL_CHECK(
-        open_blueprint(&model.blueprint, words[1], (sl_assignments){words + 4, count - 4}, error));
+    SL_CHECK(open_spec(&model.spec, words[1], (sl_assignments){words + 4, count - 4}, error));
     SL_CHECK(sl_engine_open(&model.engine, &job, NULL, error));
-    SL_CHECK(sl_load_to_predict(&model.engine, &model.blueprint, NULL, error));
+    SL_CHECK(sl_load_to_predict(&model.engine, &model.spec, NULL, error));
     while (fgets(request, sizeof request, stdin))
         SL_CHECK(answer(&model, request, error));
 done:
     sl_engine_close(&model.engine);
-    sl_blueprint_close(&model.blueprint);
+    sl_model_spec_close(&model.spec);
     return status;
 }
 

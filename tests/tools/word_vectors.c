@@ -9,19 +9,19 @@
 
 static sl_status write_vectors(sl_engine *engine, const sl_entry *entry, sl_error *error) {
     int64_t count = entry->example.words * engine->model->architecture.hidden;
-    sl_outcome outcome;
+    sl_pass_output output;
     sl_status status;
-    SL_CHECK(sl_outcome_create(&outcome, &entry->example, &engine->model->config, error));
-    if (!(outcome.word_vectors = sl_allocate(count, sizeof(float))))
+    SL_CHECK(sl_pass_output_create(&output, &entry->example, &engine->model->config, error));
+    if (!(output.word_vectors = sl_allocate(count, sizeof(float))))
         SL_CHECK(sl_out_of_memory(error));
     sl_pass pass = {.model = engine->model, .example = &entry->example, .tiling = entry->tiling};
     sl_backend_begin(&engine->backend);
-    sl_pass_run(&pass, &outcome);
+    sl_pass_run(&pass, &output);
     SL_CHECK(sl_backend_finish(&engine->backend, error));
-    if (fwrite(outcome.word_vectors, sizeof(float), (size_t)count, stdout) != (size_t)count)
+    if (fwrite(output.word_vectors, sizeof(float), (size_t)count, stdout) != (size_t)count)
         status = sl_fail(error, "cannot write to standard output");
 done:
-    sl_outcome_free(&outcome);
+    sl_pass_output_free(&output);
     return status;
 }
 
@@ -37,25 +37,24 @@ static sl_status run(const char *encoder, const char *documents, sl_error *error
     sl_config_defaults(&config);
     config.encoder.name = sl_path_format("%s", encoder);
     config.model.projection = config.model.hidden_size = 8; /* the head is not looked at */
-    sl_blueprint blueprint;
+    sl_model_spec spec;
     sl_dataset dataset = {0};
     sl_engine engine = {0};
-    sl_job job = {.blueprint = &blueprint,
-                  .resources.device = SL_DEVICE_CPU,
+    sl_job job = {.spec = &spec,
+                  .devices.device = SL_DEVICE_CPU,
                   .list_documents = plan_documents,
                   .context = &dataset};
     sl_status status;
-    SL_CHECK(sl_blueprint_open_config(&blueprint, &config, documents, NULL, NULL, error));
-    SL_CHECK(
-        sl_dataset_read(&dataset, documents, (sl_read_options){0}, true, 0, &blueprint, error));
+    SL_CHECK(sl_model_spec_open_config(&spec, &config, documents, NULL, NULL, error));
+    SL_CHECK(sl_dataset_read(&dataset, documents, (sl_read_options){0}, true, 0, &spec, error));
     SL_CHECK(sl_engine_open(&engine, &job, NULL, error));
-    SL_CHECK(sl_weights_load(engine.model, &blueprint, NULL, error));
+    SL_CHECK(sl_load_weights(engine.model, &spec, NULL, error));
     for (int64_t i = 0; i < dataset.count; i++)
         SL_CHECK(write_vectors(&engine, &dataset.entries[i], error));
 done:
     sl_engine_close(&engine);
     sl_dataset_free(&dataset);
-    sl_blueprint_close(&blueprint);
+    sl_model_spec_close(&spec);
     return status;
 }
 

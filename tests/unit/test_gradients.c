@@ -20,10 +20,10 @@ static double loss_at(rig *r, sl_tensor tensor, const float *weights, const floa
     rig_upload(r, tensor, moved);
     free(moved);
     sl_pass pass = rig_pass(r, DOCUMENT);
-    sl_outcome outcome = {0};
+    sl_pass_output output = {0};
     pass.tiling = tiling;
-    rig_run(r, &pass, &outcome);
-    return outcome.loss;
+    rig_run(r, &pass, &output);
+    return output.loss;
 }
 
 /* A unit vector between the gradient and a random one, so that a term that is missing from the
@@ -75,10 +75,10 @@ static int64_t check(rig_options options) {
     sl_pass pass = rig_pass(r, DOCUMENT);
     pass.tiling = tiling;
     if (model->adapter_rank) { /* half of a new adapter is zero, which hides the other's gradient */
-        rig_run(r, &pass, &(sl_outcome){0});
+        rig_run(r, &pass, &(sl_pass_output){0});
         rig_update(r, (sl_rates){0, 0.02});
     }
-    rig_run(r, &pass, &(sl_outcome){0});
+    rig_run(r, &pass, &(sl_pass_output){0});
     float **gradients = sl_allocate(model->named_count, sizeof *gradients);
     for (int64_t i = 0; i < model->named_count; i++)
         if (model->named[i].parameter.gradient.data)
@@ -161,7 +161,7 @@ TEST(with_adapters) {
 TEST(the_check_notices_a_gradient_that_is_three_percent_off) {
     rig *r = rig_open((rig_options){.reference = "coarse_to_fine"});
     sl_pass pass = rig_pass(r, DOCUMENT);
-    rig_run(r, &pass, &(sl_outcome){0});
+    rig_run(r, &pass, &(sl_pass_output){0});
     const sl_named_parameter *named = &r->engine.model->named[0];
     float *gradient = rig_download(r, named->parameter.gradient);
     assert_true(slope_agrees(r, named, gradient));

@@ -7,34 +7,34 @@
 #include "predict/decode.h"
 #include "tests/support/device.h"
 
-static sl_outcome predict(rig *r, int64_t document) {
+static sl_pass_output predict(rig *r, int64_t document) {
     sl_error error;
     sl_pass pass = rig_pass(r, document);
-    sl_outcome outcome;
+    sl_pass_output output;
     pass.training = false;
     pass.tiling.span_tile = 37;
     pass.tiling.pair_tile = 29;
-    assert_ok(sl_outcome_create(&outcome, pass.example, &pass.model->config, &error));
-    outcome.candidate_scores = sl_allocate(pass.example->candidate_count, sizeof(float));
-    rig_run(r, &pass, &outcome);
-    return outcome;
+    assert_ok(sl_pass_output_create(&output, pass.example, &pass.model->config, &error));
+    output.candidate_scores = sl_allocate(pass.example->candidate_count, sizeof(float));
+    rig_run(r, &pass, &output);
+    return output;
 }
 
-static sl_prediction prediction_of(const sl_outcome *outcome, const sl_config *config) {
+static sl_decoded prediction_of(const sl_pass_output *output, const sl_config *config) {
     sl_error error;
-    sl_prediction prediction;
-    assert_ok(sl_prediction_create(&prediction, outcome->kept_count, config->model.max_antecedents,
-                                   &error));
-    sl_prediction_add(&prediction, 0, outcome, NULL, config);
+    sl_decoded prediction;
+    assert_ok(
+        sl_decode_create(&prediction, output->kept_count, config->model.max_antecedents, &error));
+    sl_decode_add(&prediction, 0, output, NULL, config);
     return prediction;
 }
 
-static sl_clusters clusters_of(const sl_outcome *outcome, const sl_config *config) {
+static sl_clusters clusters_of(const sl_pass_output *output, const sl_config *config) {
     sl_error error;
     sl_clusters clusters = {0};
-    sl_prediction prediction = prediction_of(outcome, config);
-    assert_ok(sl_prediction_clusters(&prediction, &clusters, &error));
-    sl_prediction_free(&prediction);
+    sl_decoded prediction = prediction_of(output, config);
+    assert_ok(sl_decode_clusters(&prediction, &clusters, &error));
+    sl_decode_free(&prediction);
     return clusters;
 }
 
@@ -44,24 +44,24 @@ TEST(ties_go_to_the_earlier_span_the_nearer_antecedent_and_no_link) {
     float *zeros = sl_allocate(all.columns, sizeof(float));
     rig_upload(r, all, zeros);
     free(zeros);
-    sl_outcome outcome = predict(r, 0);
+    sl_pass_output output = predict(r, 0);
     int32_t first[36][SL_SPAN_COLUMNS];
-    assert_int_equal(outcome.kept_count, 36);
+    assert_int_equal(output.kept_count, 36);
     sl_example_list_candidates(&r->data.entries[0].example, 0, 36, first);
-    assert_memory_equal(outcome.kept, first, sizeof first);
+    assert_memory_equal(output.kept, first, sizeof first);
     for (int slot = 0; slot < 8; slot++)
-        assert_int_equal(outcome.pairs[sl_pairs_before(20, 8) + slot][SL_PAIR_ANTECEDENT],
+        assert_int_equal(output.pairs[sl_pairs_before(20, 8) + slot][SL_PAIR_ANTECEDENT],
                          19 - slot);
-    sl_config config = r->blueprint.config;
-    assert_int_equal(clusters_of(&outcome, &config).count, 0);
+    sl_config config = r->spec.config;
+    assert_int_equal(clusters_of(&output, &config).count, 0);
 
     config.prediction.link_threshold = -1;
-    sl_prediction prediction = prediction_of(&outcome, &config);
+    sl_decoded prediction = prediction_of(&output, &config);
     sl_links links = prediction.links;
     assert_int_equal(links.chosen[0], -1);
     assert_int_equal(links.antecedents[20 * links.slots + links.chosen[20]], 19);
-    sl_prediction_free(&prediction);
-    sl_outcome_free(&outcome);
+    sl_decode_free(&prediction);
+    sl_pass_output_free(&output);
     rig_close(r);
 }
 
@@ -88,10 +88,10 @@ TEST(dropout_keeps_its_share_and_neighbours_are_independent) {
 
 static float training_loss(rig *r, uint64_t seed) {
     sl_pass pass = rig_pass(r, 3);
-    sl_outcome outcome = {0};
+    sl_pass_output output = {0};
     pass.seed = seed;
-    rig_run(r, &pass, &outcome);
-    return outcome.loss;
+    rig_run(r, &pass, &output);
+    return output.loss;
 }
 
 TEST(each_dropout_acts_in_training_by_the_seed_and_never_in_prediction) {
@@ -102,9 +102,9 @@ TEST(each_dropout_acts_in_training_by_the_seed_and_never_in_prediction) {
                                         .encoder_dropout = sites[i] ? 0 : 0.1});
         assert_true(training_loss(r, 1) == training_loss(r, 1));
         assert_true(fabsf(training_loss(r, 1) - training_loss(r, 2)) > 1e-3);
-        sl_outcome outcome = predict(r, 3);
-        assert_near("the loss without dropout", outcome.loss, 1.4726484, 5e-5);
-        sl_outcome_free(&outcome);
+        sl_pass_output output = predict(r, 3);
+        assert_near("the loss without dropout", output.loss, 1.4726484, 5e-5);
+        sl_pass_output_free(&output);
         rig_close(r);
     }
 }
@@ -122,13 +122,13 @@ TEST(odd_documents_give_finite_losses_and_gradients) {
     static const int64_t kept[] = {2, 2, 0, 1, 0};
     assert_int_equal(r->data.count, SL_COUNT(kept));
     for (int64_t d = 0; d < SL_COUNT(kept); d++) {
-        sl_outcome outcome = predict(r, d);
+        sl_pass_output output = predict(r, d);
         sl_pass pass = rig_pass(r, d);
-        assert_int_equal(outcome.kept_count, kept[d]);
-        rig_run(r, &pass, &outcome);
-        assert_true(kept[d] > 1 ? isfinite(outcome.loss) : outcome.loss == 0);
+        assert_int_equal(output.kept_count, kept[d]);
+        rig_run(r, &pass, &output);
+        assert_true(kept[d] > 1 ? isfinite(output.loss) : output.loss == 0);
         assert_true(isfinite(rig_update(r, (sl_rates){1e-3, 1e-3})));
-        sl_outcome_free(&outcome);
+        sl_pass_output_free(&output);
     }
     rig_close(r);
 }
@@ -146,25 +146,25 @@ TEST(gold_clusters_that_share_a_span_are_merged) {
 TEST(the_mention_loss_is_the_summed_cross_entropy) {
     rig *r = rig_open((rig_options){.reference = "coarse_to_fine",
                                     .settings = SETTINGS("model.mention_loss=0.25")});
-    sl_outcome outcome = predict(r, 0);
+    sl_pass_output output = predict(r, 0);
     double expected = 21.0371857; /* the links' loss */
     for (int64_t c = 0; c < r->data.entries[0].example.candidate_count; c++) {
         int32_t span[1][SL_SPAN_COLUMNS];
         sl_example_list_candidates(&r->data.entries[0].example, c, 1, span);
-        double probability = 1 / (1 + exp(-(double)outcome.candidate_scores[c]));
+        double probability = 1 / (1 + exp(-(double)output.candidate_scores[c]));
         expected -= 0.25 * log(span[0][SL_SPAN_CLUSTER] >= 0 ? probability : 1 - probability);
     }
-    assert_near("the loss", outcome.loss, expected, 2e-5 * expected);
-    sl_outcome_free(&outcome);
+    assert_near("the loss", output.loss, expected, 2e-5 * expected);
+    sl_pass_output_free(&output);
     rig_close(r);
 }
 
 TEST(the_threshold_removes_spans_before_distances_are_taken) {
     rig *r = rig_open((rig_options){.reference = "distance"});
-    sl_outcome all = predict(r, 0);
+    sl_pass_output all = predict(r, 0);
     float threshold = all.mention_scores[5];
     r->engine.model->config.prediction.mention_threshold = threshold;
-    sl_outcome fewer = predict(r, 0);
+    sl_pass_output fewer = predict(r, 0);
     int64_t count = 0;
     for (int64_t i = 0; i < all.kept_count; i++)
         if (all.mention_scores[i] > threshold)
@@ -172,8 +172,8 @@ TEST(the_threshold_removes_spans_before_distances_are_taken) {
     assert_in_range(count, 2, all.kept_count - 1);
     assert_int_equal(fewer.kept_count, count);
     assert_memory_equal(fewer.pairs[0], ((int32_t[]){1, 0, 1}), sizeof fewer.pairs[0]);
-    sl_outcome_free(&all);
-    sl_outcome_free(&fewer);
+    sl_pass_output_free(&all);
+    sl_pass_output_free(&fewer);
     rig_close(r);
 }
 
@@ -181,9 +181,9 @@ TEST(singletons_and_confidences_follow_the_scores) {
     int32_t kept[][SL_SPAN_COLUMNS] = {{0, 0}, {1, 1}, {2, 2}, {3, 3}};
     int32_t pairs[][SL_PAIR_COLUMNS] = {{1, 0}, {2, 1}, {2, 0}, {3, 2}, {3, 1}};
     float mention[] = {-1, 2, -1, 0}, scores[] = {-50, 0, logf(6), -1, -1};
-    sl_outcome outcome = {0, 4, kept, mention, pairs, .scores = scores};
+    sl_pass_output output = {0, 4, kept, mention, pairs, .scores = scores};
     sl_config config = {.model = {.max_antecedents = 2, .singletons = true}};
-    sl_clusters clusters = clusters_of(&outcome, &config);
+    sl_clusters clusters = clusters_of(&output, &config);
     assert_int_equal(clusters.count, 2);
     assert_int_equal(clusters.mention_count, 3);
     assert_int_equal(clusters.mentions[1].start, 2);
@@ -191,7 +191,7 @@ TEST(singletons_and_confidences_follow_the_scores) {
     assert_int_equal(clusters.mentions[2].start, 1);
     sl_clusters_free(&clusters);
     config.model.singletons = false;
-    clusters = clusters_of(&outcome, &config);
+    clusters = clusters_of(&output, &config);
     assert_int_equal(clusters.count, 1);
     sl_clusters_free(&clusters);
 }
@@ -202,16 +202,16 @@ TEST(pairs_know_whether_their_speakers_are_the_same) {
                                     .untrained = true,
                                     .data = FIXTURES "two_speakers.jsonl"});
     const int32_t *speakers = r->data.entries[1].example.speakers;
-    sl_outcome outcome = predict(r, 1);
-    int64_t same = 0, count = sl_pairs_before(outcome.kept_count, 70);
+    sl_pass_output output = predict(r, 1);
+    int64_t same = 0, count = sl_pairs_before(output.kept_count, 70);
     for (int64_t p = 0; p < count; p++) {
-        const int32_t *pair = outcome.pairs[p];
-        bool expected = speakers[outcome.kept[pair[0]][0]] == speakers[outcome.kept[pair[1]][0]];
+        const int32_t *pair = output.pairs[p];
+        bool expected = speakers[output.kept[pair[0]][0]] == speakers[output.kept[pair[1]][0]];
         assert_int_equal(pair[SL_PAIR_FEATURE] / SL_DISTANCE_BUCKETS, expected);
         same += expected;
     }
     assert_in_range(same, 1, count - 1);
-    sl_outcome_free(&outcome);
+    sl_pass_output_free(&output);
     rig_close(r);
 }
 

@@ -79,16 +79,16 @@ TEST(planned_and_real_peaks_are_equal_to_the_byte) {
     for (int trial = 0; trial < 30; trial++) {
         rig *r = random_rig(&random);
         sl_pass pass = rig_pass(r, between(&random, 0, r->data.count - 1));
-        sl_outcome outcome;
-        assert_ok(sl_outcome_create(&outcome, pass.example, &pass.model->config, &error));
+        sl_pass_output output;
+        assert_ok(sl_pass_output_create(&output, pass.example, &pass.model->config, &error));
         for (int training = 0; training < 2; training++) {
             pass.training = training;
             pass.tiling = random_tiling(&random);
-            rig_run(r, &pass, &outcome);
-            assert_true(isfinite(outcome.loss));
+            rig_run(r, &pass, &output);
+            assert_true(isfinite(output.loss));
         }
         assert_true(isfinite(rig_update(r, (sl_rates){1e-3, 1e-3})));
-        sl_outcome_free(&outcome);
+        sl_pass_output_free(&output);
         rig_close(r);
     }
 }
@@ -104,12 +104,12 @@ static void train(double losses[STEPS], sl_random *random, int threads, const ch
                                     .threads = threads});
     for (int step = 0; step < STEPS; step++) {
         sl_pass pass = rig_pass(r, step % r->data.count);
-        sl_outcome outcome = {0};
+        sl_pass_output output = {0};
         pass.seed = (uint64_t)step;
         pass.tiling = random ? random_tiling(random) : pass.tiling;
-        rig_run(r, &pass, &outcome);
+        rig_run(r, &pass, &output);
         rig_update(r, (sl_rates){3e-3, 5e-4});
-        losses[step] = outcome.loss;
+        losses[step] = output.loss;
     }
     rig_close(r);
 }
@@ -134,7 +134,7 @@ TEST(a_step_that_outgrows_its_arena_stops_with_an_error) {
     sl_pass pass = rig_pass(r, 0);
     assert_ok(sl_backend_reserve_step(backend, 20000, &error));
     sl_backend_begin(backend);
-    sl_pass_run(&pass, &(sl_outcome){0});
+    sl_pass_run(&pass, &(sl_pass_output){0});
     assert_fails_with(sl_backend_finish(backend, &error), "more memory than was planned");
     rig_close(r);
 }
@@ -159,7 +159,7 @@ static verdict plan_large(int64_t budget, bool training, const char *setting, sl
     sl_example example;
     verdict found;
     assert_ok(sl_planner_open(&planner, terms, &error));
-    assert_ok(sl_example_imagine(&example, 3000, 1.2, &config, &error));
+    assert_ok(sl_example_synthetic(&example, 3000, 1.2, &config, &error));
     sl_task task = training ? SL_TRAIN : SL_PREDICT;
     assert_ok(sl_planner_add(&planner, &example, task, 0, &found.tiling, &error));
     sl_mark peak = sl_planner_peak(&planner);
@@ -170,7 +170,7 @@ static verdict plan_large(int64_t budget, bool training, const char *setting, sl
         peak.bytes -= peak.parts[purpose];
     assert_int_equal(peak.bytes, 0);
     if (refusal)
-        assert_int_equal(sl_plan_refuse(&planner, refusal), SL_ERROR_BUDGET);
+        assert_int_equal(sl_refuse_with_advice(&planner, refusal), SL_ERROR_BUDGET);
     sl_example_free(&example);
     sl_planner_close(&planner);
     return found;
@@ -258,7 +258,7 @@ TEST(main_memory_that_a_later_document_takes_counts_against_earlier_ones) {
     assert_true(planner.fits);
     assert_ok(sl_planner_add(&planner, &nothing, SL_PREDICT, 1001, &tiling, &error));
     assert_false(planner.fits);
-    assert_string_equal(sl_plan_subject(&planner)->shape.name, large->name);
+    assert_string_equal(sl_plan_report_subject(&planner)->shape.name, large->name);
     sl_planner_close(&planner);
     rig_close(r);
 }

@@ -154,15 +154,15 @@ TEST(decoding_does_not_depend_on_where_a_block_ends) {
                  {{utf16, sizeof utf16 - 1}, "a\u00e9\U0001F642\u2019"}};
     for (int i = 0; i < SL_COUNT(cases); i++) {
         sl_error error;
-        sl_decoder decoder = {0};
+        sl_transcoder decoder = {0};
         sl_text text = {0};
         sl_slice block = {cases[i].raw.bytes, 0};
         for (int64_t given = 1; given <= cases[i].raw.length; given++) {
             block.length++;
-            assert_ok(sl_decode(&decoder, &block, given == cases[i].raw.length, &text, &error));
+            assert_ok(sl_transcode(&decoder, &block, given == cases[i].raw.length, &text, &error));
         }
         assert_string_equal(text.data, cases[i].wanted);
-        sl_decoder_close(&decoder);
+        sl_transcoder_close(&decoder);
         sl_text_free(&text);
     }
 }

@@ -36,27 +36,27 @@ static void check_integers(sl_weights *stages, int64_t document, const char *nam
     free(expected.values);
 }
 
-static void check_pairs(sl_weights *stages, int64_t document, const sl_outcome *outcome,
+static void check_pairs(sl_weights *stages, int64_t document, const sl_pass_output *output,
                         int64_t limit) {
     stage antecedents = stage_read(stages, document, "antecedents");
     stage scores = stage_read(stages, document, "scores");
-    int64_t slots = antecedents.count / outcome->kept_count, matched = 0;
-    for (int64_t i = 0; i < outcome->kept_count; i++) {
+    int64_t slots = antecedents.count / output->kept_count, matched = 0;
+    for (int64_t i = 0; i < output->kept_count; i++) {
         for (int64_t slot = 0; slot < slots; slot++) {
             int32_t j = (int32_t)antecedents.values[i * slots + slot];
             int64_t p = sl_pairs_before(i, limit), last = sl_pairs_before(i + 1, limit);
             if (j < 0)
                 continue;
-            while (p < last && outcome->pairs[p][SL_PAIR_ANTECEDENT] != j)
+            while (p < last && output->pairs[p][SL_PAIR_ANTECEDENT] != j)
                 p++;
             assert_true(p < last);
-            assert_int_equal(outcome->pairs[p][SL_PAIR_ANAPHOR], i);
-            assert_near("a pair's score", outcome->scores[p],
+            assert_int_equal(output->pairs[p][SL_PAIR_ANAPHOR], i);
+            assert_near("a pair's score", output->scores[p],
                         scores.values[i * (slots + 1) + 1 + slot], 1e-4);
             matched++;
         }
     }
-    assert_int_equal(matched, sl_pairs_before(outcome->kept_count, limit));
+    assert_int_equal(matched, sl_pairs_before(output->kept_count, limit));
     free(antecedents.values);
     free(scores.values);
 }
@@ -66,19 +66,19 @@ static void check_forward(rig *r, sl_weights *stages, int64_t document, const sl
     const sl_example *example = pass->example;
     const sl_config *config = &pass->model->config;
     int64_t floats = example->words * pass->model->architecture.hidden;
-    sl_outcome outcome;
-    assert_ok(sl_outcome_create(&outcome, example, config, &error));
-    outcome.word_vectors = sl_allocate(floats, sizeof(float));
-    outcome.candidate_scores = sl_allocate(example->candidate_count, sizeof(float));
-    rig_run(r, pass, &outcome);
-    check_floats(stages, document, "word_vectors", outcome.word_vectors, floats, 2e-5);
-    check_floats(stages, document, "mention_scores", outcome.candidate_scores,
+    sl_pass_output output;
+    assert_ok(sl_pass_output_create(&output, example, config, &error));
+    output.word_vectors = sl_allocate(floats, sizeof(float));
+    output.candidate_scores = sl_allocate(example->candidate_count, sizeof(float));
+    rig_run(r, pass, &output);
+    check_floats(stages, document, "word_vectors", output.word_vectors, floats, 2e-5);
+    check_floats(stages, document, "mention_scores", output.candidate_scores,
                  example->candidate_count, 4e-5);
-    check_integers(stages, document, "kept_spans", outcome.kept, outcome.kept_count, 2,
+    check_integers(stages, document, "kept_spans", output.kept, output.kept_count, 2,
                    SL_SPAN_COLUMNS);
-    check_pairs(stages, document, &outcome, config->model.max_antecedents);
-    check_floats(stages, document, "loss", &outcome.loss, 1, loss_tolerance(outcome.loss));
-    sl_outcome_free(&outcome);
+    check_pairs(stages, document, &output, config->model.max_antecedents);
+    check_floats(stages, document, "loss", &output.loss, 1, loss_tolerance(output.loss));
+    sl_pass_output_free(&output);
 }
 
 static void check_gradients(rig *r, sl_weights *stages, int64_t document) {
@@ -150,20 +150,20 @@ static void check_training(const char *reference, sl_tiling tiling, const char *
     const json_t *steps = json_object_get(expected, "training");
     rig *r = rig_open(
         (rig_options){.reference = reference, .settings = (const char *[]){setting, NULL}});
-    int64_t count = r->blueprint.config.training.epochs * r->data.count;
+    int64_t count = r->spec.config.training.epochs * r->data.count;
     assert_int_equal(json_array_size(steps), count);
     for (int64_t step = 0; step < count; step++) {
         const json_t *line = json_array_get(steps, (size_t)step);
-        sl_rates rates = sl_scheduled_rates(&r->blueprint.config, step + 1, count);
+        sl_rates rates = sl_scheduled_rates(&r->spec.config, step + 1, count);
         assert_near("the rate", rates.learning_rate, number_at(line, "learning_rate"), 1e-15);
         assert_near("the encoder's rate", rates.encoder_learning_rate,
                     number_at(line, "encoder_learning_rate"), 1e-15);
         sl_pass pass = rig_pass(r, step % r->data.count);
-        sl_outcome outcome = {0};
+        sl_pass_output output = {0};
         pass.tiling = tiling;
-        rig_run(r, &pass, &outcome);
+        rig_run(r, &pass, &output);
         double loss = number_at(line, "loss");
-        assert_near("a step's loss", outcome.loss, loss, loss_tolerance(loss));
+        assert_near("a step's loss", output.loss, loss, loss_tolerance(loss));
         rig_update(r, rates);
     }
     rig_close(r);

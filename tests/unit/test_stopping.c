@@ -13,7 +13,7 @@ static bool should_stop(void *context) {
     return ++t->questions > t->stop_from;
 }
 
-static sl_status add_loss(void *context, sl_document *document, const sl_prediction *prediction,
+static sl_status add_loss(void *context, sl_document *document, const sl_decoded *prediction,
                           sl_error *error) {
     (void)document, (void)error;
     ((trial *)context)->loss += prediction->loss;
@@ -23,14 +23,13 @@ static sl_status add_loss(void *context, sl_document *document, const sl_predict
 static sl_status predict(rig *r, const sl_document *document, trial *t) {
     sl_error error;
     sl_log log = {.should_stop = should_stop, .context = t};
-    sl_resolver resolver = {&r->blueprint, &r->engine.planner, &r->engine, add_loss, t,
-                            .log = &log};
+    sl_predictor predictor = {&r->spec, &r->engine.planner, &r->engine, add_loss, t, .log = &log};
     r->engine.backend.log = &log;
-    sl_status status = sl_resolver_put(&resolver, *document, &error);
+    sl_status status = sl_predictor_put(&predictor, *document, &error);
     if (status == SL_OK)
-        status = sl_resolver_put(&resolver, *document, &error);
+        status = sl_predictor_put(&predictor, *document, &error);
     if (status == SL_OK)
-        status = sl_resolver_flush(&resolver, &error);
+        status = sl_predictor_flush(&predictor, &error);
     r->engine.backend.log = NULL;
     return status;
 }

@@ -156,8 +156,8 @@ TEST(a_checkpoint_is_not_given_up) {
 }
 
 static sl_status read_config(const char *folder, sl_error *error) {
-    static sl_blueprint blueprint;
-    return sl_model_folder_read(folder, &blueprint, NULL, error);
+    static sl_model_spec spec;
+    return sl_model_folder_read(folder, &spec, NULL, error);
 }
 
 TEST(a_config_is_not_blamed) {

@@ -3,53 +3,55 @@
 #include "predict/entity_memory.h"
 #include "tests/support/device.h"
 
-static sl_outcome outcome_for(const sl_pass *pass, const sl_example *example) {
+static sl_pass_output outcome_for(const sl_pass *pass, const sl_example *example) {
     sl_error error;
-    sl_outcome outcome;
+    sl_pass_output output;
     const sl_config *config = &pass->model->config;
-    assert_ok(sl_outcome_create(&outcome, example, config, &error));
-    assert_ok(sl_outcome_extend(&outcome, example, config, pass->model->span_width, &error));
-    return outcome;
+    assert_ok(sl_pass_output_create(&output, example, config, &error));
+    assert_ok(sl_pass_output_extend(&output, example, config, pass->model->span_width, &error));
+    return output;
 }
 
-/* Recalls the window's own first span, so that each recalled pair has a twin in the window. */
-static void check_recall(rig_options options) {
+/* Remembers the window's own first span, so that each remembered pair has a twin in the window. */
+static void check_cross_window(rig_options options) {
     enum { SLOT = 5 };
     rig *r = rig_open(options);
     int64_t width = r->engine.model->span_width;
-    sl_recall recall = {.vectors = sl_allocate(SL_RECALLED * width, sizeof(float)),
-                        .projected = sl_allocate(SL_RECALLED * width, sizeof(float))};
+    sl_earlier_mentions earlier = {
+        .vectors = sl_allocate(SL_EARLIER_MENTIONS * width, sizeof(float)),
+        .projected = sl_allocate(SL_EARLIER_MENTIONS * width, sizeof(float))};
     sl_pass pass = rig_pass(r, 1);
     pass.training = false;
     pass.tiling.pair_tile = 300;
-    pass.recall = &recall;
-    sl_outcome outcome = outcome_for(&pass, pass.example);
-    rig_run(r, &pass, &outcome);
+    pass.earlier = &earlier;
+    sl_pass_output output = outcome_for(&pass, pass.example);
+    rig_run(r, &pass, &output);
 
-    recall.count = SLOT + 1;
-    recall.scores[SLOT] = outcome.mention_scores[0];
-    recall.speakers[SLOT] = sl_speaker_of(pass.example, outcome.kept[0][SL_SPAN_START]);
-    memcpy(recall.vectors + SLOT * width, outcome.vectors, sizeof(float) * (size_t)width);
+    earlier.count = SLOT + 1;
+    earlier.scores[SLOT] = output.mention_scores[0];
+    earlier.speakers[SLOT] = sl_speaker_of(pass.example, output.kept[0][SL_SPAN_START]);
+    memcpy(earlier.vectors + SLOT * width, output.vectors, sizeof(float) * (size_t)width);
     if (pass.model->config.model.coarse_to_fine)
-        memcpy(recall.projected + SLOT * width, outcome.projected, sizeof(float) * (size_t)width);
-    rig_run(r, &pass, &outcome);
-    assert_in_range(outcome.kept_count, 10, 100);
-    for (int64_t i = 1; i < outcome.kept_count; i++) {
+        memcpy(earlier.projected + SLOT * width, output.projected, sizeof(float) * (size_t)width);
+    rig_run(r, &pass, &output);
+    assert_in_range(output.kept_count, 10, 100);
+    for (int64_t i = 1; i < output.kept_count; i++) {
         int64_t twin = sl_pairs_before(i + 1, 100) - 1;
-        assert_int_equal(outcome.pairs[twin][SL_PAIR_ANTECEDENT], 0);
-        assert_near("a recalled pair's score", outcome.recall_scores[i * SL_RECALLED + SLOT],
-                    outcome.scores[twin], 2e-5);
+        assert_int_equal(output.pairs[twin][SL_PAIR_ANTECEDENT], 0);
+        assert_near("a recalled pair's score",
+                    output.earlier_scores[i * SL_EARLIER_MENTIONS + SLOT], output.scores[twin],
+                    2e-5);
     }
-    sl_outcome_free(&outcome);
-    free(recall.vectors);
-    free(recall.projected);
+    sl_pass_output_free(&output);
+    free(earlier.vectors);
+    free(earlier.projected);
     rig_close(r);
 }
 
-TEST(a_recalled_mention_scores_as_it_would_in_the_window) {
-    check_recall((rig_options){.reference = "coarse_to_fine",
-                               .settings = SETTINGS("model.max_antecedents=100")});
-    check_recall(
+TEST(an_earlier_windows_mention_scores_as_it_would_in_this_one) {
+    check_cross_window((rig_options){.reference = "coarse_to_fine",
+                                     .settings = SETTINGS("model.max_antecedents=100")});
+    check_cross_window(
         (rig_options){.reference = "distance",
                       .settings = SETTINGS("model.max_antecedents=100", "model.speakers=true"),
                       .untrained = true,
@@ -61,7 +63,7 @@ TEST(packed_documents_get_what_they_get_alone) {
     sl_error error;
     rig *r = rig_open((rig_options){.reference = "coarse_to_fine"});
     sl_example members[COUNT], joined;
-    sl_outcome packed[COUNT];
+    sl_pass_output packed[COUNT];
     sl_pass pack = {r->engine.model,
                     &joined,
                     {5, 50, 40, SL_RECOMPUTE_NONE, false, 0},
@@ -76,7 +78,7 @@ TEST(packed_documents_get_what_they_get_alone) {
     for (int d = 0; d < COUNT; d++) {
         sl_pass pass = rig_pass(r, d);
         pass.training = false;
-        sl_outcome alone = outcome_for(&pass, pass.example);
+        sl_pass_output alone = outcome_for(&pass, pass.example);
         rig_run(r, &pass, &alone);
         int64_t pairs = sl_pairs_before(alone.kept_count, pass.model->config.model.max_antecedents);
         assert_int_equal(packed[d].kept_count, alone.kept_count);
@@ -84,8 +86,8 @@ TEST(packed_documents_get_what_they_get_alone) {
                             sizeof *alone.kept * (size_t)alone.kept_count);
         assert_all_near("scores", packed[d].scores, alone.scores, pairs, 2e-5);
         assert_near("the loss", packed[d].loss, alone.loss, 5e-5);
-        sl_outcome_free(&alone);
-        sl_outcome_free(&packed[d]);
+        sl_pass_output_free(&alone);
+        sl_pass_output_free(&packed[d]);
     }
     sl_example_free(&joined);
     rig_close(r);
@@ -106,10 +108,10 @@ static sl_document story(void) {
     return (sl_document){.word_count = WORDS, .word_bytes = bytes, .word_offsets = offsets};
 }
 
-static bool recalls(const sl_recall *recall, int32_t span) {
-    for (int64_t slot = 0; slot < recall->count; slot++)
-        if (recall->spans[slot] == span)
-            return recall->vectors[slot] == (float)span && recall->scores[slot] == (float)span;
+static bool remembers(const sl_earlier_mentions *earlier, int32_t span) {
+    for (int64_t slot = 0; slot < earlier->count; slot++)
+        if (earlier->spans[slot] == span)
+            return earlier->vectors[slot] == (float)span && earlier->scores[slot] == (float)span;
     return false;
 }
 
@@ -125,17 +127,17 @@ TEST(the_memory_keeps_the_frequent_and_the_recent_by_their_first_named_and_lates
     sl_entity_memory *memory;
     assert_ok(sl_entity_memory_create(&memory, 1, &error));
     for (int32_t first = 0; first < WORDS; first += WINDOW) {
-        sl_prediction so_far = {.links.span_count = first + WINDOW, .mentions = mentions};
-        sl_outcome window = {
+        sl_decoded so_far = {.links.span_count = first + WINDOW, .mentions = mentions};
+        sl_pass_output window = {
             .kept_count = WINDOW, .mention_scores = numbers + first, .vectors = numbers + first};
         assert_ok(
             sl_entity_memory_update(memory, &document, &so_far, &window, &(sl_config){0}, &error));
-        const sl_recall *recall = sl_entity_memory_recall(memory);
-        assert_in_range(recall->count, SL_RECALLED - 2, SL_RECALLED);
-        assert_true(recalls(recall, 0) && recalls(recall, 5) && recalls(recall, 6));
-        assert_false(recalls(recall, 3));
-        assert_true(recalls(recall, first + WINDOW - 1));
-        assert_false(recalls(recall, 100));
+        const sl_earlier_mentions *earlier = sl_entity_memory_mentions(memory);
+        assert_in_range(earlier->count, SL_EARLIER_MENTIONS - 2, SL_EARLIER_MENTIONS);
+        assert_true(remembers(earlier, 0) && remembers(earlier, 5) && remembers(earlier, 6));
+        assert_false(remembers(earlier, 3));
+        assert_true(remembers(earlier, first + WINDOW - 1));
+        assert_false(remembers(earlier, 100));
     }
     sl_entity_memory_free(memory);
 }
@@ -152,7 +154,7 @@ TEST(parts_are_even_and_end_with_sentences_where_they_can) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_recalled_mention_scores_as_it_would_in_the_window),
+        cmocka_unit_test(an_earlier_windows_mention_scores_as_it_would_in_this_one),
         cmocka_unit_test(packed_documents_get_what_they_get_alone),
         cmocka_unit_test(
             the_memory_keeps_the_frequent_and_the_recent_by_their_first_named_and_latest_mentions),

@@ -14,13 +14,13 @@ static sl_status find_label(sl_brackets *brackets, sl_slice label, int32_t *numb
     int32_t known = brackets->labels.count;
     SL_TRY(SL_RESERVE(brackets->innermost, brackets->label_capacity, known + 1, error));
     brackets->innermost[known] = -1;
-    return sl_names_number(&brackets->labels, label, number, error);
+    return sl_string_table_number(&brackets->labels, label, number, error);
 }
 
 sl_status sl_brackets_open(sl_brackets *brackets, sl_input *input, sl_slice label, int32_t word,
                            sl_error *error) {
     int32_t number, mention = (int32_t)input->builder.document.clusters.mention_count;
-    SL_TRY(sl_source_afford_more(input->source, BYTES_A_MENTION, error));
+    SL_TRY(sl_source_reserve_more(input->source, BYTES_A_MENTION, error));
     SL_TRY(find_label(brackets, label, &number, error));
     SL_TRY(SL_RESERVE(brackets->openings, brackets->opening_capacity, mention + 1, error));
     brackets->openings[mention] = (sl_opening){input->line, brackets->innermost[number]};
@@ -46,7 +46,7 @@ sl_status sl_brackets_check(const sl_brackets *brackets, sl_input *input, sl_err
     for (int64_t i = 0; brackets->openings && i < clusters->mention_count; i++) {
         if (clusters->mentions[i].end != STILL_OPEN)
             continue;
-        sl_slice label = sl_names_at(&brackets->labels, clusters->mentions[i].cluster);
+        sl_slice label = sl_string_table_at(&brackets->labels, clusters->mentions[i].cluster);
         input->line = brackets->openings[i].line;
         return sl_fail(
             error, "mention %.*s opens here and is never closed; add \"%.*s)\" to its last word",
@@ -56,7 +56,7 @@ sl_status sl_brackets_check(const sl_brackets *brackets, sl_input *input, sl_err
 }
 
 void sl_brackets_free(sl_brackets *brackets) {
-    sl_names_free(&brackets->labels);
+    sl_string_table_free(&brackets->labels);
     free(brackets->innermost);
     free(brackets->openings);
     *brackets = (sl_brackets){0};

@@ -11,7 +11,7 @@ typedef struct {
 
 /* Start from {0} for each document. Clusters are numbered in the order of their first opening. */
 typedef struct {
-    sl_names labels;
+    sl_string_table labels;
     int32_t *innermost;   /* for each label, its latest open mention, or -1 */
     sl_opening *openings; /* for each mention */
     int64_t label_capacity, opening_capacity;

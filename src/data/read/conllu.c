@@ -171,7 +171,7 @@ static void keep_runs_of_words(const parser *state) {
     for (int64_t i = 0; state->brackets.openings && i < clusters->mention_count; i++) {
         sl_mention mention = clusters->mentions[i];
         int64_t line = state->brackets.openings[i].line;
-        if (strchr(sl_names_at(&state->brackets.labels, mention.cluster).bytes, '[')) {
+        if (strchr(sl_string_table_at(&state->brackets.labels, mention.cluster).bytes, '[')) {
             if (sl_first_warning(input, SL_WARNED_DISCONTINUOUS))
                 sl_warn(input->log,
                         "%s:%" PRId64 ": discontinuous mentions, here and below, keep "

@@ -11,7 +11,7 @@ static void read_strays(const void *context, UConverterToUnicodeArgs *arguments,
                         int32_t length, UConverterCallbackReason reason, UErrorCode *code) {
     if (reason > UCNV_IRREGULAR)
         return;
-    sl_decoder *decoder = (sl_decoder *)context;
+    sl_transcoder *decoder = (sl_transcoder *)context;
     UChar units[U8_MAX_LENGTH + 1];
     decoder->has_strays = true;
     *code = U_ZERO_ERROR;
@@ -19,7 +19,7 @@ static void read_strays(const void *context, UConverterToUnicodeArgs *arguments,
     ucnv_cbToUWriteUChars(arguments, units, length, 0, code);
 }
 
-static sl_status open_converters(sl_decoder *decoder, const char *encoding, sl_error *error) {
+static sl_status open_converters(sl_transcoder *decoder, const char *encoding, sl_error *error) {
     UErrorCode code = U_ZERO_ERROR;
     decoder->from = ucnv_open(encoding, &code);
     decoder->windows_1252 = ucnv_open("windows-1252", &code);
@@ -35,7 +35,7 @@ static sl_status open_converters(sl_decoder *decoder, const char *encoding, sl_e
     return SL_OK;
 }
 
-void sl_decoder_close(sl_decoder *decoder) {
+void sl_transcoder_close(sl_transcoder *decoder) {
     ucnv_close(decoder->from);
     ucnv_close(decoder->windows_1252);
 }
@@ -85,7 +85,7 @@ static bool may_be_chance(sl_slice character, UChar32 before, UChar32 after) {
 }
 
 /* Once a file has been mostly UTF-8, all in it that can be UTF-8 is. */
-static void count_strays(sl_decoder *decoder, sl_slice block) {
+static void count_strays(sl_transcoder *decoder, sl_slice block) {
     for (int32_t at = 0; at < block.length && !decoder->is_utf8;) {
         UChar32 point;
         U8_NEXT(block.bytes, at, (int32_t)block.length, point);
@@ -96,7 +96,7 @@ static void count_strays(sl_decoder *decoder, sl_slice block) {
 }
 
 /* UTF-8 is read as such however many bytes around it are not, unless it may be chance. */
-static UErrorCode convert_narrow(sl_decoder *decoder, sl_slice block, sl_text *text) {
+static UErrorCode convert_narrow(sl_transcoder *decoder, sl_slice block, sl_text *text) {
     int32_t done = 0, length = (int32_t)block.length;
     count_strays(decoder, block);
     for (int32_t at = 0; at < length && decoder->strays && !decoder->is_utf8;) {
@@ -117,7 +117,7 @@ static UErrorCode convert_narrow(sl_decoder *decoder, sl_slice block, sl_text *t
     return convert(decoder->from, sl_slice_from(block, done), true, text);
 }
 
-static sl_status decode_block(sl_decoder *decoder, sl_slice *raw, bool last, sl_text *text,
+static sl_status decode_block(sl_transcoder *decoder, sl_slice *raw, bool last, sl_text *text,
                               sl_error *error) {
     bool narrow = decoder->unit_bytes == 1;
     int32_t length = (int32_t)raw->length;
@@ -165,7 +165,7 @@ static sl_status refuse_other_kinds(sl_slice raw, sl_error *error) {
 
 /* Removes any byte-order mark. Without one, UTF-16 shows in the zero halves of its first two
  * characters. */
-static const char *read_mark(sl_decoder *decoder, sl_slice *raw) {
+static const char *read_mark(sl_transcoder *decoder, sl_slice *raw) {
     UErrorCode code = U_ZERO_ERROR;
     int32_t size;
     const char *first = raw->bytes;
@@ -181,7 +181,8 @@ static const char *read_mark(sl_decoder *decoder, sl_slice *raw) {
     return "UTF-8";
 }
 
-sl_status sl_decode(sl_decoder *decoder, sl_slice *raw, bool last, sl_text *text, sl_error *error) {
+sl_status sl_transcode(sl_transcoder *decoder, sl_slice *raw, bool last, sl_text *text,
+                       sl_error *error) {
     if (!decoder->unit_bytes) {
         if (raw->length < 8 && !last)
             return SL_OK;
@@ -192,9 +193,9 @@ sl_status sl_decode(sl_decoder *decoder, sl_slice *raw, bool last, sl_text *text
 }
 
 void sl_append_as_utf8(sl_text *text, sl_slice raw) {
-    sl_decoder decoder = {0};
+    sl_transcoder decoder = {0};
     sl_error ignored; /* a name holds no NUL, so only memory can run out */
     text->failed |= open_converters(&decoder, "UTF-8", &ignored) != SL_OK ||
                     decode_block(&decoder, &raw, true, text, &ignored) != SL_OK;
-    sl_decoder_close(&decoder);
+    sl_transcoder_close(&decoder);
 }

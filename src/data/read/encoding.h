@@ -17,14 +17,15 @@ typedef struct {
     /* Until it is: */
     int64_t strays, characters; /* that are not UTF-8; and that are, beyond ASCII */
     UChar32 last_point;
-} sl_decoder;
+} sl_transcoder;
 
 /* Appends what it can decode to `text`, without a byte-order mark, and removes that from `raw`.
  * Unless this is the `last` block, a few bytes may stay for the next call. On failure `text` has
  * all that came before the fault. */
-sl_status sl_decode(sl_decoder *decoder, sl_slice *raw, bool last, sl_text *text, sl_error *error);
+sl_status sl_transcode(sl_transcoder *decoder, sl_slice *raw, bool last, sl_text *text,
+                       sl_error *error);
 
-void sl_decoder_close(sl_decoder *decoder);
+void sl_transcoder_close(sl_transcoder *decoder);
 
 /* Appends a file's name, whose bytes may be in any encoding, as valid UTF-8. */
 void sl_append_as_utf8(sl_text *text, sl_slice raw);

@@ -95,7 +95,7 @@ static sl_status measure(sl_input *input, sl_slice *object, bool *closed, sl_err
 
 /* Bounds the memory for jansson's tree, the copies of the text, and the document. The longest
  * string may be raw text. */
-static sl_status afford_parsing(sl_source *source, sl_slice object, sl_error *error) {
+static sl_status reserve_for_parsing(sl_source *source, sl_slice object, sl_error *error) {
     static const uint8_t for_mark[256] = {
         [','] = 64, [':'] = 32, ['"'] = 48, ['['] = 192, ['{'] = 255};
     int64_t bytes = 6 * object.length, longest = 0, length = 0;
@@ -106,7 +106,7 @@ static sl_status afford_parsing(sl_source *source, sl_slice object, sl_error *er
         length = state.in_string ? length + 1 : 0;
         longest = sl_max(longest, length);
     }
-    SL_TRY(sl_source_afford(source, bytes + SL_BYTES_TO_SPLIT * longest, error));
+    SL_TRY(sl_source_reserve(source, bytes + SL_BYTES_TO_SPLIT * longest, error));
     return sl_can_allocate(bytes) ? SL_OK : sl_out_of_memory(error);
 }
 
@@ -138,7 +138,7 @@ sl_status sl_record_read(sl_input *input, sl_record **record, sl_error *error) {
         return SL_OK;
     sl_slice source;
     SL_TRY(measure(input, &source, &closed, error));
-    SL_TRY(afford_parsing(input->source, source, error));
+    SL_TRY(reserve_for_parsing(input->source, source, error));
     json_error_t fault;
     json_t *object;
     SL_TRY(sl_json_parse(source.bytes, source.length,

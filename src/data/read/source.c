@@ -27,7 +27,7 @@ struct sl_source {
     z_stream zip; /* its input is what is left of `stored`, compressed or not */
     uint8_t stored[BLOCK];
 
-    sl_decoder decoder;
+    sl_transcoder decoder;
     char raw[BLOCK];
     int64_t raw_length;
 
@@ -35,7 +35,7 @@ struct sl_source {
     int64_t skipped, line;
     bool after_return, ended;
 
-    int64_t room, afforded, more_bytes;
+    int64_t room, reserved, more_bytes;
     int64_t document_line, document_bytes; /* where it began, and how much of it is skipped */
 
     /* A fault is reported once the text before it is used up. */
@@ -73,7 +73,7 @@ void sl_source_close(sl_source *source) {
         inflateEnd(&source->zip);
     if (source->owns_file)
         close(source->file);
-    sl_decoder_close(&source->decoder);
+    sl_transcoder_close(&source->decoder);
     sl_text_free(&source->text);
     free(source);
 }
@@ -153,7 +153,7 @@ static void decode_block(sl_source *source) {
     sl_slice raw = {source->raw, source->raw_length};
     bool had_strays = source->decoder.has_strays;
     source->faulty |=
-        sl_decode(&source->decoder, &raw, source->ended, text, &source->fault) != SL_OK;
+        sl_transcode(&source->decoder, &raw, source->ended, text, &source->fault) != SL_OK;
     memmove(source->raw, raw.bytes, (size_t)raw.length);
     source->raw_length = raw.length;
     if (source->decoder.has_strays && !had_strays && !source->faulty)
@@ -165,14 +165,14 @@ static void decode_block(sl_source *source) {
 
 void sl_source_begin_document(sl_source *source, int64_t room) {
     source->room = room;
-    source->afforded = source->more_bytes = source->document_bytes = 0;
+    source->reserved = source->more_bytes = source->document_bytes = 0;
     source->document_line = source->line;
 }
 
-sl_status sl_source_afford(sl_source *source, int64_t bytes, sl_error *error) {
+sl_status sl_source_reserve(sl_source *source, int64_t bytes, sl_error *error) {
     if (bytes > NEGLIGIBLE_BYTES)
-        source->afforded = sl_max(source->afforded, bytes);
-    if (!source->room || source->afforded <= source->room)
+        source->reserved = sl_max(source->reserved, bytes);
+    if (!source->room || source->reserved <= source->room)
         return SL_OK;
     return sl_fail_as(SL_ERROR_BUDGET, error,
                       "reading this document may take more than the %s that the budget leaves; "
@@ -180,21 +180,21 @@ sl_status sl_source_afford(sl_source *source, int64_t bytes, sl_error *error) {
                       sl_label_bytes(source->room).text);
 }
 
-sl_status sl_source_afford_more(sl_source *source, int64_t bytes, sl_error *error) {
+sl_status sl_source_reserve_more(sl_source *source, int64_t bytes, sl_error *error) {
     int64_t text = source->document_bytes + source->text.length - source->skipped;
     int64_t lines = source->line - source->document_line;
     source->more_bytes += bytes;
-    return sl_source_afford(source, BYTES_A_BYTE * text + BYTES_A_LINE * lines + source->more_bytes,
-                            error);
+    return sl_source_reserve(
+        source, BYTES_A_BYTE * text + BYTES_A_LINE * lines + source->more_bytes, error);
 }
 
-int64_t sl_source_afforded(const sl_source *source) {
-    return source->afforded;
+int64_t sl_source_reserved(const sl_source *source) {
+    return source->reserved;
 }
 
 sl_status sl_source_peek(sl_source *source, int64_t count, sl_slice *ahead, sl_error *error) {
     while (source->text.length - source->skipped < count && !source->ended && !source->faulty) {
-        SL_TRY(sl_source_afford_more(source, 0, error));
+        SL_TRY(sl_source_reserve_more(source, 0, error));
         decode_block(source);
     }
     *ahead = (sl_slice){sl_text_string(&source->text) + source->skipped,

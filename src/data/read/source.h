@@ -18,13 +18,13 @@ void sl_source_close(sl_source *source);
 void sl_source_begin_document(sl_source *source, int64_t room);
 
 /* Says that reading the document is about to take so many bytes in all. */
-sl_status sl_source_afford(sl_source *source, int64_t bytes, sl_error *error);
+sl_status sl_source_reserve(sl_source *source, int64_t bytes, sl_error *error);
 
 /* Says that it is about to take so many bytes besides those for its text and its lines. */
-sl_status sl_source_afford_more(sl_source *source, int64_t bytes, sl_error *error);
+sl_status sl_source_reserve_more(sl_source *source, int64_t bytes, sl_error *error);
 
-/* The most that was afforded since the document began, or 0 if that is too little to matter. */
-int64_t sl_source_afforded(const sl_source *source);
+/* The most that was reserved since the document began, or 0 if that is too little to matter. */
+int64_t sl_source_reserved(const sl_source *source);
 
 /* Shows all that is read but not yet skipped: at least `count` bytes, unless the input ends first.
  * The view lasts until the next call that reads. */

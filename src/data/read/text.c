@@ -59,7 +59,7 @@ sl_status sl_parse_text(sl_input *input, bool *found, sl_error *error) {
         return sl_fail(error,
                        "the text is longer than the limit of %s; split it into several files",
                        sl_label_bytes(SL_MOST_BYTES).text);
-    SL_TRY(sl_source_afford(input->source, SL_BYTES_TO_SPLIT * text.length, error));
+    SL_TRY(sl_source_reserve(input->source, SL_BYTES_TO_SPLIT * text.length, error));
     *found = true;
     input->first_line = 1;
     if (sl_add_text(&input->builder, text, 0, error) == SL_OK)

@@ -176,12 +176,12 @@ static void find_roles(resolver *state) {
  * is also found in lower case. */
 static sl_status find_common_names(resolver *state, sl_error *error) {
     const sl_document *document = state->document;
-    sl_names words = {0};
+    sl_string_table words = {0};
     sl_text lowered = {0};
     sl_status status = SL_OK;
     int32_t number;
     for (int32_t word = 0; word < document->word_count; word++)
-        SL_CHECK(sl_names_number(&words, sl_word_slice(document, word), &number, error));
+        SL_CHECK(sl_string_table_number(&words, sl_word_slice(document, word), &number, error));
     for (int32_t cluster = 0, known = words.count; cluster < document->clusters.count; cluster++) {
         int32_t word = state->entities[cluster].start;
         if (!state->roles[word].starts_sentence && sl_is_spoken(document, word - 1))
@@ -190,14 +190,15 @@ static sl_status find_common_names(resolver *state, sl_error *error) {
         sl_text_append(&lowered, sl_word(document, word), sl_word_length(document, word));
         change_case(&lowered, 0, false);
         SL_CHECK(lowered.failed ? sl_out_of_memory(error) : SL_OK);
-        SL_CHECK(sl_names_number(&words, (sl_slice){lowered.data, lowered.length}, &number, error));
+        SL_CHECK(sl_string_table_number(&words, (sl_slice){lowered.data, lowered.length}, &number,
+                                        error));
         state->common[cluster] =
             sl_word_is(document, word, determiners) ||
             (number < known && !sl_word_is(document, word, " i will may mark bill rose miss ") &&
              (word == state->entities[cluster].end || !sl_is_capitalized(document, word + 1)));
     }
 done:
-    sl_names_free(&words);
+    sl_string_table_free(&words);
     sl_text_free(&lowered);
     return status;
 }

@@ -99,7 +99,7 @@ static void refine_backward(const sl_pass *pass, const linking *l, const refinem
 }
 
 void sl_links_run(const sl_pass *pass, const sl_kept *kept, const sl_pairs *pairs, sl_tensor loss,
-                  sl_outcome *outcome) {
+                  sl_pass_output *output) {
     int last = (int)pass->model->config.model.inference_order - 1;
     sl_mark mark = sl_pass_mark(pass);
     linking l = {.kept = kept, .pairs = pairs};
@@ -118,12 +118,12 @@ void sl_links_run(const sl_pass *pass, const sl_kept *kept, const sl_pairs *pair
     }
     sweep(pass, &l, last, spans, SCORE_AND_LOSS);
     SL_RUN(pass, column_sums, loss, l.losses, SL_ABSENT);
-    if (outcome->pairs) {
-        SL_RUN(pass, download, outcome->pairs, pairs->list);
-        SL_RUN(pass, download, outcome->scores, l.scores);
+    if (output->pairs) {
+        SL_RUN(pass, download, output->pairs, pairs->list);
+        SL_RUN(pass, download, output->scores, l.scores);
     }
-    if (pass->recall)
-        sl_recall_run(pass, kept, pairs, spans, outcome);
+    if (pass->earlier)
+        sl_cross_window_run(pass, kept, pairs, spans, output);
     for (int order = last - 1; order >= 0 && pass->training; order--) {
         refine_backward(pass, &l, &refinements[order]);
         sweep(pass, &l, order, refinements[order].gate.spans, SCORE_AGAIN);

@@ -151,7 +151,7 @@ static void score_candidates(const sl_pass *pass, const sl_words *words, sl_tens
 }
 
 static void keep_best(const sl_pass *pass, const sl_words *words, sl_kept *kept, sl_tensor loss,
-                      sl_outcome *outcome) {
+                      sl_pass_output *output) {
     sl_mark mark = sl_pass_mark(pass);
     sl_tensor candidates = list_candidates(pass);
     sl_tensor scores = sl_floats(pass, SL_FOR_SPANS, candidates.rows, 1);
@@ -160,27 +160,27 @@ static void keep_best(const sl_pass *pass, const sl_words *words, sl_kept *kept,
     SL_RUN(pass, select_top, chosen, scores);
     SL_RUN(pass, gather, kept->spans, candidates, chosen, SL_ABSENT);
     SL_RUN(pass, gather, kept->scores, scores, chosen, SL_ABSENT);
-    if (outcome->candidate_scores)
-        SL_RUN(pass, download, outcome->candidate_scores, scores);
+    if (output->candidate_scores)
+        SL_RUN(pass, download, output->candidate_scores, scores);
     sl_pass_give_back(pass, mark);
 }
 
 /* The only stage whose size depends on values. A plan assumes that it removes nothing. */
-static void apply_threshold(const sl_pass *pass, sl_kept *kept, sl_outcome *outcome) {
+static void apply_threshold(const sl_pass *pass, sl_kept *kept, sl_pass_output *output) {
     double threshold = pass->model->config.prediction.mention_threshold;
     if (pass->training || isnan(threshold) || !sl_backend_computes(pass->model->backend))
         return;
     int64_t count = 0;
-    for (int64_t i = 0; i < outcome->kept_count; i++) {
-        if (outcome->mention_scores[i] <= threshold)
+    for (int64_t i = 0; i < output->kept_count; i++) {
+        if (output->mention_scores[i] <= threshold)
             continue;
-        memmove(outcome->kept[count], outcome->kept[i], sizeof outcome->kept[i]);
-        outcome->mention_scores[count++] = outcome->mention_scores[i];
+        memmove(output->kept[count], output->kept[i], sizeof output->kept[i]);
+        output->mention_scores[count++] = output->mention_scores[i];
     }
-    outcome->kept_count = count;
+    output->kept_count = count;
     kept->spans.rows = kept->scores.rows = count;
-    SL_RUN(pass, upload, kept->spans, outcome->kept);
-    SL_RUN(pass, upload, kept->scores, outcome->mention_scores);
+    SL_RUN(pass, upload, kept->spans, output->kept);
+    SL_RUN(pass, upload, kept->scores, output->mention_scores);
 }
 
 static sl_span_sum kept_sum(const sl_pass *pass, const sl_words *words, const sl_kept *kept) {
@@ -189,17 +189,17 @@ static sl_span_sum kept_sum(const sl_pass *pass, const sl_words *words, const sl
 }
 
 sl_kept sl_mentions_forward(const sl_pass *pass, const sl_words *words, sl_tensor loss,
-                            sl_outcome *outcome) {
+                            sl_pass_output *output) {
     const sl_model *model = pass->model;
     int64_t count = sl_kept_count(pass->example, &model->config);
     sl_kept kept = {.spans = sl_integers(pass, SL_FOR_SPANS, count, SL_SPAN_COLUMNS)};
     kept.scores = sl_floats(pass, SL_FOR_SPANS, count, 1);
-    keep_best(pass, words, &kept, loss, outcome);
-    if (outcome->kept) {
-        outcome->kept_count = count;
-        SL_RUN(pass, download, outcome->kept, kept.spans);
-        SL_RUN(pass, download, outcome->mention_scores, kept.scores);
-        apply_threshold(pass, &kept, outcome);
+    keep_best(pass, words, &kept, loss, output);
+    if (output->kept) {
+        output->kept_count = count;
+        SL_RUN(pass, download, output->kept, kept.spans);
+        SL_RUN(pass, download, output->mention_scores, kept.scores);
+        apply_threshold(pass, &kept, output);
     }
 
     kept.vectors = sl_floats(pass, SL_FOR_SPANS, kept.spans.rows, model->span_width);

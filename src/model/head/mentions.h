@@ -20,9 +20,9 @@ sl_words sl_words_forward(const sl_pass *pass, sl_tensor vectors, sl_tensor d_ve
 void sl_words_backward(const sl_pass *pass, const sl_words *words);
 
 /* Scores every candidate and keeps the best. It adds the mention loss, if there is one, to `loss`
- * and runs that loss's backward pass. The kept spans and their scores go to the outcome. */
+ * and runs that loss's backward pass. The kept spans and their scores go to the output. */
 sl_kept sl_mentions_forward(const sl_pass *pass, const sl_words *words, sl_tensor loss,
-                            sl_outcome *outcome);
+                            sl_pass_output *output);
 
 /* From the gradients of the kept spans' scores and vectors to the words'. */
 void sl_mentions_backward(const sl_pass *pass, const sl_words *words, const sl_kept *kept);

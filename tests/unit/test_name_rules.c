@@ -44,17 +44,17 @@ static void check_clusters(const char *text, const char *expected) {
             scores[pair] = 3 - (float)back;
         }
     }
-    sl_outcome outcome = {.kept_count = count,
-                          .kept = kept,
-                          .pairs = pairs,
-                          .scores = scores,
-                          .mention_scores = mention_scores};
+    sl_pass_output output = {.kept_count = count,
+                             .kept = kept,
+                             .pairs = pairs,
+                             .scores = scores,
+                             .mention_scores = mention_scores};
     sl_error error;
-    sl_prediction p;
-    assert_ok(sl_prediction_create(&p, count, 2, &error));
-    assert_ok(sl_prediction_anchor_names(&p, &document, &error));
-    sl_prediction_add(&p, 0, &outcome, NULL,
-                      &(sl_config){.model = {.max_antecedents = 2, .mention_loss = 1}});
+    sl_decoded p;
+    assert_ok(sl_decode_create(&p, count, 2, &error));
+    assert_ok(sl_decode_anchor_names(&p, &document, &error));
+    sl_decode_add(&p, 0, &output, NULL,
+                  &(sl_config){.model = {.max_antecedents = 2, .mention_loss = 1}});
     char found[MOST_SPANS + 1] = {0};
     for (int32_t i = 0; i < count; i++) {
         int32_t slot = p.links.chosen[i], linked = slot < 0 ? i : p.links.antecedents[2 * i + slot];
@@ -63,7 +63,7 @@ static void check_clusters(const char *text, const char *expected) {
         found[i] = (char)('0' + p.mentions[i].cluster);
     }
     assert_string_equal(found, expected);
-    sl_prediction_free(&p);
+    sl_decode_free(&p);
 }
 
 TEST(a_wrong_pronoun_does_not_join_two_people) {
@@ -88,14 +88,14 @@ TEST(capitals_alone_make_no_name) {
 }
 
 TEST(the_name_seen_longest_ago_is_forgotten) {
-    static sl_cast cast;
+    static sl_name_rules names;
     sl_name first = {.words = {1}, .count = 1}, second = {.words = {2}, .count = 1};
     for (int32_t i = 1; i <= SL_MOST_NAMES; i++)
-        sl_cast_note(&cast, (sl_name){.words = {(uint64_t)i}, .count = 1}, i, i);
-    sl_cast_note(&cast, first, 5000, 1);
-    sl_cast_note(&cast, (sl_name){.words = {9999}, .count = 1}, 5001, 5001);
-    assert_int_equal(sl_cast_find(&cast, first), 5000);
-    assert_int_equal(sl_cast_find(&cast, second), -1);
+        sl_name_rules_note(&names, (sl_name){.words = {(uint64_t)i}, .count = 1}, i, i);
+    sl_name_rules_note(&names, first, 5000, 1);
+    sl_name_rules_note(&names, (sl_name){.words = {9999}, .count = 1}, 5001, 5001);
+    assert_int_equal(sl_name_rules_find(&names, first), 5000);
+    assert_int_equal(sl_name_rules_find(&names, second), -1);
 }
 
 int main(void) {

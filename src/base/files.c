@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file_names.h"
+
 sl_path sl_path_format(const char *format, ...) {
     sl_path path;
     va_list arguments;
@@ -112,7 +114,7 @@ sl_status sl_output_open(sl_output *output, const char *path, sl_error *error) {
     if (exists && !direct && !realpath(path, output->path.text))
         output->path = sl_path_format("%s", path);
     if (!direct)
-        output->partial = sl_path_format("%s.partial-%ld", output->path.text, (long)getpid());
+        output->partial = sl_path_format("%s" SL_PARTIAL "-%ld", output->path.text, (long)getpid());
     do /* a named pipe waits here for its reader */
         output->stream = fopen(direct ? path : output->partial.text, "wbe");
     while (!output->stream && errno == EINTR);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/file_names.h"
 
 /* "-" is the stream. */
 static struct stat regular_file(const char *path, int stream) {
@@ -77,13 +78,16 @@ bool sl_is_input(const char *path, const char *const *inputs) {
 
 static bool is_partial_result(const char *path, const char *file) {
     const char *name = basename(path), *stem = basename(file);
-    return sl_starts_with(name, stem) && sl_starts_with(name + strlen(stem), ".partial") &&
+    return sl_starts_with(name, stem) && sl_starts_with(name + strlen(stem), SL_PARTIAL) &&
            are_neighbours(path, file);
 }
 
 static bool is_part_of_run(const char *path, const struct stat *run) {
-    static const char *const entries[] = {"@(best|last)?(.old|.partial)", "log.jsonl",
-                                          "previous-+([0-9])"};
+    static const char *const entries[] = {
+        "@(" SL_RUN_BEST "|" SL_RUN_LAST ")?(" SL_REPLACED "|" SL_PARTIAL ")",
+        SL_RUN_PREVIOUS "+([0-9])",
+        SL_RUN_LOG,
+    };
     for (int i = 0; i < SL_COUNT(entries); i++)
         if (fnmatch(entries[i], basename(path), FNM_EXTMATCH) == 0)
             return is_in(path, run);

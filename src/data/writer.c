@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/file_names.h"
 #include "base/files.h"
 #include "data/write/layout.h"
 
@@ -154,7 +155,7 @@ static void keep_partial(sl_writer *writer, sl_error *error) {
         return;
     fclose(file->stream);
     file->stream = NULL;
-    sl_path kept = sl_path_format("%s.partial", file->path.text);
+    sl_path kept = sl_path_format("%s" SL_PARTIAL, file->path.text);
     bool whole = truncate(file->partial.text, writer->whole_bytes) == 0;
     if (sl_is_input(kept.text, writer->inputs) || rename(file->partial.text, kept.text) != 0)
         kept = file->partial;

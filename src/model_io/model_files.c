@@ -1,23 +1,24 @@
 #include "model_io/model_files.h"
 
 #include "base/array.h"
+#include "base/file_names.h"
 
 static const char role[] = "a file of the model";
 
 static sl_status spare_folder(const sl_outputs *outputs, const char *folder, sl_error *error) {
-    static const char *const names[] = {"config.json",
-                                        "checksums.json",
-                                        "model.safetensors",
-                                        "pytorch_model.bin",
-                                        "model.tar.gz",
+    static const char *const names[] = {SL_MODEL_CONFIG,
+                                        SL_CHECKSUMS,
+                                        SL_MODEL_WEIGHTS,
+                                        SL_PYTORCH_WEIGHTS,
+                                        SL_ARCHIVE,
                                         "vocab.txt",
                                         "vocab.json",
                                         "merges.txt",
                                         "tokenizer.json",
                                         "tokenizer_config.json",
                                         "special_tokens_map.json",
-                                        "optimizer.safetensors",
-                                        "state.json"};
+                                        SL_CHECKPOINT_OPTIMIZER,
+                                        SL_CHECKPOINT_STATE};
     for (int i = 0; i < SL_COUNT(names); i++)
         SL_TRY(sl_outputs_spare(outputs, sl_path_join(folder, names[i]).text, role, error));
     return SL_OK;
@@ -25,19 +26,19 @@ static sl_status spare_folder(const sl_outputs *outputs, const char *folder, sl_
 
 /* `run` may be a run's folder. */
 static sl_status spare_run(const sl_outputs *outputs, const char *run, sl_error *error) {
-    if (!sl_is_folder(sl_path_join(run, "best").text))
+    if (!sl_is_folder(sl_path_join(run, SL_RUN_BEST).text))
         return SL_OK;
-    SL_TRY(sl_outputs_spare(outputs, sl_path_join(run, "log.jsonl").text,
+    SL_TRY(sl_outputs_spare(outputs, sl_path_join(run, SL_RUN_LOG).text,
                             "the log of the model's run", error));
-    SL_TRY(spare_folder(outputs, sl_path_join(run, "best").text, error));
-    return spare_folder(outputs, sl_path_join(run, "last").text, error);
+    SL_TRY(spare_folder(outputs, sl_path_join(run, SL_RUN_BEST).text, error));
+    return spare_folder(outputs, sl_path_join(run, SL_RUN_LAST).text, error);
 }
 
 sl_status sl_outputs_spare_model(const sl_outputs *outputs, const sl_model_spec *spec,
                                  sl_error *error) {
     const char *given = spec->label.text;
     if (spec->origin == SL_FROM_ARCHIVE) {
-        sl_path archive = sl_is_folder(given) ? sl_path_join(given, "model.tar.gz") : spec->label;
+        sl_path archive = sl_is_folder(given) ? sl_path_join(given, SL_ARCHIVE) : spec->label;
         SL_TRY(sl_outputs_spare(outputs, archive.text, "the model", error));
     } else {
         sl_path folder = sl_path_parent(spec->weights.text);

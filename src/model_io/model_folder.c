@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/file_names.h"
 #include "base/json.h"
 #include "base/shipped.h"
 #include "config/options.h"
@@ -10,30 +11,28 @@
 #include "store/encoder_folder.h"
 #include "store/hub/blob.h"
 
-#define CONFIG "config.json"
-
 static sl_status find_given(const char *path, sl_path *found, sl_error *error) {
     if (!sl_is_folder(path))
         return sl_fail(error,
                        "%s: %s; a model is en, en-fiction, a run's folder, a model folder or an "
                        "AllenNLP model.tar.gz",
                        path, sl_is_file(path) ? "not a model" : "no such model");
-    *found = sl_path_join(path, "best");
+    *found = sl_path_join(path, SL_RUN_BEST);
     if (sl_is_folder(found->text))
         return SL_OK;
-    *found = sl_path_join(path, "model.tar.gz");
+    *found = sl_path_join(path, SL_ARCHIVE);
     if (sl_is_file(found->text) && !sl_is_file(sl_path_join(path, SL_MODEL_WEIGHTS).text))
         return SL_OK;
     *found = sl_path_format("%s", path);
-    if (sl_is_file(sl_path_join(path, CONFIG).text))
+    if (sl_is_file(sl_path_join(path, SL_MODEL_CONFIG).text))
         return SL_OK;
-    if (sl_is_folder(sl_path_join(path, "last").text))
+    if (sl_is_folder(sl_path_join(path, SL_RUN_LAST).text))
         return sl_fail(error, "%s: its best/ is gone; give %s for the latest model", path,
-                       sl_path_join(path, "last").text);
-    if (sl_is_file(sl_path_join(path, "log.jsonl").text))
+                       sl_path_join(path, SL_RUN_LAST).text);
+    if (sl_is_file(sl_path_join(path, SL_RUN_LOG).text))
         return sl_fail(error, "%s: this run has not saved a model yet; go on with train --recover",
                        path);
-    return sl_fail(error, "%s: not a model, as it has neither best/ nor " CONFIG, path);
+    return sl_fail(error, "%s: not a model, as it has neither best/ nor " SL_MODEL_CONFIG, path);
 }
 
 bool sl_is_bundled(const char *name) {
@@ -41,8 +40,8 @@ bool sl_is_bundled(const char *name) {
 }
 
 static bool holds_model_or_run(const char *folder) {
-    static const char *const signs[] = {SL_MODEL_WEIGHTS, "best/config.json", SL_CHECKSUMS,
-                                        "model.tar.gz", "log.jsonl"};
+    static const char *const signs[] = {SL_MODEL_WEIGHTS, SL_RUN_BEST "/" SL_MODEL_CONFIG,
+                                        SL_CHECKSUMS, SL_ARCHIVE, SL_RUN_LOG};
     for (int i = 0; i < SL_COUNT(signs); i++)
         if (sl_is_file(sl_path_join(folder, signs[i]).text))
             return true;
@@ -103,7 +102,7 @@ sl_status sl_model_folder_read(const char *folder, sl_model_spec *spec, const sl
                                sl_error *error) {
     json_t *object;
     sl_error damage;
-    sl_path path = sl_path_join(folder, CONFIG);
+    sl_path path = sl_path_join(folder, SL_MODEL_CONFIG);
     sl_status status = sl_json_read(path.text, &object, error);
     /* A newer release may list its checksums in another way, and an encoder is no model at all. */
     bool is_newer = version_of(object) > SL_FORMAT_VERSION;
@@ -138,7 +137,7 @@ sl_status sl_model_folder_write(const char *folder, const sl_model *model,
         json_object_set_new(object, "architecture", sl_architecture_json(&model->architecture)) ==
             0;
     sl_status status =
-        sl_json_write(sl_path_join(folder, CONFIG).text, built ? object : NULL, error);
+        sl_json_write(sl_path_join(folder, SL_MODEL_CONFIG).text, built ? object : NULL, error);
     json_decref(object);
     SL_TRY(status);
     if (!names_base)

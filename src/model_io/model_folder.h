@@ -7,8 +7,6 @@
 #include "model_io/model_spec.h"
 #include "store/checksums.h"
 
-#define SL_MODEL_WEIGHTS "model.safetensors"
-
 /* Of model folders and checkpoints. Every later release must open every earlier version. */
 enum { SL_FORMAT_VERSION = 1 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "allennlp/translate.h"
+#include "base/file_names.h"
 #include "base/json.h"
 #include "base/shipped.h"
 #include "config/options.h"
@@ -102,7 +103,7 @@ static sl_status open_encoder(sl_model_spec *spec, sl_casing casing, const sl_lo
     if (spec->origin == SL_FROM_ENCODER && config->encoder.lora_rank &&
         config->encoder.load_weights && files.revision[0])
         spec->base = sl_path_format("%.*s@%s", (int)strcspn(name, "@"), name, files.revision);
-    sl_path path = sl_path_join(files.folder.text, "config.json");
+    sl_path path = sl_path_join(files.folder.text, SL_MODEL_CONFIG);
     SL_TRY(sl_json_read(path.text, &shape, error));
     sl_status status = sl_architecture_parse(&spec->architecture, shape, error);
     json_decref(shape);

@@ -1,5 +1,6 @@
 #include "model_io/weight_sources.h"
 
+#include "base/file_names.h"
 #include "model_io/model_folder.h"
 #include "store/hub/hub.h"
 

@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #include "base/array.h"
+#include "base/file_names.h"
 #include "base/system.h"
 
 /* SpanBERT-large's archive has six members and unpacks to 1.4 GiB. */

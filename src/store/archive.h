@@ -4,9 +4,6 @@
 
 #include "base/files.h"
 
-#define SL_ARCHIVE_CONFIG "config.json"
-#define SL_ARCHIVE_WEIGHTS "weights.th"
-
 /* Whether this is a regular file that starts as a gzip or tar file does. */
 bool sl_is_archive(const char *path);
 

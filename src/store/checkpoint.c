@@ -4,14 +4,15 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/file_names.h"
 #include "store/checksums.h"
 
 static sl_path staging_of(const char *path) {
-    return sl_path_format("%s.partial", path);
+    return sl_path_format("%s" SL_PARTIAL, path);
 }
 
 static sl_path retired_of(const char *path) {
-    return sl_path_format("%s.old", path);
+    return sl_path_format("%s" SL_REPLACED, path);
 }
 
 sl_status sl_checkpoint_begin(const char *path, sl_path *staging, sl_error *error) {

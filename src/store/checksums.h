@@ -7,8 +7,6 @@
 #include "base/files.h"
 #include "base/log.h"
 
-#define SL_CHECKSUMS "checksums.json"
-
 /* Lists every file that the folder holds. */
 sl_status sl_checksums_write(const char *folder, sl_error *error);
 

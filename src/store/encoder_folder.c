@@ -1,18 +1,20 @@
 #include "store/encoder_folder.h"
 
+#include "base/file_names.h"
+
 const sl_need sl_needs[SL_NEEDS] = {
-    [SL_NEED_CONFIG] = {"config.json", {{"config.json"}}},
+    [SL_NEED_CONFIG] = {SL_MODEL_CONFIG, {{SL_MODEL_CONFIG}}},
     [SL_NEED_VOCABULARY] = {"vocab.txt, tokenizer.json, or vocab.json with merges.txt",
                             {{"vocab.txt"}, {"tokenizer.json"}, {"vocab.json", "merges.txt"}}},
     [SL_NEED_TOKENIZER_CONFIG] = {"tokenizer_config.json",
                                   {{"tokenizer_config.json"}},
                                   .optional = true},
-    [SL_NEED_WEIGHTS] = {"model.safetensors or pytorch_model.bin",
-                         {{"model.safetensors"}, {"pytorch_model.bin"}}},
+    [SL_NEED_WEIGHTS] = {SL_MODEL_WEIGHTS " or " SL_PYTORCH_WEIGHTS,
+                         {{SL_MODEL_WEIGHTS}, {SL_PYTORCH_WEIGHTS}}},
 };
 
 const sl_need sl_shard_indexes = {
-    .choices = {{"model.safetensors.index.json"}, {"pytorch_model.bin.index.json"}}};
+    .choices = {{SL_MODEL_WEIGHTS ".index.json"}, {SL_PYTORCH_WEIGHTS ".index.json"}}};
 
 static bool has_choice(const char *folder, const char *const *names) {
     for (int i = 0; i < SL_FILES_A_CHOICE && names[i]; i++)

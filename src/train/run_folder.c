@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/file_names.h"
 #include "store/checkpoint.h"
 
-#define LOG "log.jsonl"
-
 /* last/ comes first: a move that is cut short must not leave a checkpoint without its best/. */
-static const char *const entries[] = {"last", "best", LOG};
+static const char *const entries[] = {SL_RUN_LAST, SL_RUN_BEST, SL_RUN_LOG};
 
 static bool has_entry(const sl_run_folder *folder, const char *name) {
     return access(sl_path_join(folder->path.text, name).text, F_OK) == 0;
@@ -44,14 +43,14 @@ static sl_status refuse_if_used(const sl_run_folder *folder, sl_error *error) {
 
 sl_run_folder sl_run_folder_at(const char *path, sl_run_mode mode) {
     return (sl_run_folder){.path = sl_path_format("%s", path),
-                           .best = sl_path_join(path, "best"),
-                           .last = sl_path_join(path, "last"),
+                           .best = sl_path_join(path, SL_RUN_BEST),
+                           .last = sl_path_join(path, SL_RUN_LAST),
                            .mode = mode};
 }
 
 sl_status sl_run_folder_find_checkpoint(sl_run_folder *folder, const sl_log *log, sl_error *error) {
-    static const char *const needed[] = {"model.safetensors", "optimizer.safetensors", "state.json",
-                                         NULL};
+    static const char *const needed[] = {SL_MODEL_WEIGHTS, SL_CHECKPOINT_OPTIMIZER,
+                                         SL_CHECKPOINT_STATE, NULL};
     if (!sl_is_folder(folder->last.text))
         return SL_OK;
     bool damaged;
@@ -81,7 +80,7 @@ static sl_status move_aside(const sl_run_folder *folder, int count, const sl_log
     sl_path previous;
     int number = 1, moved = 0;
     do
-        previous = sl_path_format("%s/previous-%d", folder->path.text, number++);
+        previous = sl_path_format("%s/" SL_RUN_PREVIOUS "%d", folder->path.text, number++);
     while (access(previous.text, F_OK) == 0);
     for (int i = 0; i < count; i++) {
         if (!has_entry(folder, entries[i]))
@@ -99,12 +98,12 @@ static sl_status move_aside(const sl_run_folder *folder, int count, const sl_log
 }
 
 static sl_status log_failure(const sl_run_folder *folder, sl_error *error) {
-    return sl_fail(error, "%s: cannot write: %s", sl_path_join(folder->path.text, LOG).text,
+    return sl_fail(error, "%s: cannot write: %s", sl_path_join(folder->path.text, SL_RUN_LOG).text,
                    strerror(errno));
 }
 
 static sl_status open_log(sl_run_folder *folder, sl_error *error) {
-    if (!(folder->log = fopen(sl_path_join(folder->path.text, LOG).text, "a+e")))
+    if (!(folder->log = fopen(sl_path_join(folder->path.text, SL_RUN_LOG).text, "a+e")))
         return log_failure(folder, error);
     /* A full disk can leave half a line. The next one must not be joined to it. */
     bool torn = fseek(folder->log, -1, SEEK_END) == 0 && fgetc(folder->log) != '\n';

@@ -4,11 +4,10 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/file_names.h"
 #include "base/json.h"
 #include "config/options.h"
 #include "model_io/model_folder.h"
-
-#define STATE "state.json"
 
 typedef enum { COUNT, REAL, FINGERPRINT, FLAG } kind;
 
@@ -67,7 +66,7 @@ static sl_status parse(json_t *object, sl_run_state *state, sl_error *error) {
 
 sl_status sl_run_state_read(const char *folder, sl_run_state *state, sl_error *error) {
     json_t *object;
-    sl_path path = sl_path_join(folder, STATE);
+    sl_path path = sl_path_join(folder, SL_CHECKPOINT_STATE);
     SL_TRY(sl_json_read(path.text, &object, error));
     sl_status status = parse(object, state, error);
     if (status != SL_OK)
@@ -84,8 +83,8 @@ sl_status sl_run_state_write(const char *folder, const sl_run_state *state, sl_e
             json_object_set_new(object, fields[i].name,
                                 to_json((const char *)state + fields[i].offset, fields[i].kind));
     failed |= json_object_set_new(object, "config", sl_config_json(&state->config, SL_ROLE_ANY));
-    sl_status status =
-        sl_json_write(sl_path_join(folder, STATE).text, failed ? NULL : object, error);
+    sl_status status = sl_json_write(sl_path_join(folder, SL_CHECKPOINT_STATE).text,
+                                     failed ? NULL : object, error);
     json_decref(object);
     return status;
 }

@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include "base/array.h"
+#include "base/file_names.h"
 #include "base/random.h"
 #include "base/system.h"
 #include "config/options.h"
@@ -13,8 +14,6 @@
 #include "plan/report.h"
 #include "store/checkpoint.h"
 #include "train/rank_checks.h"
-
-#define MOMENTS "optimizer.safetensors"
 
 int64_t sl_training_steps_an_epoch(const sl_training *t) {
     return sl_divide_up(t->train.count, t->state.config.training.documents_per_step);
@@ -213,7 +212,8 @@ static sl_status open_engine(sl_training *t, bool on_cpu, sl_error *error) {
 static sl_status resume(sl_training *t, sl_error *error) {
     sl_optimizer *optimizer = &t->engine.optimizer;
     if (optimizer->moment_count)
-        SL_TRY(sl_load_moments(optimizer, sl_path_join(t->folder.last.text, MOMENTS).text, error));
+        SL_TRY(sl_load_moments(
+            optimizer, sl_path_join(t->folder.last.text, SL_CHECKPOINT_OPTIMIZER).text, error));
     optimizer->updates = t->state.updates;
     if (!t->state.on_cpu && t->engine.backend.traits.precision == SL_PRECISION_FP16) {
         optimizer->loss_scale = t->state.loss_scale;
@@ -303,7 +303,8 @@ static sl_status write_checkpoint(sl_training *t, const char *folder, sl_error *
     t->state.loss_scale = optimizer->loss_scale;
     t->state.steps_at_scale = optimizer->steps_at_scale;
     if (optimizer->moment_count)
-        SL_TRY(sl_save_moments(optimizer, sl_path_join(folder, MOMENTS).text, error));
+        SL_TRY(
+            sl_save_moments(optimizer, sl_path_join(folder, SL_CHECKPOINT_OPTIMIZER).text, error));
     return sl_run_state_write(folder, &t->state, error);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file_names.h"
 #include "store/checksums.h"
 #include "store/encoder_folder.h"
 #include "store/hub/blob.h"
@@ -86,7 +87,7 @@ static sl_status refresh(search *s, int attempts, sl_error *error) {
     sl_repository *r = &s->repository;
     sl_hub_file config;
     SL_TRY(prepare_client(s, attempts, error));
-    SL_TRY(sl_hub_describe(&r->client, r->name, r->revision, "config.json", &config, error));
+    SL_TRY(sl_hub_describe(&r->client, r->name, r->revision, SL_MODEL_CONFIG, &config, error));
     if (!config.exists)
         return sl_fail(
             error,
@@ -236,7 +237,7 @@ sl_status sl_encoder_locate(const char *name, const char *beside, bool with_weig
     search s = {.need_count = with_weights ? SL_NEEDS : SL_NEED_WEIGHTS, .log = log};
     sl_status status;
     SL_CHECK(find(&s, name, beside, files, error));
-    SL_CHECK(verify_or_repair(&s, sl_path_join(files->folder.text, "config.json").text, error));
+    SL_CHECK(verify_or_repair(&s, sl_path_join(files->folder.text, SL_MODEL_CONFIG).text, error));
     SL_CHECK(sl_tokenizer_files_visit(files->folder.text, verify_or_repair, &s, error));
     if (with_weights)
         status = verify_or_repair(&s, files->weights.text, error);

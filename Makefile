@@ -88,8 +88,8 @@ sanitize:
 	$(MAKE) test BUILD=$(BUILD)/sanitize SANITIZED=1 \
 	  CFLAGS='-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
 
-lint:
-	scripts/lint $(SL_CPPFLAGS)
+lint: $(BUILD)/spanlink
+	BUILD=$(BUILD) scripts/lint $(SL_CPPFLAGS)
 
 format:
 	git ls-files -co --exclude-standard '*.[ch]' '*.cu' '*.cuh' '*.cpp' | xargs clang-format -i

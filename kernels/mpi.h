@@ -2,7 +2,7 @@
 #ifndef SL_KERNELS_MPI_H
 #define SL_KERNELS_MPI_H
 
-#include "kernels/mpi/plugin.h"
+#include "kernels/mpi/interface.h"
 
 /* Joins the processes that mpirun or srun started together with this one. If there are none, it
  * loads nothing, `*plugin` is NULL, and the place is the first of one. So too after a failure. */

@@ -6,7 +6,7 @@
 #include <cuda_runtime_api.h>
 
 extern "C" {
-#include "kernels/cuda/plugin.h"
+#include "kernels/cuda/interface.h"
 }
 
 namespace spanlink {

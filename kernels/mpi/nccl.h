@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "kernels/mpi/plugin.h"
+#include "kernels/mpi/interface.h"
 
 enum { SL_NCCL_SUCCESS = 0, SL_NCCL_IN_PROGRESS = 7, SL_NCCL_SUM = 0, SL_NCCL_FLOAT32 = 7 };
 

@@ -1,5 +1,5 @@
 /* Packed weights in float32. */
-#include "kernels/cpu/vector/packed.h"
+#include "kernels/cpu/vector/number_format.h"
 #include "kernels/cpu/vector/transpose.h"
 
 enum { MOST_DEPTH = SL_PREPARED_ROW_BYTES / sizeof(float) / SL_INT8_DEPTH * SL_INT8_DEPTH };

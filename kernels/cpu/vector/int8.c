@@ -13,7 +13,7 @@
  * - Inputs are stored plus 128. A lane starts from its `offset`, -128 times the sum of its weights.
  * Rounding adds at most 1 to a pair and sqrt(32) / 2 to a length, which the limits below allow for.
  */
-#include "kernels/cpu/vector/packed.h"
+#include "kernels/cpu/vector/number_format.h"
 
 #ifdef __AVX2__
 #include <immintrin.h>

@@ -1,8 +1,7 @@
 /* Products with a packed weight. A thread prepares a block of the input's rows, which stays in its
  * cache while the weight streams past. Each sum's order depends on the weight's shape alone. */
-#include "kernels/cpu/vector/packed.h"
-
 #include "kernels/cpu/vector/activations.h"
+#include "kernels/cpu/vector/number_format.h"
 
 static const number_format *format_of(sl_packed weight) {
     return weight.int8 ? &INT8_FORMAT : &FLOAT32_FORMAT;

@@ -1,6 +1,6 @@
 /* What the program and the CUDA plug-in agree on. It needs no toolkit. */
-#ifndef SL_KERNELS_CUDA_PLUGIN_H
-#define SL_KERNELS_CUDA_PLUGIN_H
+#ifndef SL_KERNELS_CUDA_INTERFACE_H
+#define SL_KERNELS_CUDA_INTERFACE_H
 
 #include "kernels/cuda.h"
 

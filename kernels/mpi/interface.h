@@ -1,6 +1,6 @@
 /* What the program and the MPI plug-in agree on. It needs neither MPI's headers nor NCCL's. */
-#ifndef SL_KERNELS_MPI_PLUGIN_H
-#define SL_KERNELS_MPI_PLUGIN_H
+#ifndef SL_KERNELS_MPI_INTERFACE_H
+#define SL_KERNELS_MPI_INTERFACE_H
 
 #include <stdbool.h>
 #include <stdint.h>

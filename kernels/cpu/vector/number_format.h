@@ -1,6 +1,6 @@
 /* What a product with a packed weight does differently in float32 and in int8. */
-#ifndef SL_KERNELS_CPU_VECTOR_PACKED_H
-#define SL_KERNELS_CPU_VECTOR_PACKED_H
+#ifndef SL_KERNELS_CPU_VECTOR_NUMBER_FORMAT_H
+#define SL_KERNELS_CPU_VECTOR_NUMBER_FORMAT_H
 
 #include "kernels/cpu/vector/tile.h"
 

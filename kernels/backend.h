@@ -2,31 +2,8 @@
 #ifndef SL_KERNELS_BACKEND_H
 #define SL_KERNELS_BACKEND_H
 
-#include <signal.h>
-
-#include "base/log.h"
-#include "kernels/arena.h"
-#include "kernels/operations.h"
-#include "kernels/traits.h"
-
-struct sl_backend {
-    const sl_operations *ops;
-    void *context; /* the implementation's own */
-    sl_traits traits;
-    char name[192]; /* "cpu (2 threads, avx2)", "cuda:0 (Tesla T4, fp16)" */
-
-    /* The arena has two regions. What lasts (the workspace, weights, gradients, optimizer state) is
-     * allocated once. What a step uses can be allocated anew between steps, for a stream of
-     * documents whose longest is not known beforehand. */
-    sl_arena lasting, step;
-    sl_tensor workspace; /* F32 [1, traits.workspace_bytes / 4]; set before the first `begin` */
-
-    const sl_log *log;         /* whose `should_stop` ends a step early; may be NULL */
-    sigset_t *callers_signals; /* while a step blocks the calling thread's signals; else NULL */
-
-    const sl_operations *suspended; /* the real operations, after a step was ended early */
-    int64_t multiply_adds;          /* counted by the counting back end */
-};
+#include "kernels/backend_state.h"
+#include "kernels/counting.h"
 
 /* `threads` is 0 for all cores. `instruction_set` is NULL for the best that the processor has. */
 sl_status sl_cpu_open(sl_backend *backend, int threads, const char *instruction_set,
@@ -39,7 +16,6 @@ void sl_cpu_end_workers(void);
 /* Runs nothing and needs no memory, so model code that runs on it measures what it would need on a
  * device with these traits. Its arena is ready for use, and it need not be closed. */
 sl_backend sl_counting_backend(sl_traits traits);
-extern const sl_operations sl_counting_operations;
 
 /* Each allocates one region of the arena, of the size that the counting back end found. The lasting
  * region comes first, and once. The step's region is replaced if its size is another. */

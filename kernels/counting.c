@@ -1,5 +1,6 @@
-/* The back end that plans: it runs nothing, and counts the multiply-adds of the products. */
-#include "kernels/backend.h"
+#include "kernels/counting.h"
+
+#include "kernels/backend_state.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 

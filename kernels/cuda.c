@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "base/shipped.h"
-#include "kernels/cuda/interface.h"
 #include "kernels/self_check.h"
 
 enum { DRIVER_IS_STUB = 34, DRIVER_HAS_NO_DEVICE = 100 }; /* values of the driver's CUresult */

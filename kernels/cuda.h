@@ -3,6 +3,7 @@
 #define SL_KERNELS_CUDA_H
 
 #include "kernels/backend.h"
+#include "kernels/cuda/interface.h"
 
 /* Asks CUDA to load kernels only as they are used, which it does unasked from 12.2 on. That takes
  * an environment variable, so it does nothing if the user has set that, or once the process has a
@@ -27,19 +28,7 @@ sl_status sl_cuda_look(sl_backend *backend, sl_memory *memory, int ordinal, sl_p
 sl_status sl_cuda_open(sl_backend *backend, int ordinal, sl_precision precision, bool alone,
                        sl_error *error);
 
-/* Tells a card or a MIG instance from every other, whatever its ordinal in this process. */
-typedef struct {
-    char bytes[16];
-} sl_cuda_id;
-
 sl_status sl_cuda_identify(int ordinal, sl_cuda_id *id, sl_error *error);
-
-/* Lets another library queue work on an open card. Failures are left for `finish` to report. */
-typedef struct {
-    void *(*stream)(sl_backend *backend); /* its cudaStream_t; this makes the card current */
-    bool (*is_busy)(sl_backend *backend); /* does not wait */
-} sl_cuda_queue;
-
 sl_status sl_cuda_get_queue(sl_cuda_queue *queue, sl_error *error);
 
 /* Traits that plan for a card that is not here, at least as high as that card would. */

@@ -2,11 +2,22 @@
 #ifndef SL_KERNELS_CUDA_INTERFACE_H
 #define SL_KERNELS_CUDA_INTERFACE_H
 
-#include "kernels/cuda.h"
+#include "kernels/backend.h"
 
 /* Raise it whenever an operation or a structure that both sides see changes its meaning. A change
  * of size is noticed without that. */
 #define SL_CUDA_INTERFACE ((int64_t)4 << 32 | sizeof(sl_operations) << 16 | sizeof(sl_backend))
+
+/* Tells a card or a MIG instance from every other, whatever its ordinal in this process. */
+typedef struct {
+    char bytes[16];
+} sl_cuda_id;
+
+/* Lets another library queue work on an open card. Failures are left for `finish` to report. */
+typedef struct {
+    void *(*stream)(sl_backend *backend); /* its cudaStream_t; this makes the card current */
+    bool (*is_busy)(sl_backend *backend); /* does not wait */
+} sl_cuda_queue;
 
 /* The first work on a card, after which `open` measures what the libraries hold. */
 typedef sl_status sl_cuda_trial(sl_backend *backend, sl_error *error);

@@ -7,7 +7,7 @@
 #include "base/array.h"
 #include "base/file_names.h"
 #include "base/files.h"
-#include "data/write/layout.h"
+#include "data/write/formats.h"
 
 typedef struct {
     const char *name;

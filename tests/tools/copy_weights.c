@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/system.h"
 #include "store/weights/safetensors.h"
+#include "store/weights/weights.h"
 
 static sl_status copy(sl_weights *weights, const char *path, float *values, int64_t piece,
                       sl_error *error) {

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "store/weights/pickle.h"
 #include "store/weights/safetensors.h"
+#include "store/weights/weights.h"
 #include "tests/support/testing.h"
 
 static const char *const formats[] = {FIXTURES "weights/samples.safetensors",

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/files.h"
+#include "data/slice.h"
 
 /* Only the files of the highest rank in a folder are read. OntoNotes keeps a document's gold and
  * automatic annotation, and their skeletons, side by side. */

@@ -2,7 +2,8 @@
 #ifndef SL_DATA_READ_FOLDER_H
 #define SL_DATA_READ_FOLDER_H
 
-#include "data/reader.h"
+#include "base/text.h"
+#include "data/read/options.h"
 
 /* Start from {0}. */
 typedef struct {

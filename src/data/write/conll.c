@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "data/write/formats.h"
 #include "data/write/layout.h"
 
 typedef struct {

@@ -2,8 +2,9 @@
 #ifndef SL_DATA_WRITE_FORMATS_H
 #define SL_DATA_WRITE_FORMATS_H
 
+#include "data/document.h"
+#include "data/links.h"
 #include "data/write/page.h"
-#include "data/writer.h"
 
 /* No span is repeated in the document's clusters. */
 typedef sl_status sl_formatter(sl_page *page, const sl_document *document, const sl_links *links,

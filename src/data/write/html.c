@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "data/entities/names.h"
+#include "data/write/formats.h"
 #include "data/write/layout.h"
 
 static const char head[] =

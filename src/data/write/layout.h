@@ -2,7 +2,7 @@
 #ifndef SL_DATA_WRITE_LAYOUT_H
 #define SL_DATA_WRITE_LAYOUT_H
 
-#include "data/write/formats.h"
+#include "data/document.h"
 
 /* What comes before the word, or for `word_count` after the last: the raw text's own white space,
  * or else a space inside a sentence and `sentence_gap` between two. `*sentence` starts as 0 and

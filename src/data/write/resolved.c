@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "data/entities/names.h"
 #include "data/string_table.h"
+#include "data/write/formats.h"
 #include "data/write/layout.h"
 
 enum { MOST_NAMES_IN_A_NAME = 4 };

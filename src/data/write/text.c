@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "data/entities/names.h"
+#include "data/write/formats.h"
 #include "data/write/layout.h"
 
 /* From the 256-colour palette: mid tones, which show on dark and on light backgrounds. */

@@ -3,7 +3,6 @@
 #define SL_STORE_WEIGHTS_SAFETENSORS_H
 
 #include "store/weights/tensor_file.h"
-#include "store/weights/weights.h"
 
 typedef struct sl_safetensors_writer sl_safetensors_writer;
 

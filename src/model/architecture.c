@@ -2,114 +2,94 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stddef.h>
 #include <string.h>
 
 #include "base/array.h"
 
-typedef struct {
-    const char *name, *distilbert; /* the key, and DistilBERT's for it */
-    size_t offset;
-    bool whole;
-    double fallback, least, most; /* a fallback of NaN marks a key that must be there */
-} field;
+/* Each is defined by a file in encoders/. */
+#define ENCODERS(ROW) ROW(sl_bert_encoder)
 
-#define AT(member) offsetof(sl_architecture, member)
+#define DECLARED(encoder) extern const sl_encoder encoder;
+#define LISTED(encoder) &(encoder),
+ENCODERS(DECLARED)
+static const sl_encoder *const encoders[] = {ENCODERS(LISTED)};
 
-static const field fields[] = {
-    {"hidden_size", "dim", AT(hidden), true, NAN, 1, 1 << 16},
-    {"num_hidden_layers", "n_layers", AT(layers), true, NAN, 1, SL_MOST_LAYERS},
-    {"num_attention_heads", "n_heads", AT(heads), true, NAN, 1, 1 << 10},
-    {"intermediate_size", "hidden_dim", AT(intermediate), true, NAN, 1, 1 << 18},
-    {"vocab_size", NULL, AT(vocabulary), true, NAN, 1, 1 << 24},
-    {"max_position_embeddings", NULL, AT(positions), true, 512, 1, 1 << 20},
-    {"type_vocab_size", NULL, AT(token_types), true, 2, 1, 1 << 10},
-    {"pad_token_id", NULL, AT(padding_id), true, 1, 0, 1 << 24},
-    {"layer_norm_eps", NULL, AT(epsilon), false, 1e-12, 0, 1},
-    {"hidden_dropout_prob", "dropout", AT(hidden_dropout), false, 0.1, 0, 0.99},
-    {"attention_probs_dropout_prob", "attention_dropout", AT(attention_dropout), false, 0.1, 0,
-     0.99},
-    {"initializer_range", NULL, AT(initializer_range), false, 0.02, 0, 100},
-};
-
-static const char *const families[] = {"bert", "roberta", "electra", "distilbert"};
-
-/* Keys that may be absent or have this one value. */
-static const char *const required[][2] = {
-    {"hidden_act", "gelu"}, {"activation", "gelu"}, {"position_embedding_type", "absolute"}};
-
-static sl_status parse_family(sl_family *family, const json_t *object, sl_error *error) {
-    const char *type = json_string_value(json_object_get(object, "model_type"));
-    for (*family = SL_BERT; type && strcmp(type, families[*family]) != 0; ++*family)
-        if (*family + 1 == SL_COUNT(families))
-            return sl_fail(error,
-                           "model_type is \"%s\"; choose a bert, roberta, electra or "
-                           "distilbert encoder, such as FacebookAI/roberta-base",
-                           type);
-    for (int i = 0; i < SL_COUNT(required); i++) {
-        const char *value = json_string_value(json_object_get(object, required[i][0]));
-        if (value && strcmp(value, required[i][1]) != 0)
-            return sl_fail(error,
-                           "%s is \"%s\", but only \"%s\" is supported; choose another encoder",
-                           required[i][0], value, required[i][1]);
+/* The oldest BERTs have no model_type, so without one the first family serves. */
+static sl_status find_family(sl_architecture *architecture, const char *type, sl_error *error) {
+    sl_error_set(error, "model_type is \"%s\"; choose an encoder of one of the types",
+                 type ? type : "");
+    for (int i = 0; i < SL_COUNT(encoders); i++) {
+        for (const sl_family *family = encoders[i]->families; family->model_type; family++) {
+            if (!type || strcmp(type, family->model_type) == 0) {
+                *architecture = (sl_architecture){.encoder = encoders[i], .family = family};
+                return SL_OK;
+            }
+            sl_error_append(error, " %s,", family->model_type);
+        }
     }
-    if (json_is_true(json_object_get(object, "is_decoder")))
-        return sl_fail(error, "is_decoder is true, but only encoders are supported");
-    const json_t *embedding = json_object_get(object, "embedding_size");
-    if (*family == SL_ELECTRA && embedding &&
-        !json_equal(embedding, json_object_get(object, "hidden_size")))
-        return sl_fail(error,
-                       "embedding_size differs from hidden_size, as in electra-small, which is "
-                       "not supported; choose a base or large model");
-    return SL_OK;
+    sl_error_append(error, " such as FacebookAI/roberta-base");
+    return SL_ERROR;
 }
 
-static const json_t *value_of(const json_t *object, const field *f, sl_family family) {
-    const json_t *value = json_object_get(object, f->name);
-    if (!value && f->distilbert && family == SL_DISTILBERT)
-        return json_object_get(object, f->distilbert);
+static const json_t *value_of(const json_t *object, const char *key, const sl_family *family) {
+    const json_t *value = json_object_get(object, key);
+    for (const char *const(*alias)[2] = family->key_aliases; !value && alias && (*alias)[0];
+         alias++)
+        if (strcmp(key, (*alias)[0]) == 0)
+            return json_object_get(object, (*alias)[1]);
     return json_is_null(value) ? NULL : value;
 }
 
 sl_status sl_architecture_parse(sl_architecture *architecture, const json_t *object,
                                 sl_error *error) {
-    SL_TRY(parse_family(&architecture->family, object, error));
-    for (const field *f = fields; f < fields + SL_COUNT(fields); f++) {
-        const json_t *value = value_of(object, f, architecture->family);
-        double number = !value                  ? f->fallback
+    const char *type = json_string_value(json_object_get(object, "model_type"));
+    SL_TRY(find_family(architecture, type, error));
+    for (const sl_architecture_key *key = architecture->encoder->keys; key->name; key++) {
+        const json_t *value = value_of(object, key->name, architecture->family);
+        double number = !value                  ? key->fallback
                         : json_is_number(value) ? json_number_value(value)
                                                 : NAN;
-        if (!(number >= f->least && number <= f->most) || (f->whole && number != floor(number)))
-            return sl_fail(error, "%s %s a number from %g to %g", f->name,
-                           value ? "must be" : "is missing; expected", f->least, f->most);
-        void *member = (char *)architecture + f->offset;
-        if (f->whole)
+        if (!(number >= key->least && number <= key->most) ||
+            (key->whole && number != floor(number)))
+            return sl_fail(error, "%s %s a number from %g to %g", key->name,
+                           value ? "must be" : "is missing; expected", key->least, key->most);
+        void *member = (char *)architecture + key->offset;
+        if (key->whole)
             *(int64_t *)member = (int64_t)number;
         else
             *(double *)member = number;
     }
-    if (architecture->hidden % architecture->heads != 0)
-        return sl_fail(error, "hidden_size must be a multiple of num_attention_heads");
-    return SL_OK;
+    return architecture->encoder->check(architecture, object, error);
+}
+
+static const void *member_of(const sl_architecture *architecture, const sl_architecture_key *key) {
+    return (const char *)architecture + key->offset;
 }
 
 json_t *sl_architecture_json(const sl_architecture *architecture) {
-    json_t *object = json_pack("{ss}", "model_type", families[architecture->family]);
+    const sl_encoder *encoder = architecture->encoder;
+    json_t *object = json_pack("{ss}", "model_type", architecture->family->model_type);
     int failed = 0;
-    for (const field *f = fields; f < fields + SL_COUNT(fields); f++) {
-        const void *member = (const char *)architecture + f->offset;
-        failed |= json_object_set_new(object, f->name,
-                                      f->whole ? json_integer(*(const int64_t *)member)
-                                               : json_real(*(const double *)member));
+    for (const sl_architecture_key *key = encoder->keys; key->name; key++) {
+        const void *member = member_of(architecture, key);
+        failed |= json_object_set_new(object, key->name,
+                                      key->whole ? json_integer(*(const int64_t *)member)
+                                                 : json_real(*(const double *)member));
     }
+    if (encoder->constants)
+        failed |= json_object_update_new(object, json_loads(encoder->constants, 0, NULL));
     if (failed)
         json_decref(object);
     return failed ? NULL : object;
 }
 
+int sl_architecture_format_version(const sl_architecture *architecture) {
+    return architecture->family->format_version;
+}
+
 sl_status sl_architecture_admits(const sl_architecture *architecture, const sl_config *config,
                                  sl_error *error) {
-    int64_t positions = architecture->positions - sl_first_position(architecture);
+    int64_t positions = architecture->positions - architecture->first_position;
     if (config->encoder.segment_length > positions)
         return sl_fail(error,
                        "encoder.segment_length is %" PRId64 ", but the encoder has %" PRId64
@@ -123,22 +103,33 @@ sl_status sl_architecture_admits(const sl_architecture *architecture, const sl_c
     return SL_OK;
 }
 
+static sl_status compare_own(const sl_architecture *before, const sl_architecture *now,
+                             sl_error *error) {
+    for (const sl_architecture_key *key = now->encoder->keys; key->name; key++)
+        for (int i = 0; i < SL_MOST_OWN_NUMBERS; i++)
+            if (member_of(now, key) == &now->own[i] && now->own[i] != before->own[i])
+                return sl_fail(error, "has %s %" PRId64 ", not %" PRId64, key->name, now->own[i],
+                               before->own[i]);
+    return SL_OK;
+}
+
+sl_status sl_architecture_compare(const sl_architecture *before, const sl_architecture *now,
+                                  sl_error *error) {
+    if (now->encoder != before->encoder)
+        return sl_fail(error, "has the model_type %s, not %s", now->family->model_type,
+                       before->family->model_type);
+    if (now->heads != before->heads && now->hidden == before->hidden)
+        return sl_fail(error, "has %" PRId64 " attention heads, not %" PRId64, now->heads,
+                       before->heads);
+    if (now->first_position != before->first_position)
+        return sl_fail(error,
+                       "counts positions from %" PRId64 ", not %" PRId64
+                       " (model_type and pad_token_id set that)",
+                       now->first_position, before->first_position);
+    return compare_own(before, now, error);
+}
+
 sl_path sl_published_name(const sl_architecture *architecture, const char *name) {
-    static const char *const distilbert[][2] = {{"attention.self.query", "attention.q_lin"},
-                                                {"attention.self.key", "attention.k_lin"},
-                                                {"attention.self.value", "attention.v_lin"},
-                                                {"attention.output.dense", "attention.out_lin"},
-                                                {"attention.output.LayerNorm", "sa_layer_norm"},
-                                                {"intermediate.dense", "ffn.lin1"},
-                                                {"output.dense", "ffn.lin2"},
-                                                {"output.LayerNorm", "output_layer_norm"}};
-    if (architecture->family == SL_DISTILBERT && strstr(name, "token_type_embeddings"))
-        return sl_path_format("%s", "");
-    for (int i = 0; architecture->family == SL_DISTILBERT && i < SL_COUNT(distilbert); i++) {
-        const char *layer = strchr(name, '.'), *part = strstr(name, distilbert[i][0]);
-        if (part)
-            return sl_path_format("transformer%.*s%s%s", (int)(part - layer), layer,
-                                  distilbert[i][1], part + strlen(distilbert[i][0]));
-    }
-    return sl_path_format("%s", name);
+    const sl_family *family = architecture->family;
+    return family->published_name ? family->published_name(name) : sl_path_format("%s", name);
 }

@@ -1,19 +1,9 @@
-/* An encoder's shape, from the config.json of a Hugging Face model of BERT's kind. */
+/* Reading and saving an encoder's shape, as the config.json of a Hugging Face model has it. */
 #ifndef SL_MODEL_ARCHITECTURE_H
 #define SL_MODEL_ARCHITECTURE_H
 
 #include "config/config.h"
-
-enum { SL_MOST_LAYERS = 64 };
-
-typedef enum { SL_BERT, SL_ROBERTA, SL_ELECTRA, SL_DISTILBERT } sl_family;
-
-typedef struct {
-    int64_t hidden, layers, heads, intermediate, vocabulary, positions, token_types;
-    double epsilon, hidden_dropout, attention_dropout, initializer_range;
-    int64_t padding_id;
-    sl_family family;
-} sl_architecture;
+#include "model/encoders/encoder.h"
 
 /* Refuses any other architecture by name. */
 sl_status sl_architecture_parse(sl_architecture *architecture, const json_t *object,
@@ -21,17 +11,20 @@ sl_status sl_architecture_parse(sl_architecture *architecture, const json_t *obj
 
 json_t *sl_architecture_json(const sl_architecture *architecture);
 
+/* The lowest version of a model folder that can hold it. */
+int sl_architecture_format_version(const sl_architecture *architecture);
+
 /* Checks the settings that the encoder's shape limits. */
 sl_status sl_architecture_admits(const sl_architecture *architecture, const sl_config *config,
                                  sl_error *error);
 
-/* The row of a segment's first position. RoBERTa counts from past its padding's id. */
-static inline int64_t sl_first_position(const sl_architecture *architecture) {
-    return architecture->family == SL_ROBERTA ? architecture->padding_id + 1 : 0;
-}
+/* Fails if weights trained under `before` would mean something else under `now`, although their
+ * shapes may be right. The message starts with a verb, whose subject is `now`. */
+sl_status sl_architecture_compare(const sl_architecture *before, const sl_architecture *now,
+                                  sl_error *error);
 
-/* What the family's own files call the tensor that BertModel calls `name`. It is "" for
- * DistilBERT's token types, which it lacks, and which therefore start at zero. */
+/* What the family's own files call the parameter that we call "encoder." and `name`. It is "" for
+ * one that they lack, and which is therefore zero. */
 sl_path sl_published_name(const sl_architecture *architecture, const char *name);
 
 #endif

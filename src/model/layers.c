@@ -33,7 +33,7 @@ sl_tensor sl_as_activations(const sl_pass *pass, sl_purpose purpose, sl_tensor t
     return copy;
 }
 
-sl_dropout sl_dropout_at(const sl_pass *pass, int site, int64_t layer, double probability) {
+sl_dropout sl_dropout_at(const sl_pass *pass, sl_site site, int64_t layer, double probability) {
     if (!pass->training)
         return SL_NO_DROPOUT;
     return (sl_dropout){.key = sl_seed_with(pass->seed, (uint64_t)site << 32 | (uint64_t)layer),
@@ -68,16 +68,60 @@ void sl_product_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x,
     sl_pass_give_back(pass, mark);
 }
 
+/* x down^T, which is cheap enough to compute again for the backward pass. */
+static sl_tensor narrowed(const sl_pass *pass, sl_purpose purpose, sl_tensor x,
+                          const sl_linear *linear) {
+    sl_tensor narrow = sl_activations(pass, purpose, x.rows, linear->down.value.rows);
+    sl_product_forward(pass, purpose, narrow, x, linear->down);
+    return narrow;
+}
+
+void sl_adapted_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor x,
+                        const sl_linear *linear) {
+    sl_product_forward(pass, purpose, out, x, linear->weight);
+    if (!linear->up.value.data)
+        return;
+    sl_mark mark = sl_pass_mark(pass);
+    SL_RUN(pass, matmul, out, narrowed(pass, purpose, x, linear), linear->up.compute,
+           SL_TRANSPOSE_B | SL_ACCUMULATE);
+    sl_pass_give_back(pass, mark);
+}
+
+void sl_adapted_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x, int flags,
+                         sl_tensor d_out, sl_tensor x, const sl_linear *linear) {
+    sl_mark mark = sl_pass_mark(pass);
+    if (linear->up.value.data) {
+        sl_tensor narrow = narrowed(pass, purpose, x, linear), d_narrow = narrow;
+        sl_product_backward(pass, purpose, d_narrow, 0, d_out, narrow, linear->up);
+        sl_product_backward(pass, purpose, d_x, flags, d_narrow, x, linear->down);
+        flags = SL_ACCUMULATE; /* the frozen weight has no use for x */
+    }
+    sl_product_backward(pass, purpose, d_x, flags, d_out, x, linear->weight);
+    sl_pass_give_back(pass, mark);
+}
+
+/* Weights are packed only for prediction, which has no dropout and no adapters. */
+void sl_activated_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor sum,
+                          sl_tensor x, const sl_linear *linear, sl_activation activation,
+                          sl_dropout dropout) {
+    if (linear->weight.packed.data) {
+        SL_RUN(pass, packed_product, out, x, linear->weight.packed, linear->bias.value, activation);
+        return;
+    }
+    sl_adapted_forward(pass, purpose, sum, x, linear);
+    SL_RUN(pass, activation_forward, out, sum, linear->bias.value, activation, dropout);
+}
+
 void sl_linear_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor x,
                        sl_linear linear) {
-    sl_product_forward(pass, purpose, out, x, linear.weight);
-    SL_RUN(pass, activation_forward, out, out, linear.bias.value, SL_IDENTITY, SL_NO_DROPOUT);
+    sl_activated_forward(pass, purpose, out, out, x, &linear, SL_IDENTITY, SL_NO_DROPOUT);
 }
 
 void sl_linear_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x, int flags,
                         sl_tensor d_out, sl_tensor x, sl_linear linear) {
-    SL_RUN(pass, column_sums, linear.bias.gradient, d_out, SL_ABSENT);
-    sl_product_backward(pass, purpose, d_x, flags, d_out, x, linear.weight);
+    if (linear.bias.gradient.data)
+        SL_RUN(pass, column_sums, linear.bias.gradient, d_out, SL_ABSENT);
+    sl_adapted_backward(pass, purpose, d_x, flags, d_out, x, &linear);
 }
 
 void sl_score_backward(const sl_pass *pass, sl_linear linear, sl_tensor d_scores, sl_tensor x) {
@@ -86,7 +130,7 @@ void sl_score_backward(const sl_pass *pass, sl_linear linear, sl_tensor d_scores
 }
 
 sl_scoring sl_scoring_start(const sl_pass *pass, const sl_scorer *scorer, sl_purpose purpose,
-                            int site, sl_tensor places) {
+                            sl_site site, sl_tensor places) {
     const sl_config *config = &pass->model->config;
     sl_scoring scoring = {.scorer = scorer, .purpose = purpose, .site = site, .places = places};
     for (int64_t layer = 0; layer < config->model.hidden_layers; layer++)
@@ -108,15 +152,8 @@ void sl_scoring_forward(const sl_pass *pass, const sl_scoring *scoring, sl_tenso
     int64_t layers = pass->model->config.model.hidden_layers;
     for (int64_t layer = 1; layer < layers; layer++) {
         sl_tensor in = scoring->hidden[layer - 1], out = scoring->hidden[layer];
-        const sl_linear *linear = &scorer->hidden[layer];
-        if (linear->weight.packed.data) {
-            SL_RUN(pass, packed_product, out, in, linear->weight.packed, linear->bias.value,
-                   SL_RELU);
-            continue;
-        }
-        sl_product_forward(pass, scoring->purpose, out, in, linear->weight);
-        SL_RUN(pass, activation_forward, out, out, linear->bias.value, SL_RELU,
-               sl_scoring_dropout(pass, scoring, layer));
+        sl_activated_forward(pass, scoring->purpose, out, out, in, &scorer->hidden[layer], SL_RELU,
+                             sl_scoring_dropout(pass, scoring, layer));
     }
     SL_RUN(pass, score, scores, scoring->hidden[layers - 1], scorer->output.weight.value,
            scorer->output.bias.value, base);

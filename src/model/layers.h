@@ -2,7 +2,7 @@
 #ifndef SL_MODEL_LAYERS_H
 #define SL_MODEL_LAYERS_H
 
-#include "model/pass.h"
+#include "model/pass_input.h"
 
 /* Runs an operation on the pass's back end. */
 #define SL_RUN(pass, operation, ...) \
@@ -27,18 +27,35 @@ sl_tensor sl_gradient_for(const sl_pass *pass, sl_purpose purpose, sl_tensor ten
 /* The tensor itself, or a copy if it does not have the activation type. */
 sl_tensor sl_as_activations(const sl_pass *pass, sl_purpose purpose, sl_tensor tensor);
 
+/* Where dropout acts. A mask is a hash of its site's number, so a number never changes: old
+ * checkpoints would go on with other masks. A new site takes a free one. */
 typedef enum {
-    SL_SITE_EMBEDDINGS,
-    SL_SITE_ATTENTION,
-    SL_SITE_ATTENTION_OUT,
-    SL_SITE_LAYER_OUT,
-    SL_SITE_WORDS,
-    SL_SITE_MENTION_SCORER,
-    SL_SITE_PAIR_SCORER /* plus the order */
+    SL_SITE_EMBEDDINGS = 0,
+    SL_SITE_ATTENTION = 1,
+    SL_SITE_ATTENTION_OUT = 2,
+    SL_SITE_LAYER_OUT = 3,
+    SL_SITE_WORDS = 4,
+    SL_SITE_MENTION_SCORER = 5,
+    SL_SITE_FIRST_PAIR_SCORER = 6, /* one for each order */
+    SL_SITE_LAST_PAIR_SCORER = 63,
+    SL_SITE_FIRST_OF_ENCODER = 256, /* for the sites that an encoder's file adds */
+    SL_SITE_LAST_OF_ENCODER = 511
 } sl_site;
 
+_Static_assert(SL_SITE_FIRST_PAIR_SCORER + SL_MOST_ORDERS - 1 <= SL_SITE_LAST_PAIR_SCORER,
+               "each order needs a dropout site");
+
+static inline sl_site sl_pair_scorer_site(int order) {
+    return (sl_site)(SL_SITE_FIRST_PAIR_SCORER + order);
+}
+
+/* The sites of an encoder's own, from 0. */
+static inline sl_site sl_encoder_site(int number) {
+    return (sl_site)(SL_SITE_FIRST_OF_ENCODER + number);
+}
+
 /* No dropout unless training. */
-sl_dropout sl_dropout_at(const sl_pass *pass, int site, int64_t layer, double probability);
+sl_dropout sl_dropout_at(const sl_pass *pass, sl_site site, int64_t layer, double probability);
 
 /* out = x weight^T */
 void sl_product_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor x,
@@ -48,7 +65,20 @@ void sl_product_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, 
 void sl_product_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x, int flags,
                          sl_tensor d_out, sl_tensor x, sl_parameter weight);
 
-/* The same with a bias. */
+/* The same with the Linear's adapter, if it has one: out = x (weight + up down)^T. The bias is left
+ * to the operation that follows. In the backward pass d_x may be x. */
+void sl_adapted_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor x,
+                        const sl_linear *linear);
+void sl_adapted_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x, int flags,
+                         sl_tensor d_out, sl_tensor x, const sl_linear *linear);
+
+/* out = dropout(activation(sum + bias)), where `sum` is that product. Only training is sure to fill
+ * `sum`, which may be `out`. */
+void sl_activated_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor sum,
+                          sl_tensor x, const sl_linear *linear, sl_activation activation,
+                          sl_dropout dropout);
+
+/* The product and the bias. */
 void sl_linear_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor x,
                        sl_linear linear);
 void sl_linear_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x, int flags,
@@ -62,13 +92,13 @@ void sl_score_backward(const sl_pass *pass, sl_linear linear, sl_tensor d_scores
 typedef struct {
     const sl_scorer *scorer;
     sl_purpose purpose;
-    int site;
+    sl_site site;
     sl_tensor places; /* the spans or pairs */
     sl_tensor hidden[SL_MOST_HIDDEN_LAYERS];
 } sl_scoring;
 
 sl_scoring sl_scoring_start(const sl_pass *pass, const sl_scorer *scorer, sl_purpose purpose,
-                            int site, sl_tensor places);
+                            sl_site site, sl_tensor places);
 sl_dropout sl_scoring_dropout(const sl_pass *pass, const sl_scoring *scoring, int64_t layer);
 
 /* From hidden[0] to scores, to which the optional `base` is added. */

@@ -1,20 +1,9 @@
 #include "model_io/encoder_change.h"
 
-#include <inttypes.h>
-
 static sl_status check_meaning(sl_encoder_view trained, sl_encoder_view given, sl_error *error) {
-    const sl_architecture *before = trained.architecture, *now = given.architecture;
     if (sl_tokenizer_fingerprint(given.tokenizer) != sl_tokenizer_fingerprint(trained.tokenizer))
         return sl_fail(error, "has another vocabulary");
-    if (now->heads != before->heads && now->hidden == before->hidden)
-        return sl_fail(error, "has %" PRId64 " attention heads, not %" PRId64, now->heads,
-                       before->heads);
-    if (sl_first_position(now) != sl_first_position(before))
-        return sl_fail(error,
-                       "counts positions from %" PRId64 ", not %" PRId64
-                       " (model_type and pad_token_id set that)",
-                       sl_first_position(now), sl_first_position(before));
-    return SL_OK;
+    return sl_architecture_compare(trained.architecture, given.architecture, error);
 }
 
 sl_status sl_encoder_change_check(const char *model, sl_encoder_view trained, sl_encoder_view given,

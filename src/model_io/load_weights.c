@@ -12,7 +12,6 @@
 #include "model_io/weight_sources.h"
 
 #define ENCODER_PREFIX "encoder."
-#define FIRST_ENCODER_TENSOR "embeddings.word_embeddings.weight"
 
 typedef struct {
     const sl_model *model;
@@ -63,12 +62,17 @@ static sl_status start_at_random(const sl_model *model, const sl_named_parameter
     return sl_tensor_io_fill(model->backend, &slot, draw_values, &d, error);
 }
 
+static sl_path published_name(const sl_model *model, const sl_named_parameter *named) {
+    return sl_published_name(&model->architecture, named->name + strlen(ENCODER_PREFIX));
+}
+
 /* AllenNLP's name for the encoder holds the name that its config gave to the tokens. */
-static sl_path allennlp_prefix(const sl_weights *file) {
+static sl_path allennlp_prefix(const sl_model *model, const sl_weights *file) {
+    sl_path first = published_name(model, &model->named[0]);
     for (int64_t i = 0; i < sl_weights_count(file); i++) {
         const char *name = sl_weights_at(file, i)->name;
-        if (sl_ends_with(name, FIRST_ENCODER_TENSOR))
-            return sl_path_format("%.*s", (int)(strlen(name) - strlen(FIRST_ENCODER_TENSOR)), name);
+        if (sl_ends_with(name, first.text))
+            return sl_path_format("%.*s", (int)(strlen(name) - strlen(first.text)), name);
     }
     return sl_path_format("%s", "");
 }
@@ -158,15 +162,16 @@ static sl_status load_base(const loading *l, const sl_named_parameter *named, sl
     if (!file)
         return start_at_random(l->model, named, error);
     bool from_archive = l->spec->origin == SL_FROM_ARCHIVE;
-    sl_path name = l->base || from_archive ? sl_published_name(&l->model->architecture,
-                                                               named->name + strlen(ENCODER_PREFIX))
+    sl_path name = l->base || from_archive ? published_name(l->model, named)
                                            : sl_path_format("%s", named->name);
     if (!name.text[0])
         return SL_OK;
     sl_tensor_slot slot = slot_for(named, name.text);
     if (from_archive)
-        name = sl_path_format("%s%s", allennlp_prefix(file).text, slot.name);
-    sl_stored_values stored = {file, sl_weights_find_encoder(file, name.text)};
+        name = sl_path_format("%s%s", allennlp_prefix(l->model, file).text, slot.name);
+    sl_stored_values stored = {
+        file,
+        sl_weights_find_encoder(file, l->model->architecture.encoder->file_prefixes, name.text)};
     SL_TRY(in_file(l, file, sl_tensor_io_check(&slot, stored.tensor, error), error));
     int64_t rank = l->spec->stored_rank;
     if (named->adapter[0] && rank && rank != l->model->adapter_rank)

@@ -11,8 +11,8 @@
 enum { MOST_NAMED = 12 };
 
 /* The number of the encoder's layer that a tensor or an adapter belongs to, or -1. */
-static int64_t layer_of(const char *name) {
-    static const char *const stems[] = {"encoder.layer.", "transformer.layer.", "adapters."};
+static int64_t layer_of(const sl_model *model, const char *name) {
+    const char *stems[] = {"encoder.layer.", model->architecture.family->layer_stem, "adapters."};
     for (int i = 0; i < SL_COUNT(stems); i++) {
         const char *stem = strstr(name, stems[i]);
         if (stem && isdigit((unsigned char)stem[strlen(stems[i])]))
@@ -21,15 +21,19 @@ static int64_t layer_of(const char *name) {
     return -1;
 }
 
-static int64_t layers_in(const sl_weights *file) {
+static int64_t layers_in(const sl_model *model, const sl_weights *file) {
     int64_t layers = 0;
     for (int64_t i = 0; i < sl_weights_count(file); i++)
-        layers = sl_max(layers, layer_of(sl_weights_at(file, i)->name) + 1);
+        layers = sl_max(layers, layer_of(model, sl_weights_at(file, i)->name) + 1);
     return layers;
 }
 
 /* transformers saves these with an encoder, but no coreference model trains or reads them. */
-static bool is_bystander(const char *name) {
+static bool is_bystander(const sl_model *model, const char *name) {
+    for (const char *const *ending = model->architecture.encoder->ignored_tensors;
+         ending && *ending; ending++)
+        if (sl_ends_with(name, *ending))
+            return true;
     return strstr(name, "pooler.") || sl_ends_with(name, "position_ids") ||
            sl_ends_with(name, "token_type_ids");
 }
@@ -42,8 +46,7 @@ static bool matters_in_trained(const sl_model *model, const char *name) {
 }
 
 static bool matters_in_base(const sl_model *model, const char *name) {
-    (void)model;
-    return layer_of(name) >= 0 || strstr(name, "embeddings.");
+    return layer_of(model, name) >= 0 || strstr(name, "embeddings.");
 }
 
 /* Leaves out whole layers, which are reported together. */
@@ -53,8 +56,9 @@ static void name_unused(const sl_model *model, const sl_weights *file,
     int64_t count = 0;
     for (int64_t i = 0; i < sl_weights_count(file); i++) {
         const sl_stored_tensor *tensor = sl_weights_at(file, i);
-        if (tensor->was_read || is_bystander(tensor->name) ||
-            layer_of(tensor->name) >= model->architecture.layers || !matters(model, tensor->name))
+        if (tensor->was_read || is_bystander(model, tensor->name) ||
+            layer_of(model, tensor->name) >= model->architecture.layers ||
+            !matters(model, tensor->name))
             continue;
         if (++count <= MOST_NAMED)
             sl_warn(log, "%s: the settings have no use for the trained tensor %s", label,
@@ -66,7 +70,7 @@ static void name_unused(const sl_model *model, const sl_weights *file,
 
 static bool has_more_layers(const sl_model *model, const sl_weights *file, const char *label,
                             sl_error *said) {
-    int64_t stored = layers_in(file), used = model->architecture.layers;
+    int64_t stored = layers_in(model, file), used = model->architecture.layers;
     if (stored <= used)
         return false;
     sl_error_set(said,

@@ -107,6 +107,32 @@ TEST(other_architectures_are_refused_by_name) {
     json_decref(object);
 }
 
+TEST(a_family_is_saved_as_itself_and_states_its_format_version) {
+    static const struct {
+        const char *type;
+        int version, first_position;
+    } cases[] = {{"bert", 1, 0},
+                 {"roberta", 1, 2},
+                 {"xlm-roberta", 2, 2},
+                 {"electra", 1, 0},
+                 {"distilbert", 1, 0}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        sl_error error;
+        sl_architecture read, again;
+        json_t *object = json_pack("{sssisisisisi}", "model_type", cases[i].type, "hidden_size", 8,
+                                   "num_hidden_layers", 2, "num_attention_heads", 2,
+                                   "intermediate_size", 16, "vocab_size", 50);
+        assert_ok(sl_architecture_parse(&read, object, &error));
+        json_t *saved = sl_architecture_json(&read);
+        assert_ok(sl_architecture_parse(&again, saved, &error));
+        assert_memory_equal(&again, &read, sizeof read);
+        assert_int_equal(sl_architecture_format_version(&read), cases[i].version);
+        assert_int_equal(read.first_position, cases[i].first_position);
+        json_decref(object);
+        json_decref(saved);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_default_is_valid_and_survives_saving),
@@ -115,6 +141,7 @@ int main(void) {
         cmocka_unit_test(the_large_config_is_allennlps),
         cmocka_unit_test(sizes_take_binary_and_decimal_units),
         cmocka_unit_test(other_architectures_are_refused_by_name),
+        cmocka_unit_test(a_family_is_saved_as_itself_and_states_its_format_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/random.h"
+#include "model/layers.h"
 #include "predict/decode.h"
 #include "tests/support/device.h"
 
@@ -84,6 +85,27 @@ TEST(dropout_keeps_its_share_and_neighbours_are_independent) {
     assert_near("the product with the next column", across, 1, 0.009);
     assert_near("the product with the next row", down, 1, 0.009);
     assert_near("the product with another site", between, 1, 0.007);
+}
+
+static uint64_t key_at(sl_site site, int64_t layer) {
+    return sl_dropout_at(&(sl_pass){.training = true, .seed = 7}, site, layer, 0.1).key;
+}
+
+/* Release 1.0.0 numbered them from 0 in this order, and then the pair scorer's orders. */
+TEST(dropout_sites_keep_their_masks_and_new_ones_have_their_own) {
+    sl_site sites[8 + SL_MOST_ORDERS] = {SL_SITE_EMBEDDINGS,    SL_SITE_ATTENTION,
+                                         SL_SITE_ATTENTION_OUT, SL_SITE_LAYER_OUT,
+                                         SL_SITE_WORDS,         SL_SITE_MENTION_SCORER};
+    int count = 6;
+    for (int order = 0; order < SL_MOST_ORDERS; order++)
+        sites[count++] = sl_pair_scorer_site(order);
+    for (int i = 0; i < count; i++)
+        assert_int_equal(key_at(sites[i], 3), sl_seed_with(7, (uint64_t)i << 32 | 3));
+    sites[count++] = sl_encoder_site(0);
+    sites[count++] = sl_encoder_site(1);
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j < i; j++)
+            assert_int_not_equal(key_at(sites[i], 0), key_at(sites[j], 0));
 }
 
 static float training_loss(rig *r, uint64_t seed) {
@@ -251,6 +273,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ties_go_to_the_earlier_span_the_nearer_antecedent_and_no_link),
         cmocka_unit_test(dropout_keeps_its_share_and_neighbours_are_independent),
+        cmocka_unit_test(dropout_sites_keep_their_masks_and_new_ones_have_their_own),
         cmocka_unit_test(each_dropout_acts_in_training_by_the_seed_and_never_in_prediction),
         cmocka_unit_test(odd_documents_give_finite_losses_and_gradients),
         cmocka_unit_test(gold_clusters_that_share_a_span_are_merged),

@@ -147,9 +147,13 @@ typedef struct {
 
 /* SpanBERT-large on 3,000 words. */
 static verdict plan_large(int64_t budget, bool training, const char *setting, sl_error *refusal) {
-    static const sl_architecture large = {1024,  24,  16,  4096, 28996, 512,    2,
-                                          1e-12, 0.1, 0.1, 0.02, 0,     SL_BERT};
     sl_error error;
+    sl_architecture large;
+    json_t *shape =
+        json_pack("{sisisisisi}", "hidden_size", 1024, "num_hidden_layers", 24,
+                  "num_attention_heads", 16, "intermediate_size", 4096, "vocab_size", 28996);
+    assert_ok(sl_architecture_parse(&large, shape, &error));
+    json_decref(shape);
     sl_config config;
     sl_config_defaults(&config);
     assert_ok(sl_config_assign(&config, setting ? setting : "training.seed=1", &error));

@@ -79,15 +79,17 @@ TEST(the_fields_of_a_large_zip_file_are_read) {
 }
 
 TEST(encoder_tensors_are_found_under_older_names) {
+    static const char *const prefixes[] = {"roberta.", "bert.", NULL};
     sl_error error;
     sl_weights *weights;
     assert_ok(sl_weights_open(&weights, formats[1], &error));
-    assert_ptr_equal(sl_weights_find_encoder(weights, "embeddings.LayerNorm.weight"),
+    assert_ptr_equal(sl_weights_find_encoder(weights, prefixes, "embeddings.LayerNorm.weight"),
                      tensor_named(weights, "bert.embeddings.LayerNorm.gamma"));
-    assert_ptr_equal(sl_weights_find_encoder(weights, "embeddings.LayerNorm.bias"),
+    assert_ptr_equal(sl_weights_find_encoder(weights, prefixes, "embeddings.LayerNorm.bias"),
                      tensor_named(weights, "embeddings.LayerNorm.beta"));
-    assert_ptr_equal(sl_weights_find_encoder(weights, "plain"), tensor_named(weights, "plain"));
-    assert_null(sl_weights_find_encoder(weights, "embeddings.word_embeddings.weight"));
+    assert_ptr_equal(sl_weights_find_encoder(weights, prefixes, "plain"),
+                     tensor_named(weights, "plain"));
+    assert_null(sl_weights_find_encoder(weights, prefixes, "embeddings.word_embeddings.weight"));
     assert_null(sl_weights_find(weights, "embeddings.LayerNorm.bias"));
     sl_weights_close(weights);
 }

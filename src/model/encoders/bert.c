@@ -1,121 +1,163 @@
-#include "model/encoders/bert.h"
+/* BERT, and the families that differ from it in little but names: learned positions, and softmax
+ * attention in post-norm blocks. */
+#include <math.h>
+#include <string.h>
 
-static sl_tensor take(const sl_pass *pass, int64_t rows, int64_t columns) {
-    return sl_activations(pass, SL_FOR_ENCODER, rows, columns);
+#include "base/array.h"
+#include "model/encoders/block.h"
+
+/* DistilBERT lacks token types, so they start at zero. */
+static sl_path distilbert_name(const char *name) {
+    static const char *const renamed[][2] = {{"attention.self.query", "attention.q_lin"},
+                                             {"attention.self.key", "attention.k_lin"},
+                                             {"attention.self.value", "attention.v_lin"},
+                                             {"attention.output.dense", "attention.out_lin"},
+                                             {"attention.output.LayerNorm", "sa_layer_norm"},
+                                             {"intermediate.dense", "ffn.lin1"},
+                                             {"output.dense", "ffn.lin2"},
+                                             {"output.LayerNorm", "output_layer_norm"}};
+    if (strstr(name, "token_type_embeddings"))
+        return sl_path_format("%s", "");
+    for (int i = 0; i < SL_COUNT(renamed); i++) {
+        const char *layer = strchr(name, '.'), *part = strstr(name, renamed[i][0]);
+        if (part)
+            return sl_path_format("transformer%.*s%s%s", (int)(part - layer), layer, renamed[i][1],
+                                  part + strlen(renamed[i][0]));
+    }
+    return sl_path_format("%s", name);
 }
 
-sl_layer_state sl_layer_state_take(const sl_pass *pass, int64_t rows, bool for_backward) {
+static const char *const distilbert_keys[][2] = {
+    {"hidden_size", "dim"},
+    {"num_hidden_layers", "n_layers"},
+    {"num_attention_heads", "n_heads"},
+    {"intermediate_size", "hidden_dim"},
+    {"hidden_dropout_prob", "dropout"},
+    {"attention_probs_dropout_prob", "attention_dropout"},
+    {NULL, NULL}};
+
+enum { BERT, ROBERTA, XLM_ROBERTA, ELECTRA, DISTILBERT };
+
+static const sl_family families[] = {
+    [BERT] = {"bert", 1, "encoder.layer.", NULL, NULL},
+    [ROBERTA] = {"roberta", 1, "encoder.layer.", NULL, NULL},
+    [XLM_ROBERTA] = {"xlm-roberta", 2, "encoder.layer.", NULL, NULL},
+    [ELECTRA] = {"electra", 1, "encoder.layer.", NULL, NULL},
+    [DISTILBERT] = {"distilbert", 1, "transformer.layer.", distilbert_keys, distilbert_name},
+    {0}};
+
+static const sl_architecture_key keys[] = {
+    SL_WHOLE_KEY("hidden_size", hidden, NAN, 1, 1 << 16),
+    SL_WHOLE_KEY("num_hidden_layers", layers, NAN, 1, SL_MOST_LAYERS),
+    SL_WHOLE_KEY("num_attention_heads", heads, NAN, 1, 1 << 10),
+    SL_WHOLE_KEY("intermediate_size", intermediate, NAN, 1, 1 << 18),
+    SL_WHOLE_KEY("vocab_size", vocabulary, NAN, 1, 1 << 24),
+    SL_WHOLE_KEY("max_position_embeddings", positions, 512, 1, 1 << 20),
+    SL_WHOLE_KEY("type_vocab_size", token_types, 2, 1, 1 << 10),
+    SL_WHOLE_KEY("pad_token_id", padding_id, 1, 0, 1 << 24),
+    SL_REAL_KEY("layer_norm_eps", epsilon, 1e-12, 0, 1),
+    SL_REAL_KEY("hidden_dropout_prob", hidden_dropout, 0.1, 0, 0.99),
+    SL_REAL_KEY("attention_probs_dropout_prob", attention_dropout, 0.1, 0, 0.99),
+    SL_REAL_KEY("initializer_range", initializer_range, 0.02, 0, 100),
+    {0}};
+
+static bool is_family(const sl_architecture *shape, int family) {
+    return shape->family == &families[family];
+}
+
+static sl_status check(sl_architecture *shape, const json_t *config, sl_error *error) {
+    SL_TRY(sl_block_check(shape, config, error));
+    const json_t *embedding = json_object_get(config, "embedding_size");
+    if (is_family(shape, ELECTRA) && embedding &&
+        !json_equal(embedding, json_object_get(config, "hidden_size")))
+        return sl_fail(error,
+                       "embedding_size differs from hidden_size, as in electra-small, which is "
+                       "not supported; choose a base or large model");
+    if (is_family(shape, ROBERTA) || is_family(shape, XLM_ROBERTA))
+        shape->first_position = shape->padding_id + 1;
+    return SL_OK;
+}
+
+typedef struct {
+    sl_parameter pieces, positions, token_types;
+    sl_linear norm;
+    sl_block layers[SL_MOST_LAYERS];
+} bert;
+
+static sl_parameter declare_table(sl_declarer *d, const sl_architecture *shape, const char *stem,
+                                  int64_t rows) {
+    return sl_declare_matrix(d, (sl_stems){stem, NULL}, rows, shape->hidden, SL_START_NORMAL,
+                             shape->initializer_range);
+}
+
+static void declare_embeddings(sl_declarer *d, void *weights, const sl_architecture *shape) {
+    bert *w = weights;
+    w->pieces = declare_table(d, shape, "encoder.embeddings.word_embeddings", shape->vocabulary);
+    w->positions =
+        declare_table(d, shape, "encoder.embeddings.position_embeddings", shape->positions);
+    w->token_types =
+        declare_table(d, shape, "encoder.embeddings.token_type_embeddings", shape->token_types);
+    w->norm = sl_declare_norm(d, "encoder.embeddings.LayerNorm", shape->hidden);
+}
+
+static void declare_layer(sl_declarer *d, void *weights, const sl_architecture *shape, int layer) {
+    bert *w = weights;
+    w->layers[layer] = sl_block_declare(d, shape, layer, "");
+    w->layers[layer].drops_attention_out = !is_family(shape, DISTILBERT);
+}
+
+static void declare_adapters(sl_declarer *d, void *weights, const sl_architecture *shape,
+                             int layer) {
+    bert *w = weights;
+    sl_block_declare_adapters(d, &w->layers[layer], shape);
+}
+
+static const bert *weights_of(const sl_pass *pass) {
+    return pass->model->encoder;
+}
+
+static sl_parameter used_positions(const sl_pass *pass) {
     const sl_architecture *shape = &pass->model->architecture;
-    sl_layer_state state;
-    state.qkv = take(pass, rows, 3 * shape->hidden);
-    state.log_sums = sl_floats(pass, SL_FOR_ENCODER, rows, shape->heads);
-    state.attended = take(pass, rows, shape->hidden);
-    state.first_sum = take(pass, rows, shape->hidden);
-    state.first_statistics = sl_floats(pass, SL_FOR_ENCODER, rows, 2);
-    state.inner = take(pass, rows, shape->intermediate);
-    state.second_statistics = sl_floats(pass, SL_FOR_ENCODER, rows, 2);
-    state.middle = for_backward ? take(pass, rows, shape->hidden) : state.attended;
-    state.activated = for_backward ? take(pass, rows, shape->intermediate) : state.inner;
-    state.second_sum = for_backward ? take(pass, rows, shape->hidden) : state.first_sum;
-    return state;
-}
-
-sl_layer_state sl_layer_state_rows(sl_layer_state state, int64_t first, int64_t count) {
-    sl_tensor *tensors[] = {&state.qkv,
-                            &state.log_sums,
-                            &state.attended,
-                            &state.first_sum,
-                            &state.first_statistics,
-                            &state.middle,
-                            &state.inner,
-                            &state.activated,
-                            &state.second_sum,
-                            &state.second_statistics};
-    for (size_t i = 0; i < sizeof state / sizeof(sl_tensor); i++)
-        *tensors[i] = sl_rows(*tensors[i], first, count);
-    return state;
-}
-
-static sl_dropout hidden_dropout(const sl_pass *pass, const sl_batch *batch, sl_site site,
-                                 int64_t layer) {
-    sl_dropout dropout = sl_dropout_at(pass, site, layer, pass->model->architecture.hidden_dropout);
-    dropout.first_place = batch->segments.starts[0];
-    return dropout;
-}
-
-static sl_norm norm_of(const sl_pass *pass, sl_tensor sum, sl_tensor statistics, sl_linear weights,
-                       sl_dropout dropout) {
-    return (sl_norm){sum, statistics, weights.weight.value,
-                     (float)pass->model->architecture.epsilon, dropout};
-}
-
-static sl_parameter used_positions(const sl_model *model) {
-    int64_t first = sl_first_position(&model->architecture);
-    return sl_parameter_view(model->position_embeddings, first,
-                             model->architecture.positions - first, 0, model->architecture.hidden);
+    return sl_parameter_view(weights_of(pass)->positions, shape->first_position,
+                             shape->positions - shape->first_position, 0, shape->hidden);
 }
 
 /* The token type's row serves as the norm's bias, and the positions' rows as its residual. */
 static sl_norm embed(const sl_pass *pass, const sl_batch *batch, sl_tensor out) {
-    const sl_model *model = pass->model;
+    const bert *w = weights_of(pass);
     sl_tensor sum = sl_floats(pass, SL_FOR_ENCODER, out.rows, out.columns);
     sl_tensor positions = sl_floats(pass, SL_FOR_ENCODER, out.rows, out.columns);
     sl_tensor statistics = sl_floats(pass, SL_FOR_ENCODER, out.rows, 2);
-    sl_norm norm = norm_of(pass, sum, statistics, model->embedding_norm, SL_NO_DROPOUT);
-    SL_RUN(pass, gather, sum, model->piece_embeddings.value, sl_column(batch->pieces, SL_PIECE_ID),
-           SL_ABSENT);
-    SL_RUN(pass, gather, positions, used_positions(model).value,
+    sl_norm norm = sl_encoder_norm(pass, sum, statistics, &w->norm, SL_NO_DROPOUT);
+    SL_RUN(pass, gather, sum, w->pieces.value, sl_column(batch->pieces, SL_PIECE_ID), SL_ABSENT);
+    SL_RUN(pass, gather, positions, used_positions(pass).value,
            sl_column(batch->pieces, SL_PIECE_POSITION), SL_ABSENT);
-    SL_RUN(pass, norm_forward, out, &norm, sl_rows(model->type_embeddings.value, 0, 1), positions,
-           model->embedding_norm.bias.value);
+    SL_RUN(pass, norm_forward, out, &norm, sl_rows(w->token_types.value, 0, 1), positions,
+           w->norm.bias.value);
     return norm;
 }
 
-void sl_embeddings_forward(const sl_pass *pass, const sl_batch *batch, sl_tensor out) {
+static void embeddings_forward(const sl_pass *pass, const sl_batch *batch, sl_tensor out) {
     sl_mark mark = sl_pass_mark(pass);
     embed(pass, batch, out);
-    SL_RUN(pass, copy, out, out, hidden_dropout(pass, batch, SL_SITE_EMBEDDINGS, 0));
+    SL_RUN(pass, copy, out, out, sl_hidden_dropout(pass, batch, SL_SITE_EMBEDDINGS, 0));
     sl_pass_give_back(pass, mark);
 }
 
 /* Looking the rows up again costs less than keeping them. */
-void sl_embeddings_backward(const sl_pass *pass, const sl_batch *batch, sl_tensor gradient) {
-    const sl_model *model = pass->model;
+static void embeddings_backward(const sl_pass *pass, const sl_batch *batch, sl_tensor gradient) {
+    const bert *w = weights_of(pass);
     sl_mark mark = sl_pass_mark(pass);
     sl_tensor d_sum = sl_floats(pass, SL_FOR_ENCODER, gradient.rows, gradient.columns);
     sl_norm norm = embed(pass, batch, d_sum);
-    SL_RUN(pass, copy, gradient, gradient, hidden_dropout(pass, batch, SL_SITE_EMBEDDINGS, 0));
-    SL_RUN(pass, norm_backward, gradient, d_sum, model->embedding_norm.weight.gradient,
-           model->embedding_norm.bias.gradient, sl_rows(model->type_embeddings.gradient, 0, 1),
-           &norm);
-    SL_RUN(pass, scatter_add, model->piece_embeddings.gradient,
-           sl_column(batch->pieces, SL_PIECE_ID), 0, d_sum, SL_ABSENT, SL_ABSENT);
-    SL_RUN(pass, scatter_add, used_positions(model).gradient,
+    SL_RUN(pass, copy, gradient, gradient, sl_hidden_dropout(pass, batch, SL_SITE_EMBEDDINGS, 0));
+    SL_RUN(pass, norm_backward, gradient, d_sum, w->norm.weight.gradient, w->norm.bias.gradient,
+           sl_rows(w->token_types.gradient, 0, 1), &norm);
+    SL_RUN(pass, scatter_add, w->pieces.gradient, sl_column(batch->pieces, SL_PIECE_ID), 0, d_sum,
+           SL_ABSENT, SL_ABSENT);
+    SL_RUN(pass, scatter_add, used_positions(pass).gradient,
            sl_column(batch->pieces, SL_PIECE_POSITION), 0, d_sum, SL_ABSENT, SL_ABSENT);
     sl_pass_give_back(pass, mark);
-}
-
-/* The arguments that a layer's forward and backward passes share. */
-typedef struct {
-    sl_attention attention;
-    sl_norm first_norm, second_norm;
-} layer_view;
-
-static layer_view view_layer(const sl_pass *pass, const sl_batch *batch, int64_t layer,
-                             const sl_layer_state *state) {
-    const sl_encoder_layer *weights = &pass->model->layers[layer];
-    sl_dropout dropout =
-        sl_dropout_at(pass, SL_SITE_ATTENTION, layer, pass->model->architecture.attention_dropout);
-    /* DistilBERT has no dropout between attention and its norm. */
-    sl_dropout first_dropout = pass->model->architecture.family == SL_DISTILBERT
-                                   ? SL_NO_DROPOUT
-                                   : hidden_dropout(pass, batch, SL_SITE_ATTENTION_OUT, layer);
-    return (layer_view){{state->attended, state->log_sums, state->qkv, batch->segments, dropout},
-                        norm_of(pass, state->first_sum, state->first_statistics,
-                                weights->attention_norm, first_dropout),
-                        norm_of(pass, state->second_sum, state->second_statistics,
-                                weights->outer_norm,
-                                hidden_dropout(pass, batch, SL_SITE_LAYER_OUT, layer))};
 }
 
 static sl_tensor attention_scratch(const sl_pass *pass, const sl_batch *batch, bool backward) {
@@ -125,108 +167,43 @@ static sl_tensor attention_scratch(const sl_pass *pass, const sl_batch *batch, b
                                           model->architecture.hidden, backward));
 }
 
-/* x down^T, which is cheap enough to compute again for the backward pass. */
-static sl_tensor narrowed(const sl_pass *pass, sl_tensor x, const sl_linear *linear) {
-    sl_tensor narrow = take(pass, x.rows, linear->down.value.rows);
-    sl_product_forward(pass, SL_FOR_ENCODER, narrow, x, linear->down);
-    return narrow;
-}
-
-/* out = x (weight + up down)^T. The bias is left to the operation that follows. */
-static void adapted_forward(const sl_pass *pass, sl_tensor out, sl_tensor x,
-                            const sl_linear *linear) {
-    sl_product_forward(pass, SL_FOR_ENCODER, out, x, linear->weight);
-    if (!linear->up.value.data)
-        return;
-    sl_mark mark = sl_pass_mark(pass);
-    SL_RUN(pass, matmul, out, narrowed(pass, x, linear), linear->up.compute,
-           SL_TRANSPOSE_B | SL_ACCUMULATE);
-    sl_pass_give_back(pass, mark);
-}
-
-/* out = activation(sum + bias), where `sum` is the product. Only a backward pass needs the sum. */
-static void activated_forward(const sl_pass *pass, sl_tensor out, sl_tensor sum, sl_tensor x,
-                              const sl_linear *linear, sl_activation activation) {
-    if (linear->weight.packed.data) {
-        SL_RUN(pass, packed_product, out, x, linear->weight.packed, linear->bias.value, activation);
-        return;
-    }
-    adapted_forward(pass, sum, x, linear);
-    SL_RUN(pass, activation_forward, out, sum, linear->bias.value, activation, SL_NO_DROPOUT);
-}
-
-/* d_x may be x. */
-static void adapted_backward(const sl_pass *pass, sl_tensor d_x, int flags, sl_tensor d_out,
-                             sl_tensor x, const sl_linear *linear) {
-    sl_mark mark = sl_pass_mark(pass);
-    if (linear->up.value.data) {
-        sl_tensor narrow = narrowed(pass, x, linear), d_narrow = narrow;
-        sl_product_backward(pass, SL_FOR_ENCODER, d_narrow, 0, d_out, narrow, linear->up);
-        sl_product_backward(pass, SL_FOR_ENCODER, d_x, flags, d_narrow, x, linear->down);
-        flags = SL_ACCUMULATE; /* the frozen weight has no use for x */
-    }
-    sl_product_backward(pass, SL_FOR_ENCODER, d_x, flags, d_out, x, linear->weight);
-    sl_pass_give_back(pass, mark);
-}
-
-/* `before` is the Linear whose bias the norm added. Frozen, their gradients are thrown away. */
-static void norm_backward(const sl_pass *pass, sl_tensor gradient, sl_tensor d_branch,
-                          const sl_norm *norm, const sl_linear *weights, const sl_linear *before) {
-    sl_mark mark = sl_pass_mark(pass);
-    sl_tensor sums[] = {weights->weight.gradient, weights->bias.gradient, before->bias.gradient};
-    if (!sums[0].data) {
-        sl_tensor unwanted = sl_zeros(pass, SL_FOR_ENCODER, 3, gradient.columns);
-        for (int i = 0; i < 3; i++)
-            sums[i] = sl_rows(unwanted, i, 1);
-    }
-    SL_RUN(pass, norm_backward, gradient, d_branch, sums[0], sums[1], sums[2], norm);
-    sl_pass_give_back(pass, mark);
-}
-
-void sl_layer_forward(const sl_pass *pass, const sl_batch *batch, int64_t layer, sl_tensor out,
-                      sl_tensor in, const sl_layer_state *state) {
-    const sl_encoder_layer *weights = &pass->model->layers[layer];
-    layer_view view = view_layer(pass, batch, layer, state);
+static void layer_forward(const sl_pass *pass, const sl_batch *batch, int64_t layer, sl_tensor out,
+                          sl_tensor in, const sl_layer_state *state) {
+    const sl_block *block = &weights_of(pass)->layers[layer];
+    sl_attention attention = sl_block_attention(pass, batch, block, state);
     sl_mark mark = sl_pass_mark(pass);
     sl_tensor scratch = attention_scratch(pass, batch, false);
-
-    activated_forward(pass, state->qkv, state->qkv, in, &weights->qkv, SL_IDENTITY);
-    SL_RUN(pass, attention_forward, &view.attention, scratch);
-    adapted_forward(pass, state->first_sum, state->attended, &weights->attention_out);
-    SL_RUN(pass, norm_forward, state->middle, &view.first_norm, weights->attention_out.bias.value,
-           in, weights->attention_norm.bias.value);
-
-    activated_forward(pass, state->activated, state->inner, state->middle, &weights->inner,
-                      SL_GELU);
-    adapted_forward(pass, state->second_sum, state->activated, &weights->outer);
-    SL_RUN(pass, norm_forward, out, &view.second_norm, weights->outer.bias.value, state->middle,
-           weights->outer_norm.bias.value);
+    sl_block_qkv_forward(pass, block, attention.qkv, in);
+    SL_RUN(pass, attention_forward, &attention, scratch);
+    sl_block_output_forward(pass, batch, block, out, in, state);
     sl_pass_give_back(pass, mark);
 }
 
-void sl_layer_backward(const sl_pass *pass, const sl_batch *batch, int64_t layer,
-                       sl_tensor gradient, sl_tensor in, const sl_layer_state *state) {
-    const sl_encoder_layer *weights = &pass->model->layers[layer];
-    layer_view view = view_layer(pass, batch, layer, state);
+static void layer_backward(const sl_pass *pass, const sl_batch *batch, int64_t layer,
+                           sl_tensor gradient, sl_tensor in, const sl_layer_state *state) {
+    const sl_block *block = &weights_of(pass)->layers[layer];
+    sl_attention attention = sl_block_attention(pass, batch, block, state);
     sl_mark mark = sl_pass_mark(pass);
-    sl_tensor d_branch = take(pass, in.rows, in.columns);
-    sl_tensor d_qkv = take(pass, in.rows, 3 * in.columns);
+    sl_tensor d_qkv = sl_activations(pass, SL_FOR_ENCODER, in.rows, 3 * in.columns);
     sl_tensor scratch = attention_scratch(pass, batch, true);
-    sl_tensor d_inner = state->activated, d_attended = state->middle; /* each after its last use */
-
-    norm_backward(pass, gradient, d_branch, &view.second_norm, &weights->outer_norm,
-                  &weights->outer);
-    adapted_backward(pass, d_inner, 0, d_branch, state->activated, &weights->outer);
-    SL_RUN(pass, activation_backward, d_inner, weights->inner.bias.gradient, state->inner,
-           weights->inner.bias.value, SL_GELU, 1);
-    adapted_backward(pass, gradient, SL_ACCUMULATE, d_inner, state->middle, &weights->inner);
-
-    norm_backward(pass, gradient, d_branch, &view.first_norm, &weights->attention_norm,
-                  &weights->attention_out);
-    adapted_backward(pass, d_attended, 0, d_branch, state->attended, &weights->attention_out);
-    SL_RUN(pass, attention_backward, d_qkv, d_attended, &view.attention, scratch);
-    if (weights->qkv.bias.gradient.data)
-        SL_RUN(pass, column_sums, weights->qkv.bias.gradient, d_qkv, SL_ABSENT);
-    adapted_backward(pass, gradient, SL_ACCUMULATE, d_qkv, in, &weights->qkv);
+    sl_tensor d_attended = sl_block_output_backward(pass, batch, block, gradient, state);
+    SL_RUN(pass, attention_backward, d_qkv, d_attended, &attention, scratch);
+    sl_block_qkv_backward(pass, block, gradient, SL_ACCUMULATE, d_qkv, in);
     sl_pass_give_back(pass, mark);
 }
+
+static const char *const file_prefixes[] = {"bert.", "roberta.", "electra.", "distilbert.", NULL};
+
+const sl_encoder sl_bert_encoder = {.families = families,
+                                    .keys = keys,
+                                    .check = check,
+                                    .file_prefixes = file_prefixes,
+                                    .weights_size = sizeof(bert),
+                                    .declare_embeddings = declare_embeddings,
+                                    .declare_layer = declare_layer,
+                                    .declare_adapters = declare_adapters,
+                                    .embeddings_forward = embeddings_forward,
+                                    .embeddings_backward = embeddings_backward,
+                                    .take_state = sl_block_take_state,
+                                    .layer_forward = layer_forward,
+                                    .layer_backward = layer_backward};

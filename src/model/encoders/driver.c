@@ -7,6 +7,10 @@ bool sl_encoder_trains(const sl_pass *pass) {
     return pass->training && model->config.encoder.frozen_layers < model->architecture.layers;
 }
 
+static const sl_encoder *encoder_of(const sl_pass *pass) {
+    return pass->model->architecture.encoder;
+}
+
 static bool recomputes_layers(const sl_pass *pass) {
     return pass->tiling.recompute == SL_RECOMPUTE_LAYERS;
 }
@@ -26,8 +30,9 @@ static sl_batch batch_at(const sl_pass *pass, const sl_encoding *encoding, int64
     sl_segments segments = {starts, sl_rows(encoding->segment_starts, first, count + 1), count,
                             longest, pass->model->architecture.heads};
     int64_t rows = starts[count] - starts[0];
-    return (sl_batch){segments, sl_rows(encoding->pieces, starts[0], rows),
-                      sl_rows(encoding->shares, starts[0], rows)};
+    return (sl_batch){.segments = segments,
+                      .pieces = sl_rows(encoding->pieces, starts[0], rows),
+                      .shares = sl_rows(encoding->shares, starts[0], rows)};
 }
 
 static void take_store(const sl_pass *pass, sl_encoder_store *store, int64_t first_piece,
@@ -39,7 +44,7 @@ static void take_store(const sl_pass *pass, sl_encoder_store *store, int64_t fir
         store->inputs[layer] =
             sl_activations(pass, SL_FOR_ENCODER, rows, model->architecture.hidden);
         if (!recomputes_layers(pass))
-            store->states[layer] = sl_layer_state_take(pass, rows, true);
+            store->states[layer] = encoder_of(pass)->take_state(pass, rows, true);
     }
 }
 
@@ -50,29 +55,38 @@ static sl_tensor stored_input(const sl_encoder_store *store, const sl_batch *bat
 
 static sl_layer_state stored_state(const sl_encoder_store *store, const sl_batch *batch,
                                    int64_t layer) {
-    return sl_layer_state_rows(store->states[layer], batch->segments.starts[0] - store->first_piece,
-                               batch->pieces.rows);
+    sl_layer_state state = store->states[layer];
+    for (int i = 0; i < SL_MOST_STATE; i++)
+        state.tensors[i] = sl_rows(state.tensors[i], batch->segments.starts[0] - store->first_piece,
+                                   batch->pieces.rows);
+    return state;
+}
+
+static void start_batch(const sl_pass *pass, sl_batch *batch, bool backward) {
+    if (encoder_of(pass)->start_batch)
+        encoder_of(pass)->start_batch(pass, batch, backward);
 }
 
 /* Either of `store` and `words` may be absent. */
-static void encode(const sl_pass *pass, const sl_batch *batch, const sl_encoder_store *store,
+static void encode(const sl_pass *pass, sl_batch *batch, const sl_encoder_store *store,
                    sl_tensor words) {
     const sl_architecture *shape = &pass->model->architecture;
     int64_t first_stored = store ? pass->model->config.encoder.frozen_layers : shape->layers;
     /* The backward pass of recomputed layers starts from the last layer's input. */
     int64_t layers = shape->layers - (!words.data && recomputes_layers(pass));
     sl_mark mark = sl_pass_mark(pass);
+    start_batch(pass, batch, false);
     sl_tensor hidden = sl_activations(pass, SL_FOR_ENCODER, batch->pieces.rows, shape->hidden);
     sl_tensor in = store && first_stored == 0 ? stored_input(store, batch, 0) : hidden;
-    sl_embeddings_forward(pass, batch, in);
+    encoder_of(pass)->embeddings_forward(pass, batch, in);
     for (int64_t layer = 0; layer < layers; layer++) {
         bool stores_output = store && layer + 1 >= first_stored && layer + 1 < shape->layers;
         sl_tensor out = stores_output ? stored_input(store, batch, layer + 1) : hidden;
         sl_mark before_layer = sl_pass_mark(pass);
         sl_layer_state state = store && layer >= first_stored && !recomputes_layers(pass)
                                    ? stored_state(store, batch, layer)
-                                   : sl_layer_state_take(pass, hidden.rows, false);
-        sl_layer_forward(pass, batch, layer, out, in, &state);
+                                   : encoder_of(pass)->take_state(pass, hidden.rows, false);
+        encoder_of(pass)->layer_forward(pass, batch, layer, out, in, &state);
         sl_pass_give_back(pass, before_layer);
         in = out;
     }
@@ -82,11 +96,12 @@ static void encode(const sl_pass *pass, const sl_batch *batch, const sl_encoder_
     sl_pass_give_back(pass, mark);
 }
 
-static void encode_backward(const sl_pass *pass, const sl_batch *batch,
-                            const sl_encoder_store *store, sl_tensor d_words) {
+static void encode_backward(const sl_pass *pass, sl_batch *batch, const sl_encoder_store *store,
+                            sl_tensor d_words) {
     const sl_model *model = pass->model;
     int64_t rows = batch->pieces.rows, frozen = model->config.encoder.frozen_layers;
     sl_mark mark = sl_pass_mark(pass);
+    start_batch(pass, batch, true);
     sl_tensor gradient = sl_activations(pass, SL_FOR_ENCODER, rows, model->architecture.hidden);
     SL_RUN(pass, gather, gradient, d_words, sl_column(batch->pieces, SL_PIECE_WORD), batch->shares);
     for (int64_t layer = model->architecture.layers - 1; layer >= frozen; layer--) {
@@ -94,17 +109,17 @@ static void encode_backward(const sl_pass *pass, const sl_batch *batch,
         sl_tensor in = stored_input(store, batch, layer);
         sl_layer_state state;
         if (recomputes_layers(pass)) {
-            state = sl_layer_state_take(pass, rows, true);
+            state = encoder_of(pass)->take_state(pass, rows, true);
             sl_tensor unused = sl_activations(pass, SL_FOR_ENCODER, rows, in.columns);
-            sl_layer_forward(pass, batch, layer, unused, in, &state);
+            encoder_of(pass)->layer_forward(pass, batch, layer, unused, in, &state);
         } else {
             state = stored_state(store, batch, layer);
         }
-        sl_layer_backward(pass, batch, layer, gradient, in, &state);
+        encoder_of(pass)->layer_backward(pass, batch, layer, gradient, in, &state);
         sl_pass_give_back(pass, before_layer);
     }
-    if (model->piece_embeddings.gradient.data)
-        sl_embeddings_backward(pass, batch, gradient);
+    if (model->first_trained == 0)
+        encoder_of(pass)->embeddings_backward(pass, batch, gradient);
     sl_pass_give_back(pass, mark);
 }
 

@@ -2,7 +2,7 @@
 #ifndef SL_MODEL_ENCODERS_DRIVER_H
 #define SL_MODEL_ENCODERS_DRIVER_H
 
-#include "model/encoders/bert.h"
+#include "model/layers.h"
 
 /* What a run of segments keeps for its backward pass. Only trained layers keep anything. */
 typedef struct {

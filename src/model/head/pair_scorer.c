@@ -78,7 +78,7 @@ sl_anaphors sl_pair_tile_at(const sl_pass *pass, const sl_pairs *pairs, int64_t 
 
 sl_scoring sl_pair_scoring_start(const sl_pass *pass, int order, sl_tensor pairs) {
     return sl_scoring_start(pass, &pass->model->pair_scorer, SL_FOR_PAIRS,
-                            SL_SITE_PAIR_SCORER + order, pairs);
+                            sl_pair_scorer_site(order), pairs);
 }
 
 sl_pair_tile sl_pair_tile_open(const sl_pass *pass, const sl_pair_scorer *scorer,

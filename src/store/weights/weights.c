@@ -84,22 +84,29 @@ const sl_stored_tensor *sl_weights_find(const sl_weights *weights, const char *n
     return number ? sl_weights_at(weights, json_integer_value(number)) : NULL;
 }
 
-const sl_stored_tensor *sl_weights_find_encoder(const sl_weights *weights, const char *name) {
-    static const char *const prefixes[] = {"", "bert.", "roberta.", "electra.", "distilbert."};
+static const sl_stored_tensor *find_prefixed(const sl_weights *weights, const char *prefix,
+                                             const char *name) {
     static const struct {
         const char *ending, *stored;
     } endings[] = {
         {"", ""}, {"LayerNorm.weight", "LayerNorm.gamma"}, {"LayerNorm.bias", "LayerNorm.beta"}};
     const sl_stored_tensor *found = NULL;
-    for (int64_t p = 0; p < SL_COUNT(prefixes); p++)
-        for (int64_t e = 0; e < SL_COUNT(endings) && !found; e++) {
-            if (!sl_ends_with(name, endings[e].ending))
-                continue;
-            char stored[SL_TENSOR_NAME_LIMIT + 2]; /* a name cut to fit matches none */
-            snprintf(stored, sizeof stored, "%s%.*s%s", prefixes[p],
-                     (int)(strlen(name) - strlen(endings[e].ending)), name, endings[e].stored);
-            found = sl_weights_find(weights, stored);
-        }
+    for (int64_t e = 0; e < SL_COUNT(endings) && !found; e++) {
+        if (!sl_ends_with(name, endings[e].ending))
+            continue;
+        char stored[SL_TENSOR_NAME_LIMIT + 2]; /* a name cut to fit matches none */
+        snprintf(stored, sizeof stored, "%s%.*s%s", prefix,
+                 (int)(strlen(name) - strlen(endings[e].ending)), name, endings[e].stored);
+        found = sl_weights_find(weights, stored);
+    }
+    return found;
+}
+
+const sl_stored_tensor *sl_weights_find_encoder(const sl_weights *weights,
+                                                const char *const *prefixes, const char *name) {
+    const sl_stored_tensor *found = find_prefixed(weights, "", name);
+    for (; !found && *prefixes; prefixes++)
+        found = find_prefixed(weights, *prefixes, name);
     return found;
 }
 

@@ -34,9 +34,11 @@ const sl_stored_tensor *sl_weights_at(const sl_weights *weights, int64_t index);
 /* By exact name; NULL if absent. */
 const sl_stored_tensor *sl_weights_find(const sl_weights *weights, const char *name);
 
-/* By BertModel's name, such as "embeddings.LayerNorm.weight". The file may put "bert." or the like
- * in front, and may call a LayerNorm's weight and bias "gamma" and "beta". NULL if absent. */
-const sl_stored_tensor *sl_weights_find_encoder(const sl_weights *weights, const char *name);
+/* By transformers' name, such as "embeddings.LayerNorm.weight". The file may put one of `prefixes`,
+ * which end with a NULL, in front, and may call a LayerNorm's weight and bias "gamma" and "beta".
+ * NULL if absent. */
+const sl_stored_tensor *sl_weights_find_encoder(const sl_weights *weights,
+                                                const char *const *prefixes, const char *name);
 
 /* Reads `count` elements in row-major order, from element `first` on. Converts float32, float16,
  * bfloat16, float64, int32 and int64, and refuses other types. A transposed tensor reads fastest

@@ -13,7 +13,7 @@ struct sl_backend {
     const sl_operations *ops;
     void *context; /* the implementation's own */
     sl_traits traits;
-    char name[192]; /* "cpu (2 threads, avx2)", "cuda:0 (Tesla T4, fp16)" */
+    char name[192]; /* --device, then details: "cpu (2 threads, avx2)", "cuda:0 (T4, fp16)" */
 
     /* The arena has two regions. What lasts (the workspace, weights, gradients, optimizer state) is
      * allocated once. What a step uses can be allocated anew between steps, for a stream of

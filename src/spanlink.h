@@ -67,7 +67,8 @@ typedef struct {
 /* Any member may be NULL. Each runs on the calling thread, and must not use the model. */
 typedef struct {
     void (*message)(void *context, bool is_warning, const char *text);
-    /* `unit` is "bytes" or "words". `total` is -1 while unknown. A task ends with done == total. */
+    /* `unit` is "bytes" or "words" (but see report_waits). `total` is -1 while unknown. A task ends
+     * with done == total. */
     void (*progress)(void *context, const char *task, const char *unit, int64_t done,
                      int64_t total);
     /* Asked many times a second during long work. True ends the call with SPANLINK_STOPPED. */
@@ -91,11 +92,16 @@ typedef struct spanlink_model spanlink_model;
  *     device=cpu          auto (the default), cpu, cuda or cuda:N
  *     threads=4           the default is one a core
  *     wait=true           wait until a GPU has room
+ *     report_waits=true   a note that comes before a download or a wait goes to the listener's
+ *                         `progress` instead, as a task with the unit "wait" and a total of 0
  *     precision=int8      or any other key that `spanlink predict --set` takes
  *
  * On failure `*model` is NULL. */
 spanlink_status spanlink_load(spanlink_model **model, const char *name, const char *const *options,
                               const spanlink_listener *listener, spanlink_error *error);
+
+/* Where the model runs: "cpu" or "cuda:N". It lasts as long as the model, and is NULL for NULL. */
+const char *spanlink_model_device(const spanlink_model *model);
 
 void spanlink_model_free(spanlink_model *model); /* takes NULL */
 
@@ -103,8 +109,8 @@ void spanlink_model_free(spanlink_model *model); /* takes NULL */
 
 typedef struct spanlink_document spanlink_document;
 
-/* Both copy their input, and on failure set `*document` to NULL. `name` is for messages and output,
- * and may be NULL. */
+/* These copy their input, and on failure set `*document` to NULL. `name` is for messages and
+ * output, and may be NULL. */
 
 /* Cuts `length` bytes of English text into sentences and words. A byte-order mark at the start
  * is no word, but offsets count it. */
@@ -117,6 +123,18 @@ spanlink_status spanlink_from_words(spanlink_document **document, const char *na
                                     const char *const *words, const char *const *speakers,
                                     size_t word_count, const size_t *sentence_lengths,
                                     size_t sentence_count, spanlink_error *error);
+
+typedef struct {
+    size_t cluster;              /* the same for all mentions of one thing */
+    size_t char_start, char_end; /* code points of the text, end exclusive */
+} spanlink_span;
+
+/* A text whose clusters are known, as from a stored prediction, to read or format without a model.
+ * Words are also cut at the spans' edges. Clusters are numbered as they first appear, those that
+ * share a span are merged, and every confidence is 1. */
+spanlink_status spanlink_from_spans(spanlink_document **document, const char *name,
+                                    const char *text, size_t length, const spanlink_span *spans,
+                                    size_t span_count, spanlink_error *error);
 
 void spanlink_document_free(spanlink_document *document); /* takes NULL */
 
@@ -157,8 +175,9 @@ const spanlink_mention *spanlink_mention_at(const spanlink_document *document, s
 const char *spanlink_word_at(const spanlink_document *document, size_t index);
 
 /* The document as `spanlink predict --format` writes it: "jsonl", "resolved", "text" or "html".
- * It fails for a document that has not been predicted. `length` may be NULL. On failure `*string`
- * is NULL. */
+ * "html-fragment" is one <div> to put in a page of yours: it has no script, and its styles reach
+ * nothing else. A document from spans is written as by `spanlink convert`, and any other must have
+ * been predicted. `length` may be NULL. On failure `*string` is NULL. */
 spanlink_status spanlink_format(const spanlink_document *document, const char *format,
                                 char **string, size_t *length, spanlink_error *error);
 

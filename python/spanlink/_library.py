@@ -23,6 +23,10 @@ class Listener(ctypes.Structure):
     ]
 
 
+class Span(ctypes.Structure):
+    _fields_ = [("cluster", c_size_t), ("char_start", c_size_t), ("char_end", c_size_t)]
+
+
 class Stopped(Exception):
     """SPANLINK_STOPPED, which callers never see."""
 
@@ -38,6 +42,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "load": [_Out, c_char_p, _Strings, POINTER(Listener)],
     "from_text": [_Out, c_char_p, c_char_p, c_size_t],
     "from_words": [_Out, c_char_p, _Strings, _Strings, c_size_t, _Sizes, c_size_t],
+    "from_spans": [_Out, c_char_p, c_char_p, c_size_t, POINTER(Span), c_size_t],
     "predict": [c_void_p, POINTER(c_void_p), c_size_t],
     "format": [c_void_p, c_char_p, _Out, _Sizes],
 }
@@ -50,6 +55,8 @@ def library() -> ctypes.CDLL:
     except OSError as error:
         raise Error(explain(LIBRARY, str(error).removeprefix(f"{LIBRARY}: "))) from None
     loaded.spanlink_version.restype = c_char_p
+    loaded.spanlink_model_device.argtypes = [c_void_p]
+    loaded.spanlink_model_device.restype = c_char_p
     for name, arguments in _FALLIBLE.items():
         function = getattr(loaded, f"spanlink_{name}")
         function.argtypes, function.restype = [*arguments, POINTER(_Message)], c_int

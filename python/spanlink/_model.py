@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from typing import NoReturn, overload
 
 from . import _documents
-from ._documents import Text, Words, c_string
+from ._documents import Text, Words
 from ._errors import UsageError
-from ._library import call, strings
 from ._result import Result
 from ._stream import Stream
+from ._strings import c_string
 from ._worker import Worker
 
 _BATCH_SIZE = 64
@@ -62,7 +62,7 @@ def load(
     model._worker = worker = Worker()
     weakref.finalize(model, worker.close).atexit = False
     try:
-        worker.run(lambda: call("load", worker.model, path, strings(options), worker.listener))
+        worker.load(path, options)
     except BaseException:
         worker.close()
         raise

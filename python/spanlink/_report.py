@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import logging
-import re
 import sys
-from typing import NamedTuple
+from typing import NamedTuple, Union
 
 logger = logging.getLogger("spanlink")
-
-# Notes that come before a wait, which in silence would look like a hang.
-_WAITS = re.compile(r"^downloading |\bwaiting for ")
 
 
 class Message(NamedTuple):
@@ -18,10 +14,19 @@ class Message(NamedTuple):
     text: str
 
 
+class Wait(NamedTuple):
+    """A note that comes before a wait, which in silence would look like a hang."""
+
+    text: str
+
+
 class Download(NamedTuple):
     name: str
     done: int
     total: int  # -1 while unknown
+
+
+Event = Union[Message, Wait, Download]
 
 
 class Reporter:
@@ -34,15 +39,15 @@ class Reporter:
     def __exit__(self, *_exception: object) -> None:
         self._end_line()
 
-    def report(self, event: Message | Download) -> None:
+    def report(self, event: Event) -> None:
         if isinstance(event, Download):
             self._draw(event)
             return
         self._end_line()
-        if event.is_warning:
-            logger.warning("%s", event.text)
-        elif _WAITS.search(event.text):
+        if isinstance(event, Wait):
             _show(f"spanlink: {event.text}\n")
+        elif event.is_warning:
+            logger.warning("%s", event.text)
         else:
             logger.info("%s", event.text)
 

@@ -16,8 +16,8 @@ from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from ._errors import UsageError
-from ._library import Listener, OnMessage, OnProgress, Stopped, library
-from ._report import Download, Message, Reporter
+from ._library import Listener, OnMessage, OnProgress, Stopped, call, library, strings
+from ._report import Download, Event, Message, Reporter, Wait
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ _workers: weakref.WeakSet[Worker] = weakref.WeakSet()
 class _Job:
     def __init__(self, work: Callable[[], None]) -> None:
         self.work = work
-        self.events: SimpleQueue[Message | Download | None] = SimpleQueue()  # None is the end
+        self.events: SimpleQueue[Event | None] = SimpleQueue()  # None is the end
         self.errors: list[BaseException] = []
         self.abandoned = False
         self.from_main_thread = threading.current_thread() is threading.main_thread()
@@ -63,13 +63,22 @@ class Worker:
         self._make_locks()
         # should_stop is strlen on a string of length 0 or 1. A Python function would wait for the
         # GIL each time, and hold up the model beside a busy Python thread.
-        self.listener = Listener(
+        self._listener = Listener(
             OnMessage(self._on_message),
             OnProgress(self._on_progress),
             ctypes.cast(ctypes.CDLL(None).strlen, ctypes.c_void_p),
             ctypes.addressof(self._stop),
         )
         _workers.add(self)
+
+    def load(self, name: bytes, options: list[bytes]) -> None:
+        def work() -> None:
+            call(
+                "load", self.model, name, strings([b"report_waits=true", *options]), self._listener
+            )
+            self._on_cpu = library().spanlink_model_device(self.model) == b"cpu"
+
+        self.run(work)
 
     def run(self, work: Callable[[], T]) -> T:
         values: list[T] = []
@@ -146,13 +155,14 @@ class Worker:
             self._current = self.model.value = None
 
     def _on_message(self, _context: int, is_warning: bool, text: bytes) -> None:
-        self._on_cpu |= text.startswith(b"Running on cpu")
         if self._current:
             self._current.events.put(Message(is_warning, text.decode(errors="replace")))
 
     def _on_progress(self, _context: int, task: bytes, unit: bytes, done: int, total: int) -> None:
         if self._current and unit == b"bytes":
             self._current.events.put(Download(task.decode(errors="replace"), done, total))
+        elif self._current and unit == b"wait":
+            self._current.events.put(Wait(task.decode(errors="replace")))
 
 
 def _after_fork() -> None:

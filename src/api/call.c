@@ -27,19 +27,23 @@ static void switch_back(const sl_call *call) {
     fesetenv(&call->own_floats);
 }
 
-static void pass_message(void *context, sl_log_level level, const char *text) {
-    sl_call *call = context;
-    switch_to_caller(call);
-    call->listener.message(call->listener.context, level == SL_WARNING, text);
-    switch_back(call);
-}
-
 static void pass_progress(void *context, const sl_progress *progress) {
     sl_call *call = context;
     switch_to_caller(call);
     call->listener.progress(call->listener.context, progress->task, progress->unit, progress->done,
                             progress->total);
     switch_back(call);
+}
+
+static void pass_message(void *context, sl_log_level level, const char *text) {
+    sl_call *call = context;
+    if (level == SL_WAIT_NOTE && call->report_waits) {
+        sl_log_progress(&call->log, (sl_progress){.task = text, .unit = "wait"});
+    } else if (call->listener.message) {
+        switch_to_caller(call);
+        call->listener.message(call->listener.context, level == SL_WARNING, text);
+        switch_back(call);
+    }
 }
 
 static bool ask_to_stop(void *context) {
@@ -59,7 +63,7 @@ void sl_call_begin(sl_call *call, const spanlink_listener *listener) {
     call->callers_locale = uselocale(call->own_locale);
     fegetenv(&call->callers_floats);
     fesetenv(FE_DFL_ENV);
-    call->log = (sl_log){.message = call->listener.message ? pass_message : NULL,
+    call->log = (sl_log){.message = pass_message,
                          .progress = call->listener.progress ? pass_progress : NULL,
                          .should_stop = call->listener.should_stop ? ask_to_stop : NULL,
                          .context = call};

@@ -12,6 +12,7 @@
 typedef struct {
     sl_log log; /* leads to the listener */
     sl_error error;
+    bool report_waits; /* the option */
 
     spanlink_listener listener;
     locale_t own_locale, callers_locale;

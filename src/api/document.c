@@ -1,4 +1,4 @@
-/* Documents from a caller's text or words. */
+/* Documents from a caller's text or words, and reading their results. */
 #include "api/document.h"
 
 #include <stdlib.h>
@@ -20,7 +20,38 @@ static sl_status check_utf8(sl_slice text, sl_error *error) {
     return SL_OK;
 }
 
-static sl_status add_text(sl_builder *builder, const char *text, size_t length, sl_error *error) {
+static sl_status add_span(sl_builder *builder, spanlink_span span, size_t characters,
+                          sl_error *error) {
+    if (span.char_start >= span.char_end || span.char_end > characters)
+        return sl_fail_as(SL_ERROR_USAGE, error,
+                          "[%zu, %zu] is no part of the text's %zu characters (offsets count code "
+                          "points, and ends are exclusive)",
+                          span.char_start, span.char_end, characters);
+    if (span.cluster >= SL_MOST_ITEMS)
+        return sl_fail_as(SL_ERROR_USAGE, error, "its cluster is %zu; give a number below %d",
+                          span.cluster, SL_MOST_ITEMS);
+    return sl_builder_add_mention(builder, (int32_t)span.char_start, (int32_t)span.char_end - 1,
+                                  (int32_t)span.cluster, error);
+}
+
+static sl_status add_spans(sl_builder *builder, sl_slice text, const spanlink_span *spans,
+                           size_t count, sl_error *error) {
+    if (count == 0)
+        return SL_OK;
+    SL_TRY(sl_require(spans, error));
+    size_t characters = (size_t)sl_count_characters(text);
+    for (size_t i = 0; i < count; i++) {
+        sl_status status = add_span(builder, spans[i], characters, error);
+        if (status != SL_OK) {
+            sl_error_prefix(error, "span %zu", i);
+            return status;
+        }
+    }
+    return SL_OK;
+}
+
+static sl_status add_text(sl_builder *builder, const char *text, size_t length,
+                          const spanlink_span *spans, size_t span_count, sl_error *error) {
     if (length > 0)
         SL_TRY(sl_require(text, error));
     if (length > SL_MOST_BYTES)
@@ -28,6 +59,7 @@ static sl_status add_text(sl_builder *builder, const char *text, size_t length, 
                        sl_label_bytes(SL_MOST_BYTES).text);
     sl_slice slice = {length ? text : "", (int64_t)length};
     SL_TRY(check_utf8(slice, error));
+    SL_TRY(add_spans(builder, slice, spans, span_count, error));
     sl_slice rest = slice;
     while (sl_slice_skip(&rest, "\xef\xbb\xbf"))
         continue;
@@ -94,10 +126,12 @@ static sl_status finish(spanlink_document **document, const char *name, sl_build
     SL_CHECK(made && !key.failed ? SL_OK : sl_out_of_memory(error));
     SL_CHECK(sl_set_string(&builder->document.key, label, error));
     SL_CHECK(sl_builder_finish(builder, &made->input, error));
+    if (made->input.labelled)
+        SL_CHECK(sl_result_take_clusters(&made->result, &made->input, error));
 done:
     if (status != SL_OK) {
         sl_error_prefix(error, "%s", label.bytes);
-        free(made);
+        spanlink_document_free(made);
     }
     if (document)
         *document = status == SL_OK ? made : NULL;
@@ -111,7 +145,7 @@ spanlink_status spanlink_from_text(spanlink_document **document, const char *nam
     sl_call call;
     sl_builder builder = {0};
     sl_call_begin(&call, NULL);
-    sl_status status = add_text(&builder, text, length, &call.error);
+    sl_status status = add_text(&builder, text, length, NULL, 0, &call.error);
     return sl_call_end(&call, finish(document, name, &builder, status, &call.error), error);
 }
 
@@ -127,6 +161,16 @@ spanlink_status spanlink_from_words(spanlink_document **document, const char *na
     return sl_call_end(&call, finish(document, name, &builder, status, &call.error), error);
 }
 
+spanlink_status spanlink_from_spans(spanlink_document **document, const char *name,
+                                    const char *text, size_t length, const spanlink_span *spans,
+                                    size_t span_count, spanlink_error *error) {
+    sl_call call;
+    sl_builder builder = {.document.labelled = true};
+    sl_call_begin(&call, NULL);
+    sl_status status = add_text(&builder, text, length, spans, span_count, &call.error);
+    return sl_call_end(&call, finish(document, name, &builder, status, &call.error), error);
+}
+
 void spanlink_document_free(spanlink_document *document) {
     if (!document)
         return;
@@ -138,4 +182,17 @@ void spanlink_document_free(spanlink_document *document) {
 const char *spanlink_word_at(const spanlink_document *document, size_t index) {
     bool exists = document && index < (size_t)document->input.word_count;
     return exists ? sl_word(&document->input, (int32_t)index) : NULL;
+}
+
+size_t spanlink_cluster_count(const spanlink_document *document) {
+    return document ? (size_t)document->result.clusters.count : 0;
+}
+
+const spanlink_mention *spanlink_mention_at(const spanlink_document *document, size_t cluster,
+                                            size_t index) {
+    if (cluster >= spanlink_cluster_count(document))
+        return NULL;
+    const int64_t *starts = &document->result.cluster_starts[cluster];
+    bool exists = index < (size_t)(starts[1] - starts[0]);
+    return exists ? &document->result.mentions[(size_t)starts[0] + index] : NULL;
 }

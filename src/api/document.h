@@ -2,27 +2,11 @@
 #ifndef SL_API_DOCUMENT_H
 #define SL_API_DOCUMENT_H
 
-#include "base/text.h"
-#include "predict/decode.h"
-#include "spanlink.h"
-
-/* Start from {0}. */
-typedef struct {
-    sl_clusters clusters;
-    spanlink_mention *mentions; /* parallel to clusters.mentions */
-    int64_t *cluster_starts;    /* [clusters.count + 1] into `mentions` */
-    sl_text texts;              /* every mention's, each followed by a NUL */
-} sl_result;
+#include "api/result.h"
 
 struct spanlink_document {
     sl_document input; /* which never has clusters */
     sl_result result;
 };
-
-/* Refuses mentions whose texts take more than `room` bytes; 0 is no limit. After a failure the
- * result is {0}. */
-sl_status sl_result_create(sl_result *result, const sl_document *input,
-                           const sl_decoded *prediction, int64_t room, sl_error *error);
-void sl_result_free(sl_result *result);
 
 #endif

@@ -5,12 +5,15 @@
 #include "data/writer.h"
 
 static sl_status predict(const char *name, const char *const *options, const char *const *inputs,
-                         const char *output, const sl_log *log, sl_error *error) {
+                         const char *output, sl_call *call) {
+    const sl_log *log = &call->log;
+    sl_error *error = &call->error;
     sl_api_options parsed;
     sl_writer *writer;
     SL_TRY(sl_require(name, error));
     SL_TRY(sl_require(inputs, error));
     SL_TRY(sl_api_options_parse(&parsed, options, true, error));
+    call->report_waits = parsed.report_waits;
     sl_outputs outputs = sl_outputs_of(output, NULL);
     SL_TRY(sl_writer_open(&writer, parsed.format, &outputs, inputs, log, error));
     sl_model_spec spec;
@@ -35,6 +38,5 @@ spanlink_status spanlink_predict_files(const char *name, const char *const *opti
                                        const spanlink_listener *listener, spanlink_error *error) {
     sl_call call;
     sl_call_begin(&call, listener);
-    return sl_call_end(&call, predict(name, options, inputs, output, &call.log, &call.error),
-                       error);
+    return sl_call_end(&call, predict(name, options, inputs, output, &call), error);
 }

@@ -1,6 +1,7 @@
 /* A loaded model, and predicting with it. */
 #include <malloc.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/call.h"
@@ -20,13 +21,17 @@ struct spanlink_model {
     spanlink_listener listener;
     sl_model_spec spec;
     sl_engine engine;
+    char device[24]; /* the first word of the back end's name */
 };
 
 static sl_status load(spanlink_model *model, const char *name, const char *const *options,
-                      const sl_log *log, sl_error *error) {
+                      sl_call *call) {
+    const sl_log *log = &call->log;
+    sl_error *error = &call->error;
     sl_api_options parsed;
     SL_TRY(sl_require(name, error));
     SL_TRY(sl_api_options_parse(&parsed, options, false, error));
+    call->report_waits = parsed.report_waits;
     SL_TRY(sl_model_spec_open_model(&model->spec, name, parsed.assignments, log, error));
     sl_job job = {.spec = &model->spec,
                   .devices = parsed.devices,
@@ -35,6 +40,7 @@ static sl_status load(spanlink_model *model, const char *name, const char *const
     SL_TRY(sl_engine_open(&model->engine, &job, log, error));
     sl_status status = sl_load_to_predict(&model->engine, &model->spec, log, error);
     model->engine.backend.log = NULL;
+    sscanf(model->engine.backend.name, "%23s", model->device);
     return status;
 }
 
@@ -59,13 +65,17 @@ spanlink_status spanlink_load(spanlink_model **model, const char *name, const ch
     sl_call_begin(&call, listener);
     sl_status status = create(model, &call.listener, &call.error);
     if (status == SL_OK)
-        status = load(*model, name, options, &call.log, &call.error);
+        status = load(*model, name, options, &call);
     if (status != SL_OK && model) {
         spanlink_model_free(*model);
         *model = NULL;
     }
     sl_cpu_end_workers();
     return sl_call_end(&call, status, error);
+}
+
+const char *spanlink_model_device(const spanlink_model *model) {
+    return model ? model->device : NULL;
 }
 
 void spanlink_model_free(spanlink_model *model) {

@@ -26,7 +26,8 @@ static sl_status add_setting(sl_api_options *parsed, const char *option, bool fo
     if (option[strcspn(option, ".=")] != '.' && !sl_starts_with(option, "precision="))
         return sl_fail(error,
                        "expected KEY=VALUE, where KEY is budget, whole_process, device, threads, "
-                       "wait, words, %sprecision, or a setting such as model.spans_per_word",
+                       "wait, report_waits, words, %sprecision, or a setting such as "
+                       "model.spans_per_word",
                        for_files ? "from, format, " : "");
     if (parsed->assignments.count == SL_MOST_ASSIGNMENTS)
         return sl_fail(error, "there are more than %d settings", SL_MOST_ASSIGNMENTS);
@@ -46,6 +47,8 @@ static sl_status parse_one(sl_api_options *parsed, const char *option, bool for_
         return sl_parse_device(value.bytes, devices, error);
     if (sl_slice_skip(&value, "wait="))
         return parse_switch(value.bytes, &devices->wait, error);
+    if (sl_slice_skip(&value, "report_waits="))
+        return parse_switch(value.bytes, &parsed->report_waits, error);
     if (sl_slice_skip(&value, "words="))
         return parse_count(value.bytes, SL_MOST_SYNTHETIC_WORDS, &parsed->words, error);
     if (sl_slice_skip(&value, "threads=")) {

@@ -11,6 +11,7 @@ typedef struct {
     const char *from, *format; /* spanlink_predict_files only */
     const char *settings[SL_MOST_ASSIGNMENTS];
     sl_assignments assignments; /* points into `settings` */
+    bool report_waits;
 } sl_api_options;
 
 /* `options` may be NULL. The result points into its strings. */

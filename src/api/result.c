@@ -1,9 +1,8 @@
-/* A prediction, as a caller reads it. */
+#include "api/result.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-#include "api/call.h"
-#include "api/document.h"
 #include "base/array.h"
 
 static void append_mention(sl_text *text, const sl_document *input, sl_mention mention) {
@@ -69,10 +68,9 @@ static sl_status reserve_texts(sl_result *result, const sl_document *input, int6
     return SL_RESERVE(result->texts.data, result->texts.capacity, bytes, error);
 }
 
-sl_status sl_result_create(sl_result *result, const sl_document *input,
-                           const sl_decoded *prediction, int64_t room, sl_error *error) {
-    *result = (sl_result){0};
-    sl_status status = sl_decode_clusters(prediction, &result->clusters, error);
+/* `status` is that of filling in the clusters. */
+static sl_status finish(sl_result *result, const sl_document *input, int64_t room, sl_status status,
+                        sl_error *error) {
     if (status == SL_OK)
         status = reserve_texts(result, input, room, error);
     if (status == SL_OK)
@@ -82,65 +80,26 @@ sl_status sl_result_create(sl_result *result, const sl_document *input,
     return status;
 }
 
+sl_status sl_result_create(sl_result *result, const sl_document *input,
+                           const sl_decoded *prediction, int64_t room, sl_error *error) {
+    *result = (sl_result){.predicted = true};
+    sl_status status = sl_decode_clusters(prediction, &result->clusters, error);
+    return finish(result, input, room, status, error);
+}
+
+sl_status sl_result_take_clusters(sl_result *result, sl_document *input, sl_error *error) {
+    *result = (sl_result){.clusters = input->clusters};
+    input->clusters = (sl_clusters){0};
+    for (int64_t i = 0; i < result->clusters.mention_count; i++)
+        result->clusters.mentions[i].confidence = 1;
+    sl_status status = sl_clusters_merge_shared(&result->clusters, &(int64_t){0}, error);
+    return finish(result, input, 0, status, error);
+}
+
 void sl_result_free(sl_result *result) {
     sl_clusters_free(&result->clusters);
     free(result->mentions);
     free(result->cluster_starts);
     sl_text_free(&result->texts);
     *result = (sl_result){0};
-}
-
-size_t spanlink_cluster_count(const spanlink_document *document) {
-    return document ? (size_t)document->result.clusters.count : 0;
-}
-
-const spanlink_mention *spanlink_mention_at(const spanlink_document *document, size_t cluster,
-                                            size_t index) {
-    if (cluster >= spanlink_cluster_count(document))
-        return NULL;
-    const int64_t *starts = &document->result.cluster_starts[cluster];
-    bool exists = index < (size_t)(starts[1] - starts[0]);
-    return exists ? &document->result.mentions[(size_t)starts[0] + index] : NULL;
-}
-
-/* The other formats need what a result does not keep, or someone to warn. */
-static sl_status format_result(sl_text *text, const spanlink_document *document, const char *format,
-                               sl_error *error) {
-    static const char *const formats[] = {"jsonl", "resolved", "text", "html"};
-    SL_TRY(sl_require(document, error));
-    SL_TRY(sl_require(format, error));
-    sl_document shown = document->input;
-    shown.clusters = document->result.clusters;
-    shown.labelled = true;
-    shown.place = shown.key;
-    for (int i = 0; i < SL_COUNT(formats); i++)
-        if (strcmp(format, formats[i]) == 0)
-            return document->result.cluster_starts
-                       ? sl_format_document(text, format, &shown, &(sl_links){0}, error)
-                       : sl_fail_as(SL_ERROR_USAGE, error,
-                                    "%s has not been predicted; give it to spanlink_predict first",
-                                    shown.key);
-    return sl_fail_as(SL_ERROR_USAGE, error,
-                      "unknown format \"%s\"; give jsonl, resolved, text or html", format);
-}
-
-spanlink_status spanlink_format(const spanlink_document *document, const char *format,
-                                char **string, size_t *length, spanlink_error *error) {
-    sl_call call;
-    sl_text text = {0};
-    sl_call_begin(&call, NULL);
-    sl_status status = sl_require(string, &call.error);
-    if (status == SL_OK)
-        status = format_result(&text, document, format, &call.error);
-    if (status != SL_OK)
-        sl_text_free(&text);
-    if (string)
-        *string = text.data;
-    if (length)
-        *length = (size_t)text.length;
-    return sl_call_end(&call, status, error);
-}
-
-void spanlink_string_free(char *string) {
-    free(string);
 }

@@ -7,7 +7,11 @@
 
 #include "base/error.h"
 
-typedef enum { SL_NOTE, SL_WARNING } sl_log_level;
+typedef enum {
+    SL_NOTE,
+    SL_WAIT_NOTE, /* comes before a wait, which in silence would look like a hang */
+    SL_WARNING
+} sl_log_level;
 
 typedef struct {
     const char *task;   /* "epoch 2/10", "model.safetensors" */
@@ -36,6 +40,7 @@ sl_status sl_check_stop(const sl_log *log, sl_error *error);
 sl_status sl_wait(const sl_log *log, double seconds, sl_error *error);
 
 #define sl_note(log, ...) sl_log_message(log, SL_NOTE, __VA_ARGS__)
+#define sl_note_wait(log, ...) sl_log_message(log, SL_WAIT_NOTE, __VA_ARGS__)
 #define sl_warn(log, ...) sl_log_message(log, SL_WARNING, __VA_ARGS__)
 
 #endif

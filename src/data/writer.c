@@ -26,6 +26,9 @@ static const output_format formats[] = {
     {"html", sl_write_html, sl_begin_html, sl_end_html},
 };
 
+/* It is a part of something else, so it never makes a file. */
+static const output_format fragment = {"html-fragment", sl_write_html_fragment, NULL, NULL};
+
 struct sl_writer {
     sl_page page; /* first, so that it leads back to its writer */
     const output_format *format;
@@ -188,10 +191,11 @@ sl_status sl_writer_finish(sl_writer *writer, sl_status outcome, sl_error *error
 
 sl_status sl_format_document(sl_text *text, const char *format, const sl_document *document,
                              const sl_links *links, sl_error *error) {
-    const output_format *found;
+    const output_format *found = &fragment;
     sl_page page = {0};
     *text = page.text;
-    SL_TRY(find_format(format, &found, error));
+    if (strcmp(format, fragment.name) != 0)
+        SL_TRY(find_format(format, &found, error));
     if (found->begin)
         found->begin(&page);
     sl_status status = found->write(&page, document, links, error);

@@ -26,7 +26,8 @@ sl_status sl_writer_put(sl_writer *writer, const sl_document *document, const sl
  * in `error` is extended to say so. */
 sl_status sl_writer_finish(sl_writer *writer, sl_status outcome, sl_error *error);
 
-/* One document, whose clusters share no span, as a whole output. The caller frees `text`. */
+/* One document, whose clusters share no span, as a whole output. `format` may also be
+ * "html-fragment". The caller frees `text`. */
 sl_status sl_format_document(sl_text *text, const char *format, const sl_document *document,
                              const sl_links *links, sl_error *error);
 

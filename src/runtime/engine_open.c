@@ -119,7 +119,7 @@ static sl_status wait_for_card(sl_engine *engine, const sl_job *job, candidate *
         if (!later || !job->devices.wait)
             return status;
         if (round == 0)
-            sl_note(log, "No GPU has room for this job now; waiting for one.");
+            sl_note_wait(log, "No GPU has room for this job now; waiting for one.");
         SL_TRY(sl_wait(log, seconds_between_looks * (double)sl_min(round + 1, 15), error));
     }
 }

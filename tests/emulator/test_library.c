@@ -94,6 +94,7 @@ TEST(a_model_is_warned_of_its_own_overshoot_and_not_of_its_callers_memory) {
 TEST(any_thread_gets_the_cpus_clusters_from_the_models_card) {
     spanlink_model *on_cpu = load(OPTIONS("threads=1"), NULL);
     spanlink_model *on_card = load(ON_CARD("device=cuda:1"), NULL);
+    assert_string_equal(spanlink_model_device(on_card), "cuda:1");
     char *expected = resolved_on_another_thread(on_cpu);
     char *found = resolved_on_another_thread(on_card);
     assert_string_equal(found, expected);
@@ -143,10 +144,47 @@ TEST(a_model_goes_on_after_it_was_stopped) {
     spanlink_model_free(model);
 }
 
+typedef struct {
+    int notes, waits;
+} announcements;
+
+static void count_note(void *context, bool is_warning, const char *text) {
+    ((announcements *)context)->notes += !is_warning && strstr(text, "waiting for one");
+}
+
+static void count_wait(void *context, const char *task, const char *unit, int64_t done,
+                       int64_t total) {
+    ((announcements *)context)->waits +=
+        strstr(task, "waiting for one") && strcmp(unit, "wait") == 0 && done == total;
+}
+
+static bool was_announced(void *context) {
+    const announcements *heard = context;
+    return heard->notes + heard->waits > 0;
+}
+
+TEST(a_wait_is_announced_as_a_note_or_on_request_as_a_task) {
+    spanlink_error error;
+    spanlink_model *model;
+    setenv("SPANLINK_EMULATOR_TAKEN", scratch_file("taken", "3990 3990").text, 1);
+    for (int asked = 0; asked < 2; asked++) {
+        announcements heard = {0};
+        spanlink_listener listener = {count_note, count_wait, was_announced, &heard};
+        assert_status(spanlink_load(&model, MODEL,
+                                    ON_CARD("wait=true", asked ? "report_waits=true" : NULL),
+                                    &listener, &error),
+                      SPANLINK_STOPPED, "stopped");
+        assert_int_equal(heard.notes, !asked);
+        assert_int_equal(heard.waits, asked);
+    }
+    unsetenv("SPANLINK_EMULATOR_TAKEN");
+}
+
 int main(void) {
     setenv("SPANLINK_EMULATOR_CARDS", "8.0:4000,8.0:4000", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_environment_is_left_alone_while_another_thread_could_read_it),
+        cmocka_unit_test(a_wait_is_announced_as_a_note_or_on_request_as_a_task),
         cmocka_unit_test(a_first_load_that_fails_does_not_end_the_context),
         cmocka_unit_test(a_model_is_warned_of_its_own_overshoot_and_not_of_its_callers_memory),
         cmocka_unit_test(any_thread_gets_the_cpus_clusters_from_the_models_card),

@@ -20,6 +20,7 @@ TEST(bad_options_are_named) {
         {"format=html", "KEY is budget"},
         {"threads=0", "from 1 to 1024"},
         {"wait=1", "true or false"},
+        {"report_waits=yes", "true or false"},
         {"device=gpu", "unknown device"},
         {"model.span_per_word=1", "model.spans_per_word"},
     };
@@ -30,6 +31,13 @@ TEST(bad_options_are_named) {
     assert_status(spanlink_load(&model, "nowhere", NULL, NULL, &error), SPANLINK_ERROR,
                   "nowhere: no such model");
     assert_string_equal(spanlink_version(), SPANLINK_VERSION);
+}
+
+TEST(a_model_names_its_device) {
+    spanlink_model *model = load(OPTIONS("threads=1"), NULL);
+    assert_string_equal(spanlink_model_device(model), "cpu");
+    spanlink_model_free(model);
+    assert_null(spanlink_model_device(NULL));
 }
 
 TEST(the_budget_is_the_models_own) {
@@ -174,6 +182,7 @@ TEST(a_forked_child_goes_on_with_the_model) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_options_are_named),
+        cmocka_unit_test(a_model_names_its_device),
         cmocka_unit_test(the_budget_is_the_models_own),
         cmocka_unit_test(a_refusal_comes_before_any_work_and_leaves_the_model_as_it_was),
         cmocka_unit_test(a_listener_hears_all_and_can_stop_a_call),

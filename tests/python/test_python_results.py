@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 
 from binding import ARCHIVE, CPU, DOCUMENTS, TEXT, BindingTest, json_lines, load, spanlink
 from spanlink._documents import Words
+from support import BUILD
 
 
 class ResultTest(BindingTest):
@@ -174,7 +175,16 @@ class NotebookTest(BindingTest):
         self.assertEqual(Drawing(html).marked, {"1": "word"})
         self.assertIn("The first 9,999 of 500,000 characters", html)
 
+    def test_drawing_needs_neither_a_model_nor_the_program(self):
+        (self.scratch / "libspanlink.so.1").symlink_to(BUILD / "libspanlink.so.1")
+        source = "print(spanlink.Result('Ann ran', [], [], [], [[(0, 3)]], [], '')._repr_html_())"
+        html = self.script(source, env={"SPANLINK_BUILD": str(self.scratch)}).stdout
+        self.assertEqual(Drawing(html).marked, {"1": "Ann"})
+
     def test_what_cannot_be_drawn_falls_back_with_a_warning(self):
         too_deep = result_of("a " * 300, [[(0, end)] for end in range(1, 600, 2)])
         with self.assertLogs("spanlink", "WARNING"):
             self.assertIsNone(too_deep._repr_html_())
+        for text, span in [("a \udc80", (0, 1)), ("a b", (-1, 1)), ("a b", (1, 2))]:
+            with self.assertLogs("spanlink", "WARNING"):
+                self.assertIsNone(result_of(text, [[span]])._repr_html_())

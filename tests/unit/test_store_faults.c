@@ -205,6 +205,28 @@ TEST(the_library_refuses_a_damaged_model) {
     assert_non_null(strstr(said.message, "vocab.txt: its size or checksum"));
 }
 
+static sl_status draw_text(const char *text, sl_error *error) {
+    const spanlink_span spans[] = {{0, 0, 4}, {0, 10, 13}, {1, 10, 13}, {2, 10, 21}};
+    spanlink_error said;
+    spanlink_document *document;
+    char *html = NULL, *resolved = NULL;
+    bool failed = spanlink_from_spans(&document, NULL, text, strlen(text), spans, 4, &said) ||
+                  spanlink_format(document, "html-fragment", &html, NULL, &said) ||
+                  spanlink_format(document, "resolved", &resolved, NULL, &said);
+    if (!failed) {
+        assert_true(sl_ends_with(html, "</div>") && strstr(html, "<bdi>her bicycle</bdi>"));
+        assert_string_equal(resolved, "Mara sold Mara's bicycle.\n");
+    }
+    spanlink_string_free(html);
+    spanlink_string_free(resolved);
+    spanlink_document_free(document);
+    return failed ? sl_fail(error, "%s", said.message) : SL_OK;
+}
+
+TEST(a_document_is_formatted_whole_or_not_at_all) {
+    fail_each_allocation(draw_text, "Mara sold her bicycle.");
+}
+
 int main(void) {
     json_set_alloc_funcs(allocate_for_jansson, free);
     const struct CMUnitTest tests[] = {
@@ -215,6 +237,7 @@ int main(void) {
         cmocka_unit_test(a_config_is_not_blamed),
         cmocka_unit_test(a_cache_without_links_keeps_each_files_hash),
         cmocka_unit_test(the_library_refuses_a_damaged_model),
+        cmocka_unit_test(a_document_is_formatted_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,8 +48,13 @@ enum { SL_BYTES_TO_SPLIT = 40 };
 
 sl_parser sl_parse_json, sl_parse_conll, sl_parse_conllu, sl_parse_text;
 
-/* Cuts valid UTF-8, of at most SL_MOST_BYTES, into an empty builder's sentences and words.
- * The bytes before `first` are kept in the text, but are in no word. */
+/* The code points in valid UTF-8. */
+int32_t sl_count_characters(sl_slice text);
+
+/* Cuts valid UTF-8, of at most SL_MOST_BYTES, into the sentences and words of a builder that has
+ * none. The bytes before `first` are kept in the text, but are in no word. Mentions that the
+ * builder has count characters before the call and words after it, and words are cut at their
+ * edges. */
 sl_status sl_add_text(sl_builder *builder, sl_slice text, int64_t first, sl_error *error);
 
 /* Whether this is the first time in this file. */

@@ -11,6 +11,13 @@ static bool starts_character(char byte) {
     return (byte & 0xc0) != 0x80;
 }
 
+int32_t sl_count_characters(sl_slice text) {
+    int32_t count = 0;
+    for (int64_t i = 0; i < text.length; i++)
+        count += starts_character(text.bytes[i]);
+    return count;
+}
+
 static sl_status add_word(sl_builder *builder, int64_t start, int64_t end, sl_error *error) {
     sl_document *document = &builder->document;
     int32_t word = document->word_count;
@@ -46,8 +53,54 @@ done:
     return status;
 }
 
+/* How many words have this edge (0 for the start, 1 for the end) at or before the byte. */
+static int32_t count_edges(const sl_document *document, int edge, int32_t byte) {
+    int32_t low = 0, high = document->word_count;
+    while (low < high) {
+        int32_t middle = low + (high - low) / 2;
+        if (document->word_ranges[middle][edge] <= byte)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The builder's mentions count characters on the way in and words on the way out. White space at a
+ * mention's edge is no part of it. */
+static sl_status add_labelled_text(sl_builder *builder, sl_slice text, int64_t first,
+                                   sl_error *error) {
+    sl_document *document = &builder->document;
+    sl_mention *mentions = document->clusters.mentions;
+    int32_t *bytes = sl_allocate(sl_count_characters(text) + 1, sizeof *bytes);
+    bool *cuts = sl_allocate(text.length + 1, sizeof *cuts);
+    sl_status status;
+    SL_CHECK(bytes && cuts ? SL_OK : sl_out_of_memory(error));
+    for (int32_t byte = 0, character = 0; byte <= text.length; byte++)
+        if (byte == text.length || starts_character(text.bytes[byte]))
+            bytes[character++] = byte;
+    for (int64_t i = 0; i < document->clusters.mention_count; i++)
+        cuts[bytes[mentions[i].start]] = cuts[bytes[mentions[i].end + 1]] = true;
+    SL_CHECK(add_text(builder, text, first, cuts, error));
+    for (int64_t i = 0; i < document->clusters.mention_count; i++) {
+        int32_t start = mentions[i].start, end = mentions[i].end + 1;
+        mentions[i].start = count_edges(document, 1, bytes[start]);
+        mentions[i].end = count_edges(document, 0, bytes[end] - 1) - 1;
+        if (mentions[i].end < mentions[i].start)
+            SL_CHECK(sl_fail(error,
+                             "mention [%d, %d] holds only white space (offsets count code points "
+                             "here, and ends are exclusive)",
+                             start, end));
+    }
+done:
+    free(bytes);
+    free(cuts);
+    return status;
+}
+
 sl_status sl_add_text(sl_builder *builder, sl_slice text, int64_t first, sl_error *error) {
-    return add_text(builder, text, first, NULL, error);
+    return builder->document.clusters.mention_count ? add_labelled_text(builder, text, first, error)
+                                                    : add_text(builder, text, first, NULL, error);
 }
 
 sl_status sl_parse_text(sl_input *input, bool *found, sl_error *error) {
@@ -71,51 +124,6 @@ sl_status sl_parse_text(sl_input *input, bool *found, sl_error *error) {
         at++;
     input->line = sl_source_line(input->source, at);
     return SL_ERROR;
-}
-
-/* How many words have this edge (0 for the start, 1 for the end) at or before the byte. */
-static int32_t count_edges(const sl_document *document, int edge, int32_t byte) {
-    int32_t low = 0, high = document->word_count;
-    while (low < high) {
-        int32_t middle = low + (high - low) / 2;
-        if (document->word_ranges[middle][edge] <= byte)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* The builder's mentions count characters on the way in and words on the way out. White space at a
- * mention's edge is no part of it. */
-static sl_status add_labelled_text(sl_builder *builder, sl_slice text, int32_t character_count,
-                                   sl_error *error) {
-    sl_document *document = &builder->document;
-    sl_mention *mentions = document->clusters.mentions;
-    int32_t *bytes = sl_allocate(character_count + 1, sizeof *bytes);
-    bool *cuts = sl_allocate(text.length + 1, sizeof *cuts);
-    sl_status status;
-    SL_CHECK(bytes && cuts ? SL_OK : sl_out_of_memory(error));
-    for (int32_t byte = 0, character = 0; byte <= text.length; byte++)
-        if (byte == text.length || starts_character(text.bytes[byte]))
-            bytes[character++] = byte;
-    for (int64_t i = 0; i < document->clusters.mention_count; i++)
-        cuts[bytes[mentions[i].start]] = cuts[bytes[mentions[i].end + 1]] = true;
-    SL_CHECK(add_text(builder, text, 0, cuts, error));
-    for (int64_t i = 0; i < document->clusters.mention_count; i++) {
-        int32_t start = mentions[i].start, end = mentions[i].end + 1;
-        mentions[i].start = count_edges(document, 1, bytes[start]);
-        mentions[i].end = count_edges(document, 0, bytes[end] - 1) - 1;
-        if (mentions[i].end < mentions[i].start)
-            SL_CHECK(sl_fail(error,
-                             "mention [%d, %d] holds only white space (offsets count code points "
-                             "here, and ends are exclusive)",
-                             start, end));
-    }
-done:
-    free(bytes);
-    free(cuts);
-    return status;
 }
 
 static bool is_latin_letter(char c) {
@@ -145,14 +153,10 @@ sl_status sl_read_characters(sl_record *record, sl_builder *builder, sl_error *e
         return sl_fail(error, "\"%s\" should be a string, but is %s; words go under \"tokens\"",
                        key, sl_kind_of(value));
     sl_slice text = sl_string_value(value);
-    sl_offsets offsets = {"characters", "text", 0, true,
+    sl_offsets offsets = {"characters", "text", sl_count_characters(text), true,
                           "do these offsets count bytes or UTF-16 units?"};
-    for (int64_t i = 0; i < text.length; i++)
-        offsets.count += starts_character(text.bytes[i]);
     SL_TRY(sl_add_clusters(builder, sl_record_take(record, "clusters"), &offsets, error));
-    if (builder->document.clusters.mention_count == 0)
-        return sl_add_text(builder, text, 0, error);
-    SL_TRY(add_labelled_text(builder, text, offsets.count, error));
+    SL_TRY(sl_add_text(builder, text, 0, error));
     record->cut_word = find_cut_word(&builder->document);
     return SL_OK;
 }

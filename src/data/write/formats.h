@@ -11,7 +11,7 @@ typedef sl_status sl_formatter(sl_page *page, const sl_document *document, const
                                sl_error *error);
 
 sl_formatter sl_write_jsonl, sl_write_allennlp, sl_write_conll, sl_write_conllu, sl_write_resolved,
-    sl_write_text, sl_write_html;
+    sl_write_text, sl_write_html, sl_write_html_fragment;
 
 /* What comes before the first document and after the last. */
 void sl_begin_html(sl_page *page);

@@ -1,4 +1,5 @@
-/* One self-contained page: the text with its mentions marked, beside a list of its entities. */
+/* The text with its mentions marked, beside a list of its entities: as one self-contained page, or
+ * as a fragment for another's page. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -63,6 +64,32 @@ static const char head[] =
     "});\n"
     "</script>\n"
     "</head>\n<body>\n";
+
+/* Every rule is under one class. Text takes the page's colour and fills are translucent, so any
+ * theme will do. The other classes keep MathJax from typesetting what lies between two dollar
+ * signs. */
+static const char fragment_head[] =
+    "<div class=\"spanlink-result tex2jax_ignore mathjax_ignore\"><style>\n"
+    ".spanlink-result article { display: flex; flex-wrap: wrap; align-items: start;"
+    " gap: .5em 2em; }\n"
+    ".spanlink-result article p { flex: 1 1 24em; margin: 0; line-height: 2.2; text-align: start;\n"
+    "  white-space: pre-wrap; overflow-wrap: anywhere; }\n"
+    ".spanlink-result article ul { flex: 0 1 15em; max-height: 30em; overflow: auto; margin: 0;"
+    " padding: .3em;\n"
+    "  list-style: none; }\n"
+    ".spanlink-result mark, .spanlink-result button { color: inherit;"
+    " background: hsl(var(--h) 85% 55% / .18);\n"
+    "  border: 1px solid hsl(var(--h) 60% 52% / .8); border-radius: .3em; }\n"
+    ".spanlink-result mark { padding: .05em .2em; }\n"
+    ".spanlink-result mark:has(mark) { padding: .22em .25em; }\n"
+    ".spanlink-result mark:has(mark mark) { padding: .39em .25em; }\n"
+    ".spanlink-result mark::after, .spanlink-result button::before { content: attr(data-n);"
+    " font-size: .7em; font-weight: bold; }\n"
+    ".spanlink-result mark::after { margin-left: .25em; vertical-align: -.2em; line-height: 0; }\n"
+    ".spanlink-result button { display: flex; gap: .6em; align-items: baseline; width: 100%;"
+    " margin-bottom: .4em;\n"
+    "  padding: .3em .6em; font: inherit; text-align: start; }\n"
+    ".spanlink-result bdi { flex: 1; overflow-wrap: anywhere; }\n";
 
 typedef struct {
     sl_page *page;
@@ -137,22 +164,55 @@ static void list_entities(article *state, const sl_document *document) {
     sl_text_free(&name);
 }
 
-sl_status sl_write_html(sl_page *page, const sl_document *document, const sl_links *links,
-                        sl_error *error) {
+/* `title` may be NULL. */
+static sl_status write_article(sl_page *page, const char *title, const sl_document *document,
+                               const sl_links *links, sl_error *error) {
     article state = {.page = page, .predicted = links != NULL};
     SL_TRY(sl_name_entities(document, &state.entities, error));
-    sl_text_add(&page->text, "<article>\n<h2>");
-    show_text(&state, sl_slice_of(document->key));
-    sl_text_add(&page->text, "</h2>\n<p dir=\"auto\">");
+    sl_text_add(&page->text, "<article>\n");
+    if (title) {
+        sl_text_add(&page->text, "<h2>");
+        show_text(&state, sl_slice_of(title));
+        sl_text_add(&page->text, "</h2>\n");
+    }
+    sl_text_add(&page->text, "<p dir=\"auto\">");
     sl_status status = sl_visit_text(
         document, &(sl_visitor){show_text, open_mention, close_mention, &state}, error);
     sl_text_add(&page->text, "</p>\n");
     list_entities(&state, document);
-    sl_text_add(&page->text, "</article>\n");
+    sl_text_add(&page->text, "</article>");
     page->text.failed |= state.scratch.failed;
     sl_text_free(&state.scratch);
     free(state.entities);
     return status;
+}
+
+sl_status sl_write_html(sl_page *page, const sl_document *document, const sl_links *links,
+                        sl_error *error) {
+    SL_TRY(write_article(page, document->key, document, links, error));
+    sl_text_add(&page->text, "\n");
+    return SL_OK;
+}
+
+/* Notebooks drop scripts, so a rule for each cluster highlights it. */
+static void append_highlights(sl_text *text, int32_t clusters) {
+    for (int32_t cluster = 0; cluster < clusters; cluster++)
+        sl_text_printf(text,
+                       "%s.spanlink-result:has([data-c=\"%d\"]:is(:hover, :focus)) [data-c=\"%d\"]",
+                       cluster ? ",\n" : "", cluster, cluster);
+    if (clusters > 0)
+        sl_text_add(text, "{ background: hsl(var(--h) 90% 55% / .4);"
+                          " box-shadow: 0 0 0 2px hsl(var(--h) 70% 52%); }");
+}
+
+sl_status sl_write_html_fragment(sl_page *page, const sl_document *document, const sl_links *links,
+                                 sl_error *error) {
+    sl_text_add(&page->text, fragment_head);
+    append_highlights(&page->text, document->clusters.count);
+    sl_text_add(&page->text, "</style>");
+    SL_TRY(write_article(page, NULL, document, links, error));
+    sl_text_add(&page->text, "</div>");
+    return SL_OK;
 }
 
 void sl_begin_html(sl_page *page) {

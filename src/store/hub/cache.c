@@ -124,8 +124,8 @@ static sl_status fetch_in_turn(sl_repository *r, const sl_hub_file *file, bool r
         return SL_OK;
     if (!is_usable(blob.text, file->tag, repair, log)) {
         if (file->size >= 1 << 20)
-            sl_note(log, "downloading %s of %s (%s) to %s", file->name, r->name,
-                    sl_label_bytes(file->size).text, r->folder.text);
+            sl_note_wait(log, "downloading %s of %s (%s) to %s", file->name, r->name,
+                         sl_label_bytes(file->size).text, r->folder.text);
         SL_TRY(sl_hub_download(&r->client, file, blob.text, error));
     }
     return link_blob(link.text, blob.text, file->tag, error);
@@ -136,7 +136,7 @@ static sl_status wait_for_lock(int lock, const char *name, const sl_log *log, sl
     for (bool first = true; flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
          first = false) {
         if (first)
-            sl_note(log, "waiting for another process that is downloading %s", name);
+            sl_note_wait(log, "waiting for another process that is downloading %s", name);
         SL_TRY(sl_wait(log, 0.1, error));
     }
     return SL_OK;

@@ -93,13 +93,14 @@ static sl_declarer declare(sl_model *model, sl_declarer d) {
     return d;
 }
 
-/* Measures the parameters, takes their memory in the forms that the back end multiplies, and places
- * them there. */
+/* Measures the parameters, takes their memory, and places them there. Here the back end's traits
+ * decide which forms a parameter has; all other code goes by the forms that it finds. */
 static sl_status place_parameters(sl_model *model, bool training, sl_error *error) {
     sl_backend *backend = model->backend;
     sl_declarer d = {.packs = !training && backend->traits.packs_weights,
                      .packs_int8 = backend->traits.precision == SL_PRECISION_INT8,
                      .adapter_rank = model->adapter_rank};
+    model->scales_loss = backend->traits.precision == SL_PRECISION_FP16;
     sl_declarer sizes = declare(model, d);
     model->named_count = sizes.named_count;
     if (!(model->named = sl_allocate(model->named_count, sizeof *model->named)))
@@ -147,8 +148,9 @@ static void pack_copy(sl_backend *backend, sl_parameter weight) {
 
 void sl_model_prepare(const sl_model *model) {
     sl_backend *backend = model->backend;
-    if (model->all.compute.type != SL_F32)
-        backend->ops->copy(backend, model->all.compute, model->all.value, SL_NO_DROPOUT);
+    sl_tensor copy = sl_parameter_copy(model->all);
+    if (copy.data)
+        backend->ops->copy(backend, copy, model->all.value, SL_NO_DROPOUT);
     pack_copy(backend, model->pair_products);
     for (int i = 1; i < model->config.model.hidden_layers; i++) {
         pack_copy(backend, model->mention_scorer.hidden[i].weight);

@@ -27,6 +27,7 @@ typedef struct {
      * first_trained on, and the head's from first_head on. all.gradient starts at first_trained. */
     sl_parameter all;
     int64_t first_trained, first_head;
+    bool scales_loss; /* small gradients would vanish in the activation type */
     sl_named_parameter *named;
     int64_t named_count;
 } sl_model;

@@ -22,10 +22,6 @@ sl_rates sl_scheduled_rates(const sl_config *config, int64_t step, int64_t steps
                       factor * config->training.encoder_learning_rate};
 }
 
-static bool scales_loss(const sl_model *model) {
-    return model->backend->traits.precision == SL_PRECISION_FP16;
-}
-
 static int64_t factored_floats(const sl_model *model) {
     int64_t floats = 0;
     for (int64_t i = 0; i < model->named_count; i++) {
@@ -42,7 +38,7 @@ sl_status sl_optimizer_create(sl_optimizer *optimizer, const sl_model *model, bo
     *optimizer = (sl_optimizer){.model = model,
                                 .moment_count = kind == SL_ADAMW ? 2 : kind == SL_ADAFACTOR,
                                 .on_host = on_host && kind == SL_ADAMW,
-                                .loss_scale = scales_loss(model) ? FIRST_LOSS_SCALE : 1};
+                                .loss_scale = model->scales_loss ? FIRST_LOSS_SCALE : 1};
     for (int i = 0; i < optimizer->moment_count; i++) {
         sl_tensor *moment = &optimizer->moments[i];
         if (!optimizer->on_host) {
@@ -81,7 +77,7 @@ void sl_optimizer_reset(const sl_optimizer *optimizer) {
 static sl_update update_of(sl_update update, sl_parameter parameter) {
     update.weights = parameter.value;
     update.gradients = parameter.gradient;
-    update.copy = parameter.compute.type == SL_F32 ? SL_ABSENT : parameter.compute;
+    update.copy = sl_parameter_copy(parameter);
     return update;
 }
 
@@ -150,7 +146,7 @@ double sl_optimizer_norm(const sl_optimizer *optimizer) {
 }
 
 static void adjust_loss_scale(sl_optimizer *optimizer, bool overflowed) {
-    if (!scales_loss(optimizer->model) ||
+    if (!optimizer->model->scales_loss ||
         (!overflowed && ++optimizer->steps_at_scale < STEPS_BEFORE_DOUBLING))
         return;
     optimizer->loss_scale =

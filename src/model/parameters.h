@@ -93,6 +93,11 @@ sl_linear sl_declare_layer_linear(sl_declarer *declarer, const sl_layer_linear *
 /* Adds `down` and `up` to the Linear. */
 void sl_declare_adapter(sl_declarer *declarer, sl_linear *linear, const sl_layer_linear *described);
 
+/* The copy that must follow the value, or absent where products read the value itself. */
+static inline sl_tensor sl_parameter_copy(sl_parameter parameter) {
+    return parameter.compute.type == parameter.value.type ? SL_ABSENT : parameter.compute;
+}
+
 static inline sl_parameter sl_parameter_view(sl_parameter whole, int64_t row, int64_t rows,
                                              int64_t column, int64_t columns) {
     return (sl_parameter){.value = sl_view(whole.value, row, rows, column, columns),

@@ -226,10 +226,8 @@ static void kept_scores_backward(const sl_pass *pass, const sl_kept *kept) {
             sl_as_activations(pass, SL_FOR_SPANS, sl_rows(kept->vectors, first, count));
         sl_scoring scoring = sl_scoring_start(pass, scorer, SL_FOR_SPANS, SL_SITE_MENTION_SCORER,
                                               sl_rows(kept->spans, first, count));
-        sl_product_forward(pass, SL_FOR_SPANS, scoring.hidden[0], vectors,
-                           scorer->hidden[0].weight);
-        SL_RUN(pass, activation_forward, scoring.hidden[0], scoring.hidden[0],
-               scorer->hidden[0].bias.value, SL_RELU, sl_scoring_dropout(pass, &scoring, 0));
+        sl_activated_forward(pass, SL_FOR_SPANS, scoring.hidden[0], scoring.hidden[0], vectors,
+                             &scorer->hidden[0], SL_RELU, sl_scoring_dropout(pass, &scoring, 0));
         sl_scoring_forward(pass, &scoring, sl_floats(pass, SL_FOR_SPANS, count, 1), SL_ABSENT);
         sl_tensor gradient =
             sl_scoring_backward(pass, &scoring, sl_rows(kept->d_scores, first, count));

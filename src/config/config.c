@@ -98,10 +98,23 @@ static json_t *field_json(const sl_config *config, const sl_option *option) {
     return NULL;
 }
 
-static void append_value(sl_error *error, const json_t *value) {
+typedef struct {
+    char text[201];
+} shown_value;
+
+static shown_value show_json(const json_t *value) {
+    shown_value shown;
     char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(15));
-    sl_error_append(error, "%.200s", dumped ? dumped : "?");
+    snprintf(shown.text, sizeof shown.text, "%s", dumped ? dumped : "?");
     free(dumped);
+    return shown;
+}
+
+static shown_value show_field(const sl_config *config, const sl_option *option) {
+    json_t *value = field_json(config, option);
+    shown_value shown = show_json(value);
+    json_decref(value);
+    return shown;
 }
 
 static sl_status set_option(sl_config *config, const sl_option *option, const json_t *value,
@@ -110,8 +123,7 @@ static sl_status set_option(sl_config *config, const sl_option *option, const js
         return SL_OK;
     sl_text accepted = {0};
     sl_option_describe(option, &accepted);
-    sl_error_set(error, "%s cannot be ", option->name);
-    append_value(error, value);
+    sl_error_set(error, "%s cannot be %s", option->name, show_json(value).text);
     double number = json_number_value(value);
     if (json_is_number(value) && option->most >= 1e6 && number > option->most)
         sl_error_append(error, ", which is above %g", option->most);
@@ -158,11 +170,17 @@ static sl_status set_from_text(sl_config *config, const sl_option *option, const
     return status;
 }
 
-void sl_config_defaults(sl_config *config) {
+/* Frozen values for the keys that have any of the roles, and defaults for the rest. */
+static void start_config(sl_config *config, int frozen_roles) {
     sl_error ignored;
     *config = (sl_config){0};
     for (const sl_option *option = sl_options; option->name; option++)
-        set_from_text(config, option, option->default_value, &ignored);
+        set_from_text(config, option,
+                      option->roles & frozen_roles ? option->frozen_value : option->default_value, &ignored);
+}
+
+void sl_config_defaults(sl_config *config) {
+    start_config(config, 0);
 }
 
 static bool is_section(const char *name) {
@@ -189,6 +207,7 @@ static sl_status apply_section(sl_config *config, const char *prefix, json_t *se
             return sl_fail(error, "%s is a section: give it an object of keys", name);
         SL_TRY(find_option(name, &option, error));
         SL_TRY(set_option(config, option, value, error));
+        config->stated[option - sl_options] = true;
     }
     return SL_OK;
 }
@@ -205,6 +224,7 @@ sl_status sl_config_assign(sl_config *config, const char *assignment, sl_error *
     snprintf(name, sizeof name, "%.*s", (int)(equals - assignment), assignment);
     const sl_option *option;
     SL_TRY(find_option(name, &option, error));
+    config->stated[option - sl_options] = true;
     return set_from_text(config, option, equals + 1, error);
 }
 
@@ -215,10 +235,10 @@ sl_status sl_config_check(const sl_config *config, sl_error *error) {
     return SL_OK;
 }
 
-json_t *sl_config_json(const sl_config *config, int roles) {
+json_t *sl_config_json(const sl_config *config, int roles, int version) {
     json_t *all = json_object();
     for (const sl_option *option = sl_options; option->name && all; option++) {
-        if (!(option->roles & roles))
+        if (!(option->roles & roles) || option->since > version)
             continue;
         json_t *section = all;
         if (strchr(option->name, '.')) {
@@ -236,19 +256,59 @@ json_t *sl_config_json(const sl_config *config, int roles) {
     return all;
 }
 
+sl_status sl_config_restore(sl_config *config, json_t *saved, int roles, sl_error *error) {
+    start_config(config, roles);
+    return sl_config_apply(config, saved, error);
+}
+
+/* A key that has none of the roles counts as the same. */
+static bool differ_in(const sl_option *option, int roles, const sl_config *a, const sl_config *b) {
+    if (!(option->roles & roles))
+        return false;
+    json_t *first = field_json(a, option), *second = field_json(b, option);
+    bool equal = json_equal(first, second);
+    json_decref(first);
+    json_decref(second);
+    return !equal;
+}
+
+int sl_config_format_version(const sl_config *config, int roles) {
+    sl_config frozen;
+    int version = 1;
+    start_config(&frozen, roles);
+    for (const sl_option *option = sl_options; option->name; option++)
+        if (option->since > version && differ_in(option, roles, &frozen, config))
+            version = option->since;
+    return version;
+}
+
+static sl_status refuse_change(const sl_option *option, const sl_config *old,
+                               const sl_config *config, sl_error *error) {
+    return sl_fail(error, "%s was %s and cannot become %s", option->name,
+                   show_field(old, option).text, show_field(config, option).text);
+}
+
 sl_status sl_config_compare(const sl_config *old, const sl_config *config, int roles,
                             sl_error *error) {
-    sl_status status = SL_OK;
-    for (const sl_option *option = sl_options; option->name && status == SL_OK; option++) {
-        json_t *was = field_json(old, option), *is = field_json(config, option);
-        if ((option->roles & roles) && !json_equal(was, is)) {
-            status = sl_fail(error, "%s was ", option->name);
-            append_value(error, was);
-            sl_error_append(error, " and cannot become ");
-            append_value(error, is);
-        }
-        json_decref(was);
-        json_decref(is);
+    for (const sl_option *option = sl_options; option->name; option++)
+        if (differ_in(option, roles, old, config))
+            return refuse_change(option, old, config, error);
+    return SL_OK;
+}
+
+sl_status sl_config_adopt(sl_config *config, const sl_config *recorded, int roles, sl_text *changes,
+                          sl_error *error) {
+    for (const sl_option *option = sl_options; option->name; option++) {
+        if (!differ_in(option, roles, recorded, config))
+            continue;
+        if (config->stated[option - sl_options])
+            return refuse_change(option, recorded, config, error);
+        sl_text_printf(changes, "\n  %s=%s, not %s", option->name,
+                       show_field(recorded, option).text, show_field(config, option).text);
+        json_t *value = field_json(recorded, option);
+        sl_status status = value ? set_option(config, option, value, error) : sl_out_of_memory(error);
+        json_decref(value);
+        SL_TRY(status);
     }
-    return status;
+    return SL_OK;
 }

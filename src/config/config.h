@@ -5,8 +5,12 @@
 #include <jansson.h>
 
 #include "base/files.h"
+#include "base/text.h"
 
-enum { SL_MOST_HIDDEN_LAYERS = 8, SL_MOST_ORDERS = 8 };
+/* The latest version of model folders and checkpoints. Every release opens every earlier one. */
+enum { SL_FORMAT_VERSION = 2 };
+
+enum { SL_MOST_HIDDEN_LAYERS = 8, SL_MOST_ORDERS = 8, SL_MOST_OPTIONS = 128 };
 
 typedef enum { SL_AUTO = -1, SL_NO, SL_YES } sl_switch;
 
@@ -50,6 +54,8 @@ typedef struct {
         int64_t segments_per_batch, span_tile, pair_tile;
         int recompute, optimizer_on_host;
     } memory;
+    /* By place in the table: the user gave this key, and it is no default. */
+    bool stated[SL_MOST_OPTIONS];
 } sl_config;
 
 void sl_config_defaults(sl_config *config);
@@ -63,11 +69,24 @@ sl_status sl_config_assign(sl_config *config, const char *assignment, sl_error *
 /* Checks the rules that involve two keys. */
 sl_status sl_config_check(const sl_config *config, sl_error *error);
 
-/* The keys that have any of the roles (sl_option_role), in sections. NULL if out of memory. */
-json_t *sl_config_json(const sl_config *config, int roles);
+/* The keys that have any of the roles (sl_option_role) and that the format version knows, in
+ * sections. NULL if out of memory. */
+json_t *sl_config_json(const sl_config *config, int roles, int version);
+
+/* Reads back what sl_config_json wrote with those roles, in this release or an earlier one. Other
+ * keys get their defaults. */
+sl_status sl_config_restore(sl_config *config, json_t *saved, int roles, sl_error *error);
+
+/* The lowest format version that holds the keys of those roles. */
+int sl_config_format_version(const sl_config *config, int roles);
 
 /* Fails, naming the key and both values, if the two differ in a key that has any of the roles. */
 sl_status sl_config_compare(const sl_config *old, const sl_config *config, int roles,
                             sl_error *error);
+
+/* Gives the keys that have any of the roles their `recorded` values, and lists in `changes` those
+ * that had others. Fails as sl_config_compare does if the user stated one of those. */
+sl_status sl_config_adopt(sl_config *config, const sl_config *recorded, int roles, sl_text *changes,
+                          sl_error *error);
 
 #endif

@@ -31,6 +31,8 @@ typedef struct {
     const char *default_value;
     double least, most;
     const char *words; /* a choice's values, with "|" between; else "auto", "off" or NULL */
+    int since;         /* the format version that brought it */
+    const char *frozen_value; /* for a saved file that lacks it, whatever the default has become */
     const char *help;
 } sl_option;
 

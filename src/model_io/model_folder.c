@@ -83,8 +83,7 @@ static sl_status parse(json_t *object, sl_model_spec *spec, sl_error *error) {
     json_object_del(object, "base");
     json_object_del(object, "format_version");
     json_object_del(object, "architecture");
-    sl_config_defaults(&spec->config);
-    return sl_config_apply(&spec->config, object, error);
+    return sl_config_restore(&spec->config, object, SL_ROLE_SAVED, error);
 }
 
 sl_status sl_model_file_verify(const char *path, sl_listing listing, const sl_log *log,
@@ -130,10 +129,12 @@ sl_status sl_model_folder_read_tokenizer(const char *folder, sl_tokenizer **toke
 sl_status sl_model_folder_write(const char *folder, const sl_model *model,
                                 const sl_model_spec *spec, sl_error *error) {
     bool names_base = sl_model_spec_names_base(spec);
-    json_t *object = json_pack("{siss*}", "format_version", SL_FORMAT_VERSION, "base",
+    int version = (int)sl_max(sl_config_format_version(&model->config, SL_ROLE_SAVED),
+                              sl_architecture_format_version(&model->architecture));
+    json_t *object = json_pack("{siss*}", "format_version", version, "base",
                                names_base ? spec->base.text : NULL);
     bool built =
-        json_object_update_new(object, sl_config_json(&model->config, SL_ROLE_SAVED)) == 0 &&
+        json_object_update_new(object, sl_config_json(&model->config, SL_ROLE_SAVED, version)) == 0 &&
         json_object_set_new(object, "architecture", sl_architecture_json(&model->architecture)) ==
             0;
     sl_status status =

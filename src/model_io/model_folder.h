@@ -7,9 +7,6 @@
 #include "model_io/model_spec.h"
 #include "store/checksums.h"
 
-/* Of model folders and checkpoints. Every later release must open every earlier version. */
-enum { SL_FORMAT_VERSION = 1 };
-
 /* The folder itself, a run's best model, or the archive in an AllenNLP run's folder. */
 sl_status sl_model_folder_find(const char *path, sl_path *found, sl_error *error);
 

@@ -28,7 +28,7 @@ static sl_status check_key(sl_ranks *ranks, const json_t *settings, const char *
 static sl_status check_config(sl_ranks *ranks, sl_config config, sl_error *error) {
     const int roles = SL_ROLE_RESULT | SL_ROLE_RUN;
     config.training.train_data.text[0] = config.training.dev_data.text[0] = '\0';
-    json_t *settings = sl_config_json(&config, roles);
+    json_t *settings = sl_config_json(&config, roles, SL_FORMAT_VERSION);
     sl_status status = SL_OK;
     for (const sl_option *option = sl_options; option->name && status == SL_OK; option++)
         if (option->roles & roles)

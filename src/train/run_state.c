@@ -60,8 +60,7 @@ static sl_status parse(json_t *object, sl_run_state *state, sl_error *error) {
         if (!from_json((char *)state + fields[i].offset, fields[i].kind,
                        json_object_get(object, fields[i].name)))
             return sl_fail(error, "%s is missing or has the wrong type", fields[i].name);
-    sl_config_defaults(&state->config);
-    return sl_config_apply(&state->config, json_object_get(object, "config"), error);
+    return sl_config_restore(&state->config, json_object_get(object, "config"), SL_ROLE_ANY, error);
 }
 
 sl_status sl_run_state_read(const char *folder, sl_run_state *state, sl_error *error) {
@@ -76,13 +75,14 @@ sl_status sl_run_state_read(const char *folder, sl_run_state *state, sl_error *e
 }
 
 sl_status sl_run_state_write(const char *folder, const sl_run_state *state, sl_error *error) {
-    json_t *object = json_pack("{si}", "format_version", SL_FORMAT_VERSION);
+    int version = sl_config_format_version(&state->config, SL_ROLE_ANY);
+    json_t *object = json_pack("{si}", "format_version", version);
     int failed = 0;
     for (int i = 0; i < SL_COUNT(fields); i++)
         failed |=
             json_object_set_new(object, fields[i].name,
                                 to_json((const char *)state + fields[i].offset, fields[i].kind));
-    failed |= json_object_set_new(object, "config", sl_config_json(&state->config, SL_ROLE_ANY));
+    failed |= json_object_set_new(object, "config", sl_config_json(&state->config, SL_ROLE_ANY, version));
     sl_status status = sl_json_write(sl_path_join(folder, SL_CHECKPOINT_STATE).text,
                                      failed ? NULL : object, error);
     json_decref(object);

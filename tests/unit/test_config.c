@@ -13,7 +13,7 @@ TEST(every_default_is_valid_and_survives_saving) {
     for (const sl_option *option = sl_options; option->name; option++)
         assert_ok(sl_config_assign(
             &config, sl_path_format("%s=%s", option->name, option->default_value).text, &error));
-    json_t *saved = sl_config_json(&config, SL_ROLE_ANY);
+    json_t *saved = sl_config_json(&config, SL_ROLE_ANY, SL_FORMAT_VERSION);
     assert_ok(sl_config_apply(&again, saved, &error));
     assert_ok(sl_config_compare(&config, &again, SL_ROLE_ANY, &error));
     json_decref(saved);

@@ -1,13 +1,11 @@
-/* The text with each third-person pronoun replaced by its cluster's name. "I", "we" and "you"
- * stay, since their verbs would not agree with a name. */
+#include "data/entities/rewrite.h"
+
 #include <stdlib.h>
 #include <utf8proc.h>
 
 #include "base/array.h"
 #include "data/entities/names.h"
 #include "data/string_table.h"
-#include "data/write/formats.h"
-#include "data/write/layout.h"
 
 enum { MOST_NAMES_IN_A_NAME = 4 };
 
@@ -18,13 +16,13 @@ typedef struct {
 
 typedef struct {
     const sl_document *document;
-    sl_page *page;
     sl_entity *entities;
     word_role *roles; /* [word_count + 1] */
     bool *writing;    /* for each cluster: its name is being written */
     bool *common;     /* for each cluster: only its place gave the name a capital */
     const char *apostrophe;
-} resolver;
+    sl_text replacement;
+} rewriter;
 
 /* Words that open a noun phrase, and so have a capital only at the start of a sentence. */
 static const char determiners[] =
@@ -42,9 +40,8 @@ static const char after_object[] =
     "beside between beyond during like near off out over through toward towards under up upon down "
     "away aside again too now then here there today tonight tomorrow yesterday once twice ever "
     "never always often soon later alone well enough not anyway instead is was are were be been "
-    "has "
-    "had have do does did would could should shall must go come know think feel see get stay leave "
-    "sit speak eat understand believe happy sad angry good-bye goodbye ";
+    "has had have do does did would could should shall must go come know think feel see get stay "
+    "leave sit speak eat understand believe happy sad angry good-bye goodbye ";
 
 static bool is_adverb(const sl_document *document, int32_t word) {
     return sl_ends_with(sl_word(document, word), "ly") &&
@@ -52,7 +49,7 @@ static bool is_adverb(const sl_document *document, int32_t word) {
            (!sl_is_spoken(document, word + 1) || sl_word_is(document, word + 1, after_object));
 }
 
-static bool is_possessive(const resolver *state, int32_t word) {
+static bool is_possessive(const rewriter *state, int32_t word) {
     const sl_document *document = state->document;
     if (!sl_word_is(document, word, " her "))
         return sl_word_is(document, word, " his hers its their theirs ");
@@ -90,9 +87,9 @@ static const char *full_verb(const sl_document *document, int32_t word) {
 
 /* Writes a word, or the name that replaces it, and returns whether it was replaced. A name's own
  * pronouns are replaced too, while `*allowance` lasts. */
-static bool append_word(resolver *state, int32_t word, int *allowance) {
+static bool append_word(rewriter *state, int32_t word, int *allowance) {
     const sl_document *document = state->document;
-    sl_text *text = &state->page->text;
+    sl_text *text = &state->replacement;
     int32_t cluster = state->roles[word].cluster - 1;
     if (cluster < 0 || state->writing[cluster] || *allowance == 0) {
         sl_text_append(text, sl_word(document, word), sl_word_length(document, word));
@@ -119,40 +116,7 @@ static bool append_word(resolver *state, int32_t word, int *allowance) {
     return true;
 }
 
-/* It drains only before it appends, so that the text's last byte can still be looked at. */
-static void append_gap(sl_page *page, sl_slice gap) {
-    while (gap.length > 0) {
-        sl_page_drain(page);
-        sl_slice part = sl_take_part(&gap);
-        sl_text_append(&page->text, part.bytes, part.length);
-    }
-}
-
-static void append_text(resolver *state) {
-    const sl_document *document = state->document;
-    sl_text *text = &state->page->text;
-    bool replaced = false;
-    for (int32_t word = 0, sentence = 0;; word++) {
-        sl_slice gap = sl_gap_before(document, word, &sentence, " ");
-        append_gap(state->page, gap);
-        if (word == document->word_count)
-            return;
-        if (replaced && full_verb(document, word)) {
-            sl_text_printf(text, "%s%s", gap.length ? "" : " ", full_verb(document, word));
-            replaced = false;
-            continue;
-        }
-        if (sl_word_length(document, word) > 0)
-            sl_page_drain(state->page);
-        int64_t start = text->length;
-        int allowance = MOST_NAMES_IN_A_NAME;
-        replaced = append_word(state, word, &allowance);
-        if (replaced && sl_is_capitalized(document, word))
-            change_case(text, start, true);
-    }
-}
-
-static void find_roles(resolver *state) {
+static void find_roles(rewriter *state) {
     const sl_document *document = state->document;
     for (int32_t i = 0; i <= document->sentence_count; i++)
         state->roles[document->sentence_starts[i]].starts_sentence = true;
@@ -175,7 +139,7 @@ static void find_roles(resolver *state) {
 
 /* A name that opens a sentence loses its capital elsewhere if its first word is a determiner, or
  * is also found in lower case. */
-static sl_status find_common_names(resolver *state, sl_error *error) {
+static sl_status find_common_names(rewriter *state, sl_error *error) {
     const sl_document *document = state->document;
     sl_string_table words = {0};
     sl_text lowered = {0};
@@ -204,12 +168,35 @@ done:
     return status;
 }
 
-sl_status sl_write_resolved(sl_page *page, const sl_document *document, const sl_links *links,
-                            sl_error *error) {
-    (void)links;
-    sl_text *text = &page->text;
-    resolver state = {.document = document,
-                      .page = page,
+static sl_status give_edit(const rewriter *state, sl_edit edit, sl_edit_consumer *consume,
+                           void *context, sl_error *error) {
+    if (state->replacement.failed)
+        return sl_out_of_memory(error);
+    edit.replacement = (sl_slice){state->replacement.data, state->replacement.length};
+    consume(context, edit);
+    return SL_OK;
+}
+
+static sl_status replace_pronoun(rewriter *state, int32_t word, sl_edit_consumer *consume,
+                                 void *context, sl_error *error) {
+    const sl_document *document = state->document;
+    sl_edit edit = {.word = word, .cluster = state->roles[word].cluster - 1};
+    sl_text_clear(&state->replacement);
+    append_word(state, word, &(int){MOST_NAMES_IN_A_NAME});
+    if (sl_is_capitalized(document, word))
+        change_case(&state->replacement, 0, true);
+    SL_TRY(give_edit(state, edit, consume, context, error));
+    const char *verb = full_verb(document, ++edit.word);
+    if (!verb)
+        return SL_OK;
+    sl_text_clear(&state->replacement);
+    sl_text_printf(&state->replacement, "%s%s", sl_touches_next(document, word) ? " " : "", verb);
+    return give_edit(state, edit, consume, context, error);
+}
+
+sl_status sl_rewrite(const sl_document *document, sl_edit_consumer *consume, void *context,
+                     sl_error *error) {
+    rewriter state = {.document = document,
                       .roles = sl_allocate(document->word_count + 1, sizeof(word_role)),
                       .writing = sl_allocate(document->clusters.count, sizeof(bool)),
                       .common = sl_allocate(document->clusters.count, sizeof(bool))};
@@ -218,13 +205,14 @@ sl_status sl_write_resolved(sl_page *page, const sl_document *document, const sl
     SL_CHECK(sl_name_entities(document, &state.entities, error));
     find_roles(&state);
     SL_CHECK(find_common_names(&state, error));
-    append_text(&state);
-    if (text->length == 0 || text->data[text->length - 1] != '\n')
-        sl_text_add(text, "\n");
+    for (int32_t word = 0; word < document->word_count; word++)
+        if (state.roles[word].cluster)
+            SL_CHECK(replace_pronoun(&state, word, consume, context, error));
 done:
     free(state.entities);
     free(state.roles);
     free(state.writing);
     free(state.common);
+    sl_text_free(&state.replacement);
     return status;
 }

@@ -16,6 +16,7 @@ from typing import IO
 
 from .documents import Json
 from .machine import status_bytes
+from .peak import under_time
 from .timing import BenchError, Sample
 
 SHOWN_LINES = 6
@@ -84,9 +85,7 @@ class Command:
 
     def first_answer(self) -> Sample:
         """The time from the start of the process to its first line of output."""
-        with tempfile.NamedTemporaryFile("r") as peak:
-            # GNU time starts it from a small process: a child of Python would count Python's peak.
-            words = ["time", "-f", "%M", "-o", peak.name, *self.words]
+        with under_time(self.words) as (words, peak):
             started = time.perf_counter()
             with Command(words, self.cores, self.variables).started() as child:
                 child.read_line()
@@ -94,7 +93,7 @@ class Command:
                 child.process.communicate()
                 if child.process.returncode:
                     raise child.error()
-            return Sample(seconds, 1024 * int(peak.read()))
+            return Sample(seconds, peak())
 
 
 class Worker:

@@ -184,10 +184,7 @@ static sl_status read_lines(parser *state, bool *found, sl_error *error) {
     sl_input *input = state->input;
     for (int64_t size = 0;; sl_source_skip(input->source, size)) {
         sl_slice line;
-        input->line = sl_source_line(input->source, 0);
-        SL_TRY(sl_source_next_line(input->source, &line, &size, error));
-        if (!*found)
-            input->first_line = input->line;
+        SL_TRY(sl_input_next_line(input, *found, &line, &size, error));
         bool begins = line.bytes && sl_skip_conll_marker(&line, "begin");
         if (!line.bytes || (begins && *found)) {
             if (state->has_header)

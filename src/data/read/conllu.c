@@ -131,12 +131,9 @@ static sl_status read_lines(parser *state, bool *found, sl_error *error) {
     sl_input *input = state->input;
     for (int64_t size = 0;; sl_source_skip(input->source, size)) {
         sl_slice line;
-        input->line = sl_source_line(input->source, 0);
-        SL_TRY(sl_source_next_line(input->source, &line, &size, error));
+        SL_TRY(sl_input_next_line(input, *found, &line, &size, error));
         if (!line.bytes)
             return SL_OK;
-        if (!*found)
-            input->first_line = input->line;
         line = sl_slice_trim(line);
         if (line.length == 0) {
             SL_TRY(end_sentence(state, error));

@@ -57,6 +57,15 @@ int32_t sl_count_characters(sl_slice text);
  * edges. */
 sl_status sl_add_text(sl_builder *builder, sl_slice text, int64_t first, sl_error *error);
 
+/* sl_source_next_line, which also keeps `line`, and `first_line` until the document has `begun`. */
+static inline sl_status sl_input_next_line(sl_input *input, bool begun, sl_slice *line,
+                                           int64_t *size, sl_error *error) {
+    input->line = sl_source_line(input->source, 0);
+    if (!begun)
+        input->first_line = input->line;
+    return sl_source_next_line(input->source, line, size, error);
+}
+
 /* Whether this is the first time in this file. */
 static inline bool sl_first_warning(sl_input *input, sl_warned warning) {
     bool first = !(input->warned & warning);

@@ -28,21 +28,21 @@ sl_status sl_builder_add_word(sl_builder *builder, sl_slice word, sl_error *erro
     return builder->words.failed ? sl_out_of_memory(error) : SL_OK;
 }
 
-static sl_status attribute(sl_builder *builder, int32_t end, sl_slice name, sl_error *error) {
-    if (end <= builder->attributed)
+static sl_status assign_speaker(sl_builder *builder, int32_t end, sl_slice name, sl_error *error) {
+    if (end <= builder->words_with_speaker)
         return SL_OK;
     int32_t speaker;
     SL_TRY(sl_string_table_number(&builder->speakers, name, &speaker, error));
     SL_TRY(SL_RESERVE(builder->document.speakers, builder->speaker_capacity, end, error));
-    while (builder->attributed < end)
-        builder->document.speakers[builder->attributed++] = speaker;
+    while (builder->words_with_speaker < end)
+        builder->document.speakers[builder->words_with_speaker++] = speaker;
     return SL_OK;
 }
 
 sl_status sl_builder_set_speaker(sl_builder *builder, int32_t first, int32_t end, sl_slice name,
                                  sl_error *error) {
-    SL_TRY(attribute(builder, first, sl_slice_of("-"), error));
-    return attribute(builder, end, name, error);
+    SL_TRY(assign_speaker(builder, first, sl_slice_of("-"), error));
+    return assign_speaker(builder, end, name, error);
 }
 
 sl_status sl_builder_end_sentence(sl_builder *builder, sl_error *error) {
@@ -88,7 +88,7 @@ sl_status sl_builder_finish(sl_builder *builder, sl_document *document, sl_error
     sl_document *built = &builder->document;
     SL_TRY(sl_builder_break(builder, error));
     if (built->speakers)
-        SL_TRY(attribute(builder, built->word_count, sl_slice_of("-"), error));
+        SL_TRY(assign_speaker(builder, built->word_count, sl_slice_of("-"), error));
     SL_TRY(sl_clusters_group(&built->clusters, error));
     built->clusters.capacity = built->clusters.mention_count;
     if (!FIT(builder->words.data, builder->words.length) ||

@@ -12,7 +12,7 @@ typedef struct {
     sl_text words;
     sl_string_table speakers;
     int64_t word_capacity, sentence_capacity, speaker_capacity, range_capacity;
-    int32_t attributed; /* words that have a speaker so far */
+    int32_t words_with_speaker;
 } sl_builder;
 
 sl_status sl_builder_add_word(sl_builder *builder, sl_slice word, sl_error *error);

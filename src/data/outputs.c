@@ -45,8 +45,8 @@ static sl_status refuse(const sl_outputs *outputs, const char *name, const char 
                       name, role);
 }
 
-sl_status sl_outputs_spare(const sl_outputs *outputs, const char *path, const char *role,
-                           sl_error *error) {
+sl_status sl_outputs_protect(const sl_outputs *outputs, const char *path, const char *role,
+                             sl_error *error) {
     struct stat about;
     bool same = stat(path, &about) == 0
                     ? sl_same_inode(&about, &outputs->result)
@@ -65,8 +65,8 @@ static const char *find_input(const struct stat *file, const char *const *inputs
     return NULL;
 }
 
-sl_status sl_outputs_spare_inputs(const sl_outputs *outputs, const char *const *inputs,
-                                  sl_error *error) {
+sl_status sl_outputs_protect_inputs(const sl_outputs *outputs, const char *const *inputs,
+                                    sl_error *error) {
     const char *input = find_input(&outputs->result, inputs);
     return input ? refuse(outputs, input, "an input", error) : SL_OK;
 }

@@ -18,12 +18,12 @@ sl_outputs sl_outputs_of(const char *file, const char *run_folder);
 
 /* SL_ERROR_USAGE if the results would go to the file at `path`, or take its name. `role` says what
  * that file is, such as "an input". */
-sl_status sl_outputs_spare(const sl_outputs *outputs, const char *path, const char *role,
-                           sl_error *error);
+sl_status sl_outputs_protect(const sl_outputs *outputs, const char *path, const char *role,
+                             sl_error *error);
 
 /* The same for each input, up to a NULL. "-" is the file on standard input. */
-sl_status sl_outputs_spare_inputs(const sl_outputs *outputs, const char *const *inputs,
-                                  sl_error *error);
+sl_status sl_outputs_protect_inputs(const sl_outputs *outputs, const char *const *inputs,
+                                    sl_error *error);
 
 /* Whether the file is one of the inputs, by whatever name. */
 bool sl_is_input(const char *path, const char *const *inputs);

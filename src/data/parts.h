@@ -5,7 +5,7 @@
 #include "data/document.h"
 
 typedef struct {
-    int32_t first, last; /* the words of the part at hand; `last` is exclusive */
+    int32_t first, last; /* the words of the current part; `last` is exclusive */
     /* The document, with only the mentions that start in that part, by start and so not grouped. */
     sl_document view;
 

@@ -89,7 +89,7 @@ sl_status sl_reader_open(sl_reader **reader, const char *path, sl_read_options o
     sl_status status;
     opened->path = sl_path_format("%s", path);
     if (options.outputs)
-        SL_CHECK(sl_outputs_spare_inputs(options.outputs, (const char *[]){path, NULL}, error));
+        SL_CHECK(sl_outputs_protect_inputs(options.outputs, (const char *[]){path, NULL}, error));
     if (options.from)
         SL_CHECK(find_form(options.from, &opened->form, error));
     if (strcmp(path, "-") != 0 && sl_is_folder(path)) {

@@ -88,7 +88,7 @@ sl_status sl_writer_open(sl_writer **writer, const char *format, const sl_output
     const char *path = outputs->file;
     bool terminal = !path && isatty(STDOUT_FILENO);
     const output_format *found;
-    SL_TRY(sl_outputs_spare_inputs(outputs, inputs, error));
+    SL_TRY(sl_outputs_protect_inputs(outputs, inputs, error));
     SL_TRY(find_format(format ? format : terminal ? "text" : "jsonl", &found, error));
     if (path && !format)
         warn_of_ending(path, log);

@@ -7,7 +7,7 @@
 
 /* SL_ERROR_USAGE if the results would go to a file of the model, of its run or of its encoder, or
  * would pass for one. Other files may go into the same folders. */
-sl_status sl_outputs_spare_model(const sl_outputs *outputs, const sl_model_spec *spec,
-                                 sl_error *error);
+sl_status sl_outputs_protect_model(const sl_outputs *outputs, const sl_model_spec *spec,
+                                   sl_error *error);
 
 #endif

@@ -86,7 +86,7 @@ static sl_status parse(json_t *object, sl_model_spec *spec, sl_error *error) {
     return sl_config_restore(&spec->config, object, SL_ROLE_SAVED, error);
 }
 
-sl_status sl_model_file_verify(const char *path, sl_listing listing, const sl_log *log,
+sl_status sl_model_file_verify(const char *path, sl_checksum_policy listing, const sl_log *log,
                                sl_error *error) {
     if (sl_is_file(sl_path_join(sl_path_parent(path).text, SL_CHECKSUMS).text))
         return sl_checksums_verify(path, listing, log, error);
@@ -105,7 +105,7 @@ sl_status sl_model_folder_read(const char *folder, sl_model_spec *spec, const sl
     sl_status status = sl_json_read(path.text, &object, error);
     /* A newer release may list its checksums in another way, and an encoder is no model at all. */
     bool is_newer = version_of(object) > SL_FORMAT_VERSION;
-    sl_listing listing = version_of(object) < 1 ? SL_LIST_FOREIGN : SL_LIST_OPTIONAL;
+    sl_checksum_policy listing = version_of(object) < 1 ? SL_LIST_FOREIGN : SL_LIST_OPTIONAL;
     if (!is_newer && sl_model_file_verify(path.text, listing, log, &damage) != SL_OK) {
         *error = damage;
         status = SL_ERROR;

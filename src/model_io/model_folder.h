@@ -20,7 +20,7 @@ sl_status sl_model_folder_read_tokenizer(const char *folder, sl_tokenizer **toke
 
 /* By the folder's checksums.json, or without one by the hub's hash, if the folder is in its cache.
  */
-sl_status sl_model_file_verify(const char *path, sl_listing listing, const sl_log *log,
+sl_status sl_model_file_verify(const char *path, sl_checksum_policy listing, const sl_log *log,
                                sl_error *error);
 
 /* Into a folder that exists. */

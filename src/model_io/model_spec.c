@@ -139,7 +139,7 @@ static sl_status open_archives_encoder(sl_model_spec *spec, const sl_path *train
                                        const sl_log *log, sl_error *error) {
     SL_TRY(open_encoder(spec, casing, log, error));
     if (strcmp(trained_on->text, spec->config.encoder.name.text) == 0 ||
-        !sl_encoder_is_at_hand(trained_on->text, beside_archive->text))
+        !sl_encoder_is_local(trained_on->text, beside_archive->text))
         return SL_OK;
     sl_model_spec own = {.config.encoder.name = *trained_on, .beside = *beside_archive};
     if (open_encoder(&own, casing_like(spec->tokenizer), NULL, error) == SL_OK &&

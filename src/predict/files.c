@@ -98,7 +98,7 @@ sl_status sl_files_plan(const sl_files *files, sl_engine *engine, const sl_log *
     survey s = {.files = files, .only_planning = true};
     sl_job job = job_of(&s);
     *engine = (sl_engine){0};
-    SL_TRY(sl_outputs_spare_model(files->reading.outputs, files->spec, error));
+    SL_TRY(sl_outputs_protect_model(files->reading.outputs, files->spec, error));
     return sl_engine_plan(engine, &job, log, error);
 }
 
@@ -108,7 +108,7 @@ sl_status sl_files_predict(const sl_files *files, sl_consumer *consume, void *co
     survey s = {.files = files, .log = log};
     sl_job job = job_of(&s);
     sl_engine engine;
-    SL_TRY(sl_outputs_spare_model(files->reading.outputs, files->spec, error));
+    SL_TRY(sl_outputs_protect_model(files->reading.outputs, files->spec, error));
     SL_CHECK(sl_engine_open(&engine, &job, log, error));
     if (s.fault.message[0] && s.words > QUICK_WORDS)
         sl_warn(log, "the job will end early, at %s", s.fault.message);

@@ -22,7 +22,7 @@ static uint64_t hash_of(const sl_document *document, int32_t word) {
 }
 
 static bool in_mid_sentence(const sl_document *document, int32_t word) {
-    return sl_is_spoken(document, word - 1) || sl_word_is(document, word - 1, " , ; ");
+    return sl_has_letter_or_digit(document, word - 1) || sl_word_is(document, word - 1, " , ; ");
 }
 
 static bool same_name(const sl_name *a, const sl_name *b) {
@@ -51,7 +51,7 @@ sl_name sl_name_rules_name(const sl_name_rules *names, sl_mention mention) {
     for (; word <= last; word++) {
         if (name.count == SL_NAME_WORDS || sl_word_is(document, word, " and & , "))
             return none;
-        if (sl_is_spoken(document, word))
+        if (sl_has_letter_or_digit(document, word))
             name.words[name.count++] = hash_of(document, word);
     }
     return doubtful && place_of(names, &name) < 0 ? none : name;

@@ -11,7 +11,7 @@ static sl_path staging_of(const char *path) {
     return sl_path_format("%s" SL_PARTIAL, path);
 }
 
-static sl_path retired_of(const char *path) {
+static sl_path replaced_of(const char *path) {
     return sl_path_format("%s" SL_REPLACED, path);
 }
 
@@ -27,13 +27,13 @@ static sl_status move(const char *from, const char *to, sl_error *error) {
     return SL_OK;
 }
 
-/* Where folders cannot be exchanged, as on NFS, the old one steps aside first. */
+/* Where folders cannot be exchanged, as on NFS, the old one is renamed first. */
 static sl_status publish(const char *path, const char *staging, sl_error *error) {
     SL_TRY(sl_checksums_write(staging, error));
     SL_TRY(sl_sync_folder(staging, error));
     if (renameat2(AT_FDCWD, staging, AT_FDCWD, path, RENAME_EXCHANGE) != 0) {
         if (sl_is_folder(path))
-            SL_TRY(move(path, retired_of(path).text, error));
+            SL_TRY(move(path, replaced_of(path).text, error));
         SL_TRY(move(staging, path, error));
     }
     return sl_sync_folder(sl_path_parent(path).text, error);
@@ -43,15 +43,15 @@ sl_status sl_checkpoint_finish(const char *path, sl_status outcome, sl_error *er
     sl_error ignored;
     if (outcome == SL_OK)
         outcome = publish(path, staging_of(path).text, error);
-    sl_status settled = sl_checkpoint_settle(path, outcome == SL_OK ? error : &ignored);
-    return outcome == SL_OK ? settled : outcome;
+    sl_status cleaned = sl_checkpoint_clean_up(path, outcome == SL_OK ? error : &ignored);
+    return outcome == SL_OK ? cleaned : outcome;
 }
 
-sl_status sl_checkpoint_settle(const char *path, sl_error *error) {
-    sl_path retired = retired_of(path);
-    if (!sl_is_folder(path) && sl_is_folder(retired.text))
-        SL_TRY(move(retired.text, path, error));
-    SL_TRY(sl_remove_tree(retired.text, error));
+sl_status sl_checkpoint_clean_up(const char *path, sl_error *error) {
+    sl_path replaced = replaced_of(path);
+    if (!sl_is_folder(path) && sl_is_folder(replaced.text))
+        SL_TRY(move(replaced.text, path, error));
+    SL_TRY(sl_remove_tree(replaced.text, error));
     return sl_remove_tree(staging_of(path).text, error);
 }
 

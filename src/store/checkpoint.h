@@ -13,7 +13,7 @@ sl_status sl_checkpoint_begin(const char *path, sl_path *staging, sl_error *erro
 sl_status sl_checkpoint_finish(const char *path, sl_status outcome, sl_error *error);
 
 /* Clears up after a process that was killed between those two. */
-sl_status sl_checkpoint_settle(const char *path, sl_error *error);
+sl_status sl_checkpoint_clean_up(const char *path, sl_error *error);
 
 /* Fails, naming the file, unless every listed file has its size and checksum, and none of `needed`,
  * which ends in NULL, is there without being listed. `*damaged` tells that from a failure to look.

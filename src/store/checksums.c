@@ -108,24 +108,24 @@ sl_status sl_checksums_compare(const char *file, const json_t *entry, const sl_l
     return SL_ERROR;
 }
 
-static sl_status verify_listed(const char *file, const json_t *list, sl_listing listing,
+static sl_status verify_listed(const char *file, const json_t *list, sl_checksum_policy policy,
                                const sl_log *log, bool *damaged, sl_error *error) {
     const json_t *entry = json_object_get(list, basename(file));
-    if (!entry && listing == SL_LIST_EXPECTED && sl_is_file(file))
+    if (!entry && policy == SL_LIST_EXPECTED && sl_is_file(file))
         sl_warn(log, "%s is read, but was not saved with the model: " SL_CHECKSUMS " lacks it",
                 file);
-    if (listing == SL_LIST_FOREIGN ? !is_entry(entry) : !entry && listing != SL_LIST_REQUIRED)
+    if (policy == SL_LIST_FOREIGN ? !is_entry(entry) : !entry && policy != SL_LIST_REQUIRED)
         return SL_OK;
     return sl_checksums_compare(file, entry, log, damaged, error);
 }
 
-sl_status sl_checksums_verify(const char *file, sl_listing listing, const sl_log *log,
+sl_status sl_checksums_verify(const char *file, sl_checksum_policy policy, const sl_log *log,
                               sl_error *error) {
     json_t *list;
     bool damaged;
     sl_path folder = sl_path_parent(file);
     sl_status status = sl_checksums_read(folder.text, &list, &damaged, error);
-    if (damaged && listing == SL_LIST_FOREIGN) {
+    if (damaged && policy == SL_LIST_FOREIGN) {
         sl_warn(log, "%s is not checked: %s", file, error->message);
         return SL_OK;
     }
@@ -133,11 +133,11 @@ sl_status sl_checksums_verify(const char *file, sl_listing listing, const sl_log
         sl_error_append(error, "; copy it again, or remove it to go without checksums");
     if (!list)
         return status;
-    status = verify_listed(file, list, listing, log, &damaged, error);
+    status = verify_listed(file, list, policy, log, &damaged, error);
     json_decref(list);
     if (damaged)
         sl_error_append(error, "; copy it again, or if you changed it on purpose, remove %s%s",
-                        listing == SL_LIST_OPTIONAL ? "its entry from " : "",
+                        policy == SL_LIST_OPTIONAL ? "its entry from " : "",
                         sl_path_join(folder.text, SL_CHECKSUMS).text);
     return status;
 }

@@ -25,10 +25,10 @@ typedef enum {
     SL_LIST_EXPECTED, /* a file that is there but not in the list gets a warning */
     SL_LIST_OPTIONAL, /* the user may take the file out of the list, to edit it */
     SL_LIST_FOREIGN,  /* the list may be another program's, so only an entry of our form counts */
-} sl_listing;
+} sl_checksum_policy;
 
 /* Checks a file against its folder's list, if there is one. A listed file must be there. */
-sl_status sl_checksums_verify(const char *file, sl_listing listing, const sl_log *log,
+sl_status sl_checksums_verify(const char *file, sl_checksum_policy policy, const sl_log *log,
                               sl_error *error);
 
 #endif

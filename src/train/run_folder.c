@@ -26,8 +26,8 @@ static sl_status lock(sl_run_folder *folder, sl_error *error) {
         return sl_fail(error,
                        "%s: another run is using this folder; wait for it, or choose another",
                        folder->path.text);
-    SL_TRY(sl_checkpoint_settle(folder->best.text, error));
-    return sl_checkpoint_settle(folder->last.text, error);
+    SL_TRY(sl_checkpoint_clean_up(folder->best.text, error));
+    return sl_checkpoint_clean_up(folder->last.text, error);
 }
 
 static sl_status refuse_if_used(const sl_run_folder *folder, sl_error *error) {

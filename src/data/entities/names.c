@@ -39,7 +39,7 @@ bool sl_is_capitalized(const sl_document *document, int32_t word) {
     return point > 0 && utf8proc_tolower(point) != point;
 }
 
-bool sl_is_spoken(const sl_document *document, int32_t word) {
+bool sl_has_letter_or_digit(const sl_document *document, int32_t word) {
     if (word < 0 || word >= document->word_count)
         return false;
     for (sl_slice rest = sl_word_slice(document, word); rest.length > 0;) {
@@ -83,13 +83,13 @@ sl_name_kind sl_kind_of_name(const sl_document *document, int32_t start, int32_t
         return SL_TOO_LONG;
     bool proper = sl_is_capitalized(document, end), all_pronouns = true;
     for (int32_t word = start; word <= end; word++) {
-        bool spoken = sl_is_spoken(document, word);
+        bool alphanumeric = sl_has_letter_or_digit(document, word);
         /* "US" and "IT" are names. */
         bool pronoun = sl_word_is(document, word, pronouns) &&
                        strcmp(sl_word(document, word), "US") != 0 &&
                        strcmp(sl_word(document, word), "IT") != 0;
-        all_pronouns &= !spoken || pronoun || sl_word_is(document, word, " of and own ");
-        proper &= !pronoun && (!spoken || sl_is_capitalized(document, word) ||
+        all_pronouns &= !alphanumeric || pronoun || sl_word_is(document, word, " of and own ");
+        proper &= !pronoun && (!alphanumeric || sl_is_capitalized(document, word) ||
                                sl_word_is(document, word, " the of and de la van von "));
     }
     return all_pronouns ? SL_PRONOUN : proper ? SL_PROPER_NAME : SL_DESCRIPTION;
@@ -113,7 +113,7 @@ sl_status sl_name_entities(const sl_document *document, sl_entity **entities, sl
         best = kind;
         entity->start = mention.start;
         entity->end = (int32_t)sl_min(end, mention.start + SL_MOST_NAME_WORDS - 1);
-        entity->stands_alone = kind >= SL_DESCRIPTION;
+        entity->replaces_pronouns = kind >= SL_DESCRIPTION;
     }
     return SL_OK;
 }

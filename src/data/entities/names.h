@@ -8,8 +8,8 @@
 enum { SL_MOST_NAME_WORDS = 20 };
 
 typedef struct {
-    int32_t start, end; /* the name: at most SL_MOST_NAME_WORDS words, both ends inclusive */
-    bool stands_alone;  /* it could replace a pronoun */
+    int32_t start, end;     /* the name: at most SL_MOST_NAME_WORDS words, both ends inclusive */
+    bool replaces_pronouns; /* it could replace a pronoun */
     int64_t mention_count;
 } sl_entity;
 
@@ -33,6 +33,6 @@ bool sl_word_is(const sl_document *document, int32_t word, const char *list);
 bool sl_is_capitalized(const sl_document *document, int32_t word);
 
 /* Whether the word has a letter or a digit. False outside the document. */
-bool sl_is_spoken(const sl_document *document, int32_t word);
+bool sl_has_letter_or_digit(const sl_document *document, int32_t word);
 
 #endif

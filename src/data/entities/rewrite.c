@@ -46,7 +46,8 @@ static const char after_object[] =
 static bool is_adverb(const sl_document *document, int32_t word) {
     return sl_ends_with(sl_word(document, word), "ly") &&
            !sl_word_is(document, word, " family belly ally reply lily supply folly butterfly ") &&
-           (!sl_is_spoken(document, word + 1) || sl_word_is(document, word + 1, after_object));
+           (!sl_has_letter_or_digit(document, word + 1) ||
+            sl_word_is(document, word + 1, after_object));
 }
 
 static bool is_possessive(const rewriter *state, int32_t word) {
@@ -56,7 +57,8 @@ static bool is_possessive(const rewriter *state, int32_t word) {
     if (state->roles[word].starts_phrase && !sl_word_is(document, word + 1, " and or , "))
         return true;
     word_role next = state->roles[word + 1];
-    if (next.starts_sentence || next.starts_mention || !sl_is_spoken(document, word + 1) ||
+    if (next.starts_sentence || next.starts_mention ||
+        !sl_has_letter_or_digit(document, word + 1) ||
         sl_word_is(document, word + 1, after_object) || is_adverb(document, word + 1))
         return false;
     if (sl_word_is(document, word + 1, " home back "))
@@ -126,7 +128,7 @@ static void find_roles(rewriter *state) {
         word_role *role = &state->roles[mention.start];
         role->starts_mention = true;
         role->starts_phrase |= mention.end > mention.start;
-        if (mention.start == mention.end && name.stands_alone &&
+        if (mention.start == mention.end && name.replaces_pronouns &&
             (mention.start < name.start || mention.start > name.end) &&
             sl_word_is(document, mention.start,
                        " he him his she her hers it its they them their theirs "))
@@ -149,7 +151,7 @@ static sl_status find_common_names(rewriter *state, sl_error *error) {
         SL_CHECK(sl_string_table_number(&words, sl_word_slice(document, word), &number, error));
     for (int32_t cluster = 0, known = words.count; cluster < document->clusters.count; cluster++) {
         int32_t word = state->entities[cluster].start;
-        if (!state->roles[word].starts_sentence && sl_is_spoken(document, word - 1))
+        if (!state->roles[word].starts_sentence && sl_has_letter_or_digit(document, word - 1))
             continue;
         sl_text_clear(&lowered);
         sl_text_append(&lowered, sl_word(document, word), sl_word_length(document, word));

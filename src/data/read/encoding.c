@@ -7,13 +7,14 @@
 #include "base/array.h"
 
 /* ICU calls this for bytes that are not UTF-8. */
-static void read_strays(const void *context, UConverterToUnicodeArgs *arguments, const char *bytes,
-                        int32_t length, UConverterCallbackReason reason, UErrorCode *code) {
+static void read_invalid_bytes(const void *context, UConverterToUnicodeArgs *arguments,
+                               const char *bytes, int32_t length, UConverterCallbackReason reason,
+                               UErrorCode *code) {
     if (reason > UCNV_IRREGULAR)
         return;
     sl_transcoder *decoder = (sl_transcoder *)context;
     UChar units[U8_MAX_LENGTH + 1];
-    decoder->has_strays = true;
+    decoder->has_invalid_bytes = true;
     *code = U_ZERO_ERROR;
     length = ucnv_toUChars(decoder->windows_1252, units, SL_COUNT(units), bytes, length, code);
     ucnv_cbToUWriteUChars(arguments, units, length, 0, code);
@@ -30,8 +31,8 @@ static sl_status open_converters(sl_transcoder *decoder, const char *encoding, s
                              u_errorName(code));
     decoder->unit_bytes = ucnv_getMinCharSize(decoder->from);
     ucnv_setToUCallBack(decoder->from,
-                        decoder->unit_bytes == 1 ? read_strays : UCNV_TO_U_CALLBACK_STOP, decoder,
-                        NULL, NULL, &code);
+                        decoder->unit_bytes == 1 ? read_invalid_bytes : UCNV_TO_U_CALLBACK_STOP,
+                        decoder, NULL, NULL, &code);
     return SL_OK;
 }
 
@@ -65,7 +66,7 @@ static bool is_in(UChar32 point, char first, char last) {
 /* In Windows-1252, an accented letter and the marks after it, as in CAFÉ” or Fuß…, are by chance a
  * character of UTF-8. That is not so for one beside another, for punctuation and emoji, or for a
  * Latin letter inside a word. */
-static bool may_be_chance(sl_slice character, UChar32 before, UChar32 after) {
+static bool may_be_accidental(sl_slice character, UChar32 before, UChar32 after) {
     /* „…†‘’“”•–—™‹›«»®°·´½ŠšŽž, the no-break space and the soft hyphen */
     static const char marks[] = "\x84\x85\x86\x91\x92\x93\x94\x95\x96\x97\x99\x8b\x9b"
                                 "\xab\xbb\xae\xb0\xb7\xb4\xbd\x8a\x9a\x8e\x9e\xa0\xad";
@@ -85,21 +86,21 @@ static bool may_be_chance(sl_slice character, UChar32 before, UChar32 after) {
 }
 
 /* Once a file has been mostly UTF-8, all in it that can be UTF-8 is. */
-static void count_strays(sl_transcoder *decoder, sl_slice block) {
+static void count_invalid_bytes(sl_transcoder *decoder, sl_slice block) {
     for (int32_t at = 0; at < block.length && !decoder->is_utf8;) {
         UChar32 point;
         U8_NEXT(block.bytes, at, (int32_t)block.length, point);
-        decoder->strays += point < 0;
+        decoder->invalid_bytes += point < 0;
         decoder->characters += point >= 0x80;
     }
-    decoder->is_utf8 |= decoder->characters > 0 && decoder->characters >= decoder->strays;
+    decoder->is_utf8 |= decoder->characters > 0 && decoder->characters >= decoder->invalid_bytes;
 }
 
-/* UTF-8 is read as such however many bytes around it are not, unless it may be chance. */
+/* UTF-8 is read as such however many bytes around it are not, unless by accident. */
 static UErrorCode convert_narrow(sl_transcoder *decoder, sl_slice block, sl_text *text) {
     int32_t done = 0, length = (int32_t)block.length;
-    count_strays(decoder, block);
-    for (int32_t at = 0; at < length && decoder->strays && !decoder->is_utf8;) {
+    count_invalid_bytes(decoder, block);
+    for (int32_t at = 0; at < length && decoder->invalid_bytes && !decoder->is_utf8;) {
         int32_t start = at;
         UChar32 point, after = ' ';
         U8_NEXT(block.bytes, at, length, point);
@@ -107,7 +108,7 @@ static UErrorCode convert_narrow(sl_transcoder *decoder, sl_slice block, sl_text
         if (point >= 0x80 && next < length)
             U8_NEXT(block.bytes, next, length, after);
         sl_slice character = {block.bytes + start, at - start};
-        if (point >= 0x80 && may_be_chance(character, decoder->last_point, after)) {
+        if (point >= 0x80 && may_be_accidental(character, decoder->last_point, after)) {
             convert(decoder->from, (sl_slice){block.bytes + done, start - done}, true, text);
             convert(decoder->windows_1252, character, true, text);
             done = at;

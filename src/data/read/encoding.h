@@ -11,11 +11,11 @@
 typedef struct {
     UConverter *from, *windows_1252;
     int unit_bytes;
-    bool has_strays; /* some bytes are not UTF-8, and are read as Windows-1252 */
-    bool is_utf8;    /* by its mark, or by most of its characters beyond ASCII */
+    bool has_invalid_bytes; /* some bytes are not UTF-8, and are read as Windows-1252 */
+    bool is_utf8;           /* by its mark, or by most of its characters beyond ASCII */
 
-    /* Until it is: */
-    int64_t strays, characters; /* that are not UTF-8; and that are, beyond ASCII */
+    /* Kept until `is_utf8`: */
+    int64_t invalid_bytes, characters; /* the second counts valid ones beyond ASCII */
     UChar32 last_point;
 } sl_transcoder;
 

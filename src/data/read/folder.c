@@ -38,7 +38,7 @@ static rank rank_of(const char *name, bool need_labels) {
  * walked twice: to count, and then to list. */
 typedef struct {
     const sl_read_options *options;
-    sl_path path;         /* of the entry at hand */
+    sl_path path;         /* of the current entry */
     size_t folder_length; /* of the part of it that the user gave, with a slash */
     int64_t counts[RANKS], bytes[RANKS];
     sl_path firsts[RANKS];

@@ -151,12 +151,12 @@ static void decode_block(sl_source *source) {
     source->faulty = fill_raw(source, &source->fault) != SL_OK;
     source->ended = source->file_ended && !source->zip.avail_in && !source->inside_member;
     sl_slice raw = {source->raw, source->raw_length};
-    bool had_strays = source->decoder.has_strays;
+    bool had_invalid_bytes = source->decoder.has_invalid_bytes;
     source->faulty |=
         sl_transcode(&source->decoder, &raw, source->ended, text, &source->fault) != SL_OK;
     memmove(source->raw, raw.bytes, (size_t)raw.length);
     source->raw_length = raw.length;
-    if (source->decoder.has_strays && !had_strays && !source->faulty)
+    if (source->decoder.has_invalid_bytes && !had_invalid_bytes && !source->faulty)
         sl_warn(source->log,
                 "%s: some bytes are not UTF-8, and are read as Windows-1252; if that is wrong, "
                 "convert it to UTF-8",

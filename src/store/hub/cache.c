@@ -131,7 +131,7 @@ static sl_status fetch_in_turn(sl_repository *r, const sl_hub_file *file, bool r
     return link_blob(link.text, blob.text, file->tag, error);
 }
 
-/* The lock only spares a second download. Without it, each process ends with the same blob. */
+/* The lock only avoids a second download. Without it, each process ends with the same blob. */
 static sl_status wait_for_lock(int lock, const char *name, const sl_log *log, sl_error *error) {
     for (bool first = true; flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
          first = false) {

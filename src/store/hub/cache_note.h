@@ -14,11 +14,11 @@ void sl_cache_note_read(const char *path, char *word, size_t size);
 /* Whole or not at all, making the folders that it needs. */
 sl_status sl_cache_note_write(const char *path, const char *word, sl_error *error);
 
-#define SL_UNSHARED_MARK ".spanlink-"
-#define SL_UNSHARED_ENDING ".incomplete"
+#define SL_TEMPORARY_MARK ".spanlink-"
+#define SL_TEMPORARY_ENDING ".incomplete"
 
 /* Creates and opens STEM.spanlink-RANDOM.incomplete, or returns -1 and sets errno. A process's id
  * would not do for the name, since those on other hosts and in other containers repeat it. */
-int sl_create_unshared(const char *stem, sl_path *path);
+int sl_create_temporary(const char *stem, sl_path *path);
 
 #endif

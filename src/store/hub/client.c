@@ -26,7 +26,7 @@ typedef struct {
 
     long status;
     bool sent_token; /* with the last request */
-    sl_fault fault;
+    sl_hub_failure failure;
     /* A redirect's headers describe the file too, so these gather over all the responses. */
     char commit[HEADER_SIZE], tag[HEADER_SIZE], linked_tag[HEADER_SIZE], linked_size[HEADER_SIZE];
     char error_code[HEADER_SIZE];
@@ -54,7 +54,7 @@ static size_t on_header(char *line, size_t size, size_t count, void *context) {
     keep_header(line, size * count, "x-linked-etag:", x->linked_tag);
     keep_header(line, size * count, "x-linked-size:", x->linked_size);
     keep_header(line, size * count, "x-error-code:", x->error_code);
-    sl_fault_take_header(&x->fault, line, size * count);
+    sl_hub_failure_take_header(&x->failure, line, size * count);
     return size * count;
 }
 
@@ -107,7 +107,7 @@ static void prepare(exchange *x, const char *url) {
     const sl_hub_client *client = x->client;
     CURL *curl = client->connection;
     bool query = x->output < 0;
-    x->fault = (sl_fault){0};
+    x->failure = (sl_hub_failure){0};
     curl_easy_reset(curl);
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "spanlink");
@@ -137,7 +137,7 @@ static void prepare(exchange *x, const char *url) {
 }
 
 static sl_status transfer_failure(exchange *x, CURLcode code, sl_error *error) {
-    x->fault.may_pass = false;
+    x->failure.is_transient = false;
     SL_TRY(sl_check_stop(x->client->log, error));
     if (code == CURLE_OUT_OF_MEMORY)
         return sl_out_of_memory(error);
@@ -148,7 +148,7 @@ static sl_status transfer_failure(exchange *x, CURLcode code, sl_error *error) {
         return sl_fail(error, "the server sends more than the %s bytes that it announced",
                        sl_label_count(x->file->size).text);
     bool untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
-    x->fault.may_pass = !untrusted && code != CURLE_URL_MALFORMAT;
+    x->failure.is_transient = !untrusted && code != CURLE_URL_MALFORMAT;
     return sl_fail(error, "%s %s: %s%s", x->started ? "lost the connection to" : "cannot reach",
                    x->client->endpoint.text, curl_easy_strerror(code),
                    untrusted ? " (SSL_CERT_FILE names the certificates to trust)" : "");
@@ -176,10 +176,10 @@ static sl_status judge_status(exchange *x, sl_error *error) {
                        "%s has no such model, or refuses access to it (HTTP %ld). Check the "
                        "name; %s",
                        endpoint, x->status, advice_on_token(x->client));
-    x->fault.is_rate_limit = x->status == 429;
-    x->fault.may_pass = x->status == 408 || x->status == 429 || x->status >= 500;
+    x->failure.is_rate_limit = x->status == 429;
+    x->failure.is_transient = x->status == 408 || x->status == 429 || x->status >= 500;
     return sl_fail(error, "%s answers HTTP %ld%s", endpoint, x->status,
-                   x->fault.is_rate_limit ? " (its rate limit)" : "");
+                   x->failure.is_rate_limit ? " (its rate limit)" : "");
 }
 
 /* Redirects are followed here, not by libcurl, so that the rule for the token is our own. */
@@ -238,7 +238,7 @@ static sl_status perform(exchange *x, sl_error *error) {
 
 static bool pause_to_retry(const exchange *x, int failures, sl_error *error) {
     const sl_hub_client *client = x->client;
-    return sl_pause_to_retry(&x->fault, failures, client->attempts, x->file->name, client->log,
+    return sl_pause_to_retry(&x->failure, failures, client->attempts, x->file->name, client->log,
                              error);
 }
 
@@ -308,7 +308,7 @@ static sl_status complete(exchange *x, sl_error *error) {
     }
     if (x->position != file->size)
         SL_TRY(perform(x, error));
-    x->fault = (sl_fault){.may_pass = true};
+    x->failure = (sl_hub_failure){.is_transient = true};
     if (x->position < file->size)
         return sl_fail(error, "the download stopped after %s of %s bytes",
                        sl_label_count(x->position).text, sl_label_count(file->size).text);
@@ -317,7 +317,7 @@ static sl_status complete(exchange *x, sl_error *error) {
     if (matches)
         return SL_OK;
     x->position = 0;
-    x->fault.may_pass = ftruncate(x->output, 0) == 0;
+    x->failure.is_transient = ftruncate(x->output, 0) == 0;
     return sl_fail(error, "the download does not have the hash that the hub gave for it");
 }
 
@@ -330,7 +330,8 @@ static sl_status download_into(sl_hub_client *client, const sl_hub_file *file,
     do {
         x = (exchange){.client = client, .file = file, .output = download->file};
         status = complete(&x, error);
-        failures = x.position > furthest ? 1 : failures + 1; /* a try that gains ground is free */
+        failures =
+            x.position > furthest ? 1 : failures + 1; /* a try that makes progress does not count */
         furthest = sl_max(furthest, x.position);
     } while (status == SL_ERROR && pause_to_retry(&x, failures, error));
     SL_TRY(status);

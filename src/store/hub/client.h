@@ -1,4 +1,4 @@
-/* The hub's HTTP interface: what a file is, and its bytes. Both calls retry passing faults. */
+/* The hub's HTTP interface: what a file is, and its bytes. Both calls retry transient failures. */
 #ifndef SL_STORE_HUB_CLIENT_H
 #define SL_STORE_HUB_CLIENT_H
 

@@ -165,7 +165,7 @@ static sl_path as_folder(const char *name, const char *beside) {
                                                             : sl_expand_home(name);
 }
 
-bool sl_encoder_is_at_hand(const char *name, const char *beside) {
+bool sl_encoder_is_local(const char *name, const char *beside) {
     search s = {.need_count = SL_NEED_WEIGHTS};
     return sl_is_folder(as_folder(name, beside).text) ||
            (sl_repository_take_name(&s.repository, name) &&

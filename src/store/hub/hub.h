@@ -25,7 +25,7 @@ sl_status sl_encoder_locate(const char *name, const char *beside, bool with_weig
                             const sl_log *log, sl_encoder_files *files, sl_error *error);
 
 /* Whether that would find the config and the tokenizer without the network. */
-bool sl_encoder_is_at_hand(const char *name, const char *beside);
+bool sl_encoder_is_local(const char *name, const char *beside);
 
 /* sl_encoder_locate with weights, but verifying nothing, for a caller that verifies while it loads.
  */

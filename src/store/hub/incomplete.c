@@ -25,13 +25,13 @@ typedef struct {
 
 /* A NULL tag stands for any. */
 static part_kind kind_of(const char *name, const char *tag) {
-    if ((tag && !sl_starts_with(name, tag)) || !sl_ends_with(name, SL_UNSHARED_ENDING))
+    if ((tag && !sl_starts_with(name, tag)) || !sl_ends_with(name, SL_TEMPORARY_ENDING))
         return NO_PART;
-    const char *mark = strstr(name, SL_UNSHARED_MARK);
+    const char *mark = strstr(name, SL_TEMPORARY_MARK);
     const char *rest = tag ? name + strlen(tag) : mark ? mark : strchr(name, '.');
     if (rest == mark)
         return OURS;
-    return strcmp(rest, SL_UNSHARED_ENDING) == 0 ? SHARED : NO_PART;
+    return strcmp(rest, SL_TEMPORARY_ENDING) == 0 ? SHARED : NO_PART;
 }
 
 static bool next_part(DIR *listing, const char *blobs, const char *tag, part *found) {
@@ -68,7 +68,7 @@ static sl_status write_failure(const sl_incomplete *download, sl_error *error) {
 
 /* Makes a new file, with the content of `source` unless that is -1. */
 static sl_status create(sl_incomplete *download, int source, const sl_log *log, sl_error *error) {
-    download->file = sl_create_unshared(download->blob.text, &download->path);
+    download->file = sl_create_temporary(download->blob.text, &download->path);
     if (download->file < 0)
         return write_failure(download, error);
     off_t position = 0;

@@ -30,7 +30,7 @@ static const char *parameter(const char *item, char key) {
     return "";
 }
 
-void sl_fault_take_header(sl_fault *fault, const char *line, size_t length) {
+void sl_hub_failure_take_header(sl_hub_failure *failure, const char *line, size_t length) {
     char name[1024];
     snprintf(name, sizeof name, "%.*s", (int)length, line);
     char *value = strchr(name, ':');
@@ -39,7 +39,7 @@ void sl_fault_take_header(sl_fault *fault, const char *line, size_t length) {
     *value++ = '\0';
     if (strcasecmp(name, "retry-after") == 0) {
         time_t date = strchr(value, ':') ? curl_getdate(value, NULL) : -1;
-        fault->until_retry = date >= 0 ? sl_max(date - time(NULL), 0) + 1 : wait_for(value);
+        failure->until_retry = date >= 0 ? sl_max(date - time(NULL), 0) + 1 : wait_for(value);
     }
     if (strcasecmp(name, "ratelimit") != 0)
         return;
@@ -47,30 +47,30 @@ void sl_fault_take_header(sl_fault *fault, const char *line, size_t length) {
         const char *remaining = parameter(item, 'r');
         char *end;
         if (strtoll(remaining, &end, 10) == 0 && end != remaining)
-            fault->until_reset = sl_max(fault->until_reset, wait_for(parameter(item, 't')));
+            failure->until_reset = sl_max(failure->until_reset, wait_for(parameter(item, 't')));
     }
 }
 
-static double pause_after(const sl_fault *fault, int failures) {
-    if (fault->is_rate_limit && fault->until_reset)
-        return (double)fault->until_reset;
-    if (fault->until_retry)
-        return (double)fault->until_retry;
-    if (fault->is_rate_limit)
+static double pause_after(const sl_hub_failure *failure, int failures) {
+    if (failure->is_rate_limit && failure->until_reset)
+        return (double)failure->until_reset;
+    if (failure->until_retry)
+        return (double)failure->until_retry;
+    if (failure->is_rate_limit)
         return (double)sl_min(1 << (failures - 1), LONGEST_BACKOFF_SECONDS);
     return 0.125 * (1 << failures);
 }
 
-bool sl_pause_to_retry(const sl_fault *fault, int failures, int attempts, const char *name,
+bool sl_pause_to_retry(const sl_hub_failure *failure, int failures, int attempts, const char *name,
                        const sl_log *log, sl_error *error) {
-    if (!fault->may_pass)
+    if (!failure->is_transient)
         return false;
-    double seconds = pause_after(fault, failures);
+    double seconds = pause_after(failure, failures);
     if (seconds > LONGEST_WAIT_SECONDS)
         sl_error_append(error, ", and asks for a wait of %s", sl_label_seconds(seconds).text);
     if (seconds > LONGEST_WAIT_SECONDS ||
-        failures >= (fault->is_rate_limit ? RATE_LIMIT_ATTEMPTS : attempts)) {
-        if (fault->is_rate_limit)
+        failures >= (failure->is_rate_limit ? RATE_LIMIT_ATTEMPTS : attempts)) {
+        if (failure->is_rate_limit)
             sl_error_append(error, "; try later, or with a token (HF_TOKEN), which has a limit of "
                                    "its own");
         return false;

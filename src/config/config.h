@@ -24,13 +24,14 @@ typedef enum {
 typedef enum { SL_ADAMW, SL_ADAFACTOR, SL_SGD } sl_optimizer_kind;
 typedef enum { SL_SLANTED_TRIANGULAR, SL_CONSTANT } sl_schedule;
 
-/* An integer that is "auto" or "off" is 0, and such a real is NaN. Switches and choices are int. */
+/* An integer that is "auto", "off" or "all" is 0, and such a real is NaN. Switches and choices are
+ * int. */
 typedef struct {
     int precision;
     struct {
         sl_path name;
         int load_weights, lowercase, sentence_breaks;
-        int64_t segment_length, frozen_layers, lora_rank;
+        int64_t layers, segment_length, frozen_layers, lora_rank;
     } encoder;
     struct {
         int64_t max_span_width, extra_spans, max_antecedents, inference_order;

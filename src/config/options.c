@@ -43,6 +43,8 @@ const sl_option sl_options[] = {
      "Pieces that the encoder reads at once, counting [CLS] and [SEP]."},
     {SWITCH(encoder.sentence_breaks, MODEL, "false", NULL), SINCE(1, "false"),
      "End segments at sentence ends where one fits."},
+    {INTEGER(encoder.layers, SHAPE, "all", 1, 1000, "all"), SINCE(2, "all"),
+     "Use only this many of the encoder's lowest layers. The others are neither loaded nor saved."},
     {INTEGER(encoder.frozen_layers, RESULT, "0", 0, 1000, NULL), SINCE(1, "0"),
      "Leave this many of the lowest layers untrained, and with them the embeddings."},
     {INTEGER(encoder.lora_rank, SHAPE, "off", 1, 1024, "off"), SINCE(1, "off"),

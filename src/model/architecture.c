@@ -16,19 +16,20 @@ static const sl_encoder *const encoders[] = {ENCODERS(LISTED)};
 
 /* The oldest BERTs have no model_type, so without one the first family serves. */
 static sl_status find_family(sl_architecture *architecture, const char *type, sl_error *error) {
-    sl_error_set(error, "model_type is \"%s\"; choose an encoder of one of the types",
-                 type ? type : "");
+    sl_error known = {0};
     for (int i = 0; i < SL_COUNT(encoders); i++) {
         for (const sl_family *family = encoders[i]->families; family->model_type; family++) {
             if (!type || strcmp(type, family->model_type) == 0) {
                 *architecture = (sl_architecture){.encoder = encoders[i], .family = family};
                 return SL_OK;
             }
-            sl_error_append(error, " %s,", family->model_type);
+            sl_error_append(&known, " %s,", family->model_type);
         }
     }
-    sl_error_append(error, " such as FacebookAI/roberta-base");
-    return SL_ERROR;
+    return sl_fail(error,
+                   "model_type is \"%s\"; choose an encoder of one of the types%s such as "
+                   "FacebookAI/roberta-base",
+                   type, known.message);
 }
 
 static const json_t *value_of(const json_t *object, const char *key, const sl_family *family) {
@@ -87,19 +88,27 @@ int sl_architecture_format_version(const sl_architecture *architecture) {
     return architecture->family->format_version;
 }
 
-sl_status sl_architecture_admits(const sl_architecture *architecture, const sl_config *config,
-                                 sl_error *error) {
+sl_status sl_architecture_apply(sl_architecture *architecture, const sl_config *config,
+                                sl_error *error) {
     int64_t positions = architecture->positions - architecture->first_position;
     if (config->encoder.segment_length > positions)
         return sl_fail(error,
                        "encoder.segment_length is %" PRId64 ", but the encoder has %" PRId64
                        " positions; set it to at most that",
                        config->encoder.segment_length, positions);
+    if (config->encoder.layers > architecture->layers)
+        return sl_fail(error,
+                       "encoder.layers is %" PRId64 ", but the encoder has %" PRId64
+                       " layers; set it to at most that",
+                       config->encoder.layers, architecture->layers);
+    if (config->encoder.layers)
+        architecture->layers = config->encoder.layers;
     if (config->encoder.frozen_layers > architecture->layers)
         return sl_fail(error,
                        "encoder.frozen_layers is %" PRId64 ", but the encoder has %" PRId64
-                       " layers; set it to at most that",
-                       config->encoder.frozen_layers, architecture->layers);
+                       " layers%s; set it to at most that",
+                       config->encoder.frozen_layers, architecture->layers,
+                       config->encoder.layers ? " (encoder.layers)" : "");
     return SL_OK;
 }
 

@@ -14,9 +14,9 @@ json_t *sl_architecture_json(const sl_architecture *architecture);
 /* The lowest version of a model folder that can hold it. */
 int sl_architecture_format_version(const sl_architecture *architecture);
 
-/* Checks the settings that the encoder's shape limits. */
-sl_status sl_architecture_admits(const sl_architecture *architecture, const sl_config *config,
-                                 sl_error *error);
+/* Checks the settings that the encoder's shape limits, and cuts it down to encoder.layers. */
+sl_status sl_architecture_apply(sl_architecture *architecture, const sl_config *config,
+                                sl_error *error);
 
 /* Fails if weights trained under `before` would mean something else under `now`, although their
  * shapes may be right. The message starts with a verb, whose subject is `now`. */

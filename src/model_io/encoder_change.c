@@ -1,5 +1,7 @@
 #include "model_io/encoder_change.h"
 
+#include <inttypes.h>
+
 static sl_status check_meaning(sl_encoder_view trained, sl_encoder_view given, sl_error *error) {
     if (sl_tokenizer_fingerprint(given.tokenizer) != sl_tokenizer_fingerprint(trained.tokenizer))
         return sl_fail(error, "has another vocabulary");
@@ -19,5 +21,22 @@ sl_status sl_encoder_change_check(const char *model, sl_encoder_view trained, sl
     if (key)
         sl_warn(log, "%s was trained with another %s than the tokenizer of %s has, which is used",
                 model, key, given.name);
+    return SL_OK;
+}
+
+sl_status sl_encoder_change_layers(const char *model, const sl_config *trained, sl_config *config,
+                                   const sl_log *log, sl_error *error) {
+    int64_t stored = trained->encoder.layers;
+    if (stored && config->encoder.layers > stored)
+        return sl_fail(error,
+                       "encoder.layers is %" PRId64
+                       ", but %s was trained with encoder.layers=%" PRId64
+                       "; set it to at most that, or train without --init",
+                       config->encoder.layers, model, stored);
+    if (stored && !config->encoder.layers) {
+        config->encoder.layers = stored;
+        sl_note(log, "%s was trained with encoder.layers=%" PRId64 ", and this run keeps that.",
+                model, stored);
+    }
     return SL_OK;
 }

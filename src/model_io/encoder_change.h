@@ -17,4 +17,9 @@ typedef struct {
 sl_status sl_encoder_change_check(const char *model, sl_encoder_view trained, sl_encoder_view given,
                                   const sl_log *log, sl_error *error);
 
+/* For training that starts from `model`, whose settings were `trained`. If it had encoder.layers,
+ * its weights have no more: "all" in `config` becomes that number, and a higher one fails. */
+sl_status sl_encoder_change_layers(const char *model, const sl_config *trained, sl_config *config,
+                                   const sl_log *log, sl_error *error);
+
 #endif

@@ -189,7 +189,7 @@ static sl_status read_model(sl_model_spec *spec, const char *path, const sl_log 
     return sl_tokenizer_load(&spec->tokenizer, base.folder.text, casing_of(&spec->config), error);
 }
 
-static sl_status check_spec(const sl_model_spec *spec, sl_error *error) {
+static sl_status check_spec(sl_model_spec *spec, sl_error *error) {
     int32_t pieces = sl_tokenizer_size(spec->tokenizer);
     if (pieces > spec->architecture.vocabulary)
         return sl_fail(error,
@@ -197,7 +197,7 @@ static sl_status check_spec(const sl_model_spec *spec, sl_error *error) {
                        "; are its files from different models?",
                        spec->config.encoder.name.text, pieces, spec->architecture.vocabulary);
     SL_TRY(sl_config_check(&spec->config, error));
-    return sl_architecture_admits(&spec->architecture, &spec->config, error);
+    return sl_architecture_apply(&spec->architecture, &spec->config, error);
 }
 
 sl_status sl_model_spec_open_model(sl_model_spec *spec, const char *path,
@@ -207,8 +207,10 @@ sl_status sl_model_spec_open_model(sl_model_spec *spec, const char *path,
     const sl_path trained_on = trained.encoder.name;
     SL_TRY(sl_assign_all(&spec->config, assignments, error));
     /* An archive holds no tokenizer, so the user may have to say where its encoder now is. */
-    if (spec->origin == SL_FROM_ARCHIVE)
+    if (spec->origin == SL_FROM_ARCHIVE) {
         trained.encoder = spec->config.encoder;
+        trained.encoder.layers = 0; /* AllenNLP trained on them all */
+    }
     if (sl_config_compare(&trained, &spec->config, SL_ROLE_FIXED, error) != SL_OK) {
         sl_error_prefix(error, "%s is already trained", path);
         return SL_ERROR_USAGE;
@@ -251,6 +253,7 @@ static sl_status open_from_model(sl_model_spec *spec, const sl_config *config, c
     sl_config trained = spec->config;
     const sl_path beside_model = spec->beside;
     spec->config = *config;
+    SL_TRY(sl_encoder_change_layers(init, &trained, &spec->config, log, error));
     if (!config->encoder.name.text[0])
         spec->config.encoder.name = trained.encoder.name;
     const char *name = spec->config.encoder.name.text;

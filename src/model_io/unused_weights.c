@@ -75,8 +75,9 @@ static bool has_more_layers(const sl_model *model, const sl_weights *file, const
         return false;
     sl_error_set(said,
                  "%s has weights for %" PRId64 " encoder layers, but %s has only %" PRId64
-                 " (num_hidden_layers), so the top ",
-                 label, stored, model->config.encoder.name.text, used);
+                 " (%s), so the top ",
+                 label, stored, model->config.encoder.name.text, used,
+                 model->config.encoder.layers ? "encoder.layers" : "num_hidden_layers");
     if (stored - used == 1)
         sl_error_append(said, "layer");
     else
@@ -86,8 +87,15 @@ static bool has_more_layers(const sl_model *model, const sl_weights *file, const
 
 sl_status sl_report_unused_trained(const sl_model *model, const sl_weights *file, const char *label,
                                    const sl_log *log, sl_error *error) {
-    if (has_more_layers(model, file, label, error)) {
-        if (!model->all.gradient.data) {
+    bool training = model->all.gradient.data;
+    int64_t asked = model->config.encoder.layers, stored = layers_in(model, file);
+    if (training && asked && asked < stored) {
+        sl_note(log,
+                "%s has %" PRId64 " encoder layers, and encoder.layers keeps %" PRId64
+                ", so the head must learn again from a lower one.",
+                label, stored, asked);
+    } else if (has_more_layers(model, file, label, error)) {
+        if (!training) {
             sl_error_append(error, " would be dropped; use the encoder that it was trained with");
             return SL_ERROR;
         }
@@ -103,7 +111,7 @@ sl_status sl_report_unused_trained(const sl_model *model, const sl_weights *file
 void sl_report_unused_base(const sl_model *model, const sl_weights *file, const char *label,
                            const sl_log *log) {
     sl_error said;
-    if (has_more_layers(model, file, label, &said))
+    if (!model->config.encoder.layers && has_more_layers(model, file, label, &said))
         sl_warn(log,
                 "%s will be dropped; to keep all of them, raise that number in its config.json",
                 said.message);

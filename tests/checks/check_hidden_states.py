@@ -41,28 +41,29 @@ def choose_documents(shared, tokenizer):
 
 
 @torch.no_grad()
-def their_vectors(model, tokenizer, words):
+def their_vectors(model, tokenizer, words, layers=-1):
     pieces = split(tokenizer, words)
     flat = [piece for word in pieces for piece in word]
     states = []
     for first in range(0, len(flat), ROOM):
         segment = [tokenizer.cls_token_id, *flat[first : first + ROOM], tokenizer.sep_token_id]
-        states.append(model(torch.tensor([segment])).last_hidden_state[0, 1:-1])
+        output = model(torch.tensor([segment]), output_hidden_states=True)
+        states.append(output.hidden_states[layers][0, 1:-1])
     return torch.stack([word.mean(0) for word in torch.cat(states).split(list(map(len, pieces)))])
 
 
-def our_vectors(encoder, documents, folder):
+def our_vectors(encoder, documents, folder, *settings):
     path = folder / "documents.jsonl"
     records = ({"sentences": [words], "clusters": []} for words in documents.values())
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
-    raw = subprocess.check_output(["build/tools/word_vectors", encoder, path])
+    raw = subprocess.check_output(["build/tools/word_vectors", encoder, path, *settings])
     counts = list(map(len, documents.values()))
     return torch.frombuffer(bytearray(raw), dtype=torch.float32).view(sum(counts), -1).split(counts)
 
 
-def compare(title, ours, model, tokenizer, documents):
+def compare(title, ours, model, tokenizer, documents, layers=-1):
     for (name, words), found in zip(documents.items(), ours):
-        difference = (found - their_vectors(model, tokenizer, words)).abs().max().item()
+        difference = (found - their_vectors(model, tokenizer, words, layers)).abs().max().item()
         print(f"{title}, {name}: largest difference {difference:.1e}")
         assert difference <= TOLERANCE
 
@@ -111,6 +112,8 @@ def main():
         check_electra(tokenizer, documents, folder)
         exact = our_vectors(NAME, documents, folder)
         compare("from the hub", exact, model, tokenizer, documents)
+        lowest = our_vectors(NAME, documents, folder, "encoder.layers=5")
+        compare("the lowest 5 layers", lowest, model, tokenizer, documents, layers=5)
         save_as_spanbert(model, folder / "spanbert")
         rounded = our_vectors(folder / "spanbert", documents, folder)
     compare("SpanBERT's form", rounded, model.half().float(), tokenizer, documents)

@@ -1,6 +1,7 @@
 """Helpers for tests that train and predict with the tiny reference models."""
 
 import json
+import struct
 
 from support import FIXTURES, ProgramTest, json_lines
 
@@ -27,6 +28,20 @@ def steps_of(run):
 
 def weights_of(run, folder="last"):
     return (run / folder / "model.safetensors").read_bytes()
+
+
+def read_safetensors(path):
+    """Each tensor's entry in the header, and its bytes."""
+    content = path.read_bytes()
+    [length] = struct.unpack_from("<Q", content)
+    header, data = json.loads(content[8 : 8 + length]), content[8 + length :]
+    header.pop("__metadata__", None)
+    return {name: (about, data[slice(*about["data_offsets"])]) for name, about in header.items()}
+
+
+def tensors_of(run):
+    tensors = read_safetensors(run / "last" / "model.safetensors")
+    return {name: values for name, (_, values) in tensors.items()}
 
 
 def state_of(run):

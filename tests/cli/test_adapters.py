@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import struct
 import zlib
 
 from mock_hub import Server
@@ -16,19 +15,12 @@ from models import (
     ModelTest,
     log_of,
     sets,
+    tensors_of,
     weights_of,
 )
 from support import PROGRAM, ROOT
 
 ADAPTERS = {"encoder.lora_rank": 3, "training.epochs": 2, "training.encoder_learning_rate": 0.01}
-
-
-def tensors_of(run):
-    content = weights_of(run)
-    [length] = struct.unpack_from("<Q", content)
-    header, data = json.loads(content[8 : 8 + length]), content[8 + length :]
-    header.pop("__metadata__", None)
-    return {name: data[slice(*about["data_offsets"])] for name, about in header.items()}
 
 
 class AdapterTest(ModelTest):
@@ -103,6 +95,18 @@ class NamedBase(AdapterTest):
         done = self.spanlink("predict", self.model, DOCUMENTS, *CPU, env=offline, status=1)
         self.assertIn("needs its base encoder: ", done.stderr)
         self.assertIn("owner/model", done.stderr)
+
+    def test_the_lowest_layers_of_the_base_serve_without_a_warning(self):
+        settings = {**self.settings, "encoder.layers": 1}
+        low = self.train("low", settings, "--dev", DOCUMENTS)
+        self.assertNotIn("warning", self.said)
+        names = [name.split(".")[:2] for name in tensors_of(low)]
+        self.assertEqual({second for first, second in names if first != "head"}, {"0"})
+        self.assert_merged_as_validated(low)
+        further = self.train("further", self.settings, "--init", low)
+        self.assertNotIn("warning", self.said)
+        self.assertEqual(tensors_of(further).keys(), tensors_of(low).keys())
+        self.assertNotIn("warning", self.spanlink("predict", further, DOCUMENTS, *CPU).stderr)
 
     def test_recovery_is_bit_for_bit(self):
         self.train("broken", {**self.settings, "training.max_steps": 3}, "--dev", DOCUMENTS)

@@ -1,5 +1,5 @@
-/* word_vectors ENCODER DOCUMENTS: loads the encoder as training does, and writes each document's
- * word vectors to standard output as raw float32. */
+/* word_vectors ENCODER DOCUMENTS [KEY=VALUE...]: loads the encoder as training does, and writes
+ * each document's word vectors to standard output as raw float32. */
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -32,11 +32,13 @@ static sl_status plan_documents(void *context, sl_planner *planner, sl_error *er
     return SL_OK;
 }
 
-static sl_status run(const char *encoder, const char *documents, sl_error *error) {
+static sl_status run(const char *encoder, const char *documents, sl_assignments assignments,
+                     sl_error *error) {
     sl_config config;
     sl_config_defaults(&config);
     config.encoder.name = sl_path_format("%s", encoder);
     config.model.projection = config.model.hidden_size = 8; /* the head is not looked at */
+    SL_TRY(sl_assign_all(&config, assignments, error));
     sl_model_spec spec;
     sl_dataset dataset = {0};
     sl_engine engine = {0};
@@ -59,12 +61,13 @@ done:
 }
 
 int main(int count, char **words) {
-    if (count != 3) {
-        fputs("Usage: word_vectors ENCODER DOCUMENTS\n", stderr);
+    if (count < 3) {
+        fputs("Usage: word_vectors ENCODER DOCUMENTS [KEY=VALUE...]\n", stderr);
         return SL_ERROR_USAGE;
     }
     sl_error error;
-    sl_status status = run(words[1], words[2], &error);
+    sl_assignments assignments = {(const char *const *)words + 3, count - 3};
+    sl_status status = run(words[1], words[2], assignments, &error);
     if (status != SL_OK)
         fprintf(stderr, "%s\n", error.message);
     return (int)status;

@@ -1,4 +1,4 @@
-/* Failures, and the start and end of work. */
+/* A card's first failure: keeping it, and handing it over. */
 #include "kernels/cuda/device.cuh"
 
 #include <cstdarg>
@@ -72,69 +72,6 @@ sl_status report(Device &device, sl_error *error) {
 
 bool make_current(Device &device) {
     return check(device, cudaSetDevice(device.ordinal), "select the card");
-}
-
-/* The stream was set on opening, and is not set again: that would reset the workspace. */
-static void begin(sl_backend *backend) {
-    Device &device = device_of(backend);
-    bool whole = backend->workspace.data &&
-                 backend->workspace.columns * 4 >= backend->traits.workspace_bytes;
-    device.ends_context = false;
-    if (!make_current(device) || !require(device, whole, "start without a workspace"))
-        return;
-    if (!device.alone) /* what the process took between our calls is the caller's */
-        read_meter(device, false);
-    check(device, cublasSetWorkspace(device.blas, backend->workspace.data, SL_CUDA_BLAS_BYTES),
-          "give cuBLAS its workspace");
-}
-
-static sl_status finish(sl_backend *backend, sl_error *error) {
-    Device &device = device_of(backend);
-    wait_for_stream(device);
-    return report(device, error);
-}
-
-void *current_stream(sl_backend *backend) {
-    Device &device = device_of(backend);
-    device.ends_context = false;
-    make_current(device);
-    return device.stream;
-}
-
-bool is_busy(sl_backend *backend) {
-    Device &device = device_of(backend);
-    cudaError_t result = cudaStreamQuery(device.stream);
-    if (result == cudaErrorNotReady)
-        (void)cudaGetLastError();
-    else
-        check(device, result, "finish its work");
-    return result == cudaErrorNotReady;
-}
-
-/* Also takes a half-opened device, if it has a context. A failure here has nobody left to be
- * reported to. */
-static void close(sl_backend *backend) {
-    Device &device = device_of(backend);
-    int current = -1;
-    (void)cudaSetDevice(device.ordinal); /* which may only repeat a kernel's fault */
-    (void)cudaGetDevice(&current);
-    if (device.stream)
-        wait_for_stream(device);
-    close_ring(device);
-    if (device.blas)
-        check(device, cublasDestroy(device.blas), "stop cuBLAS");
-    if (device.stream)
-        check(device, cudaStreamDestroy(device.stream), "destroy its stream");
-    if (current == device.ordinal && device.ends_context)
-        check(device, cudaDeviceReset(), "leave the card");
-    (void)cudaGetLastError();
-    delete &device;
-}
-
-void add_device_operations(sl_operations &table) {
-    table.begin = begin;
-    table.finish = finish;
-    table.close = close;
 }
 
 } // namespace spanlink

@@ -101,7 +101,7 @@ void *current_stream(sl_backend *backend);
 bool is_busy(sl_backend *backend);
 
 /* Each file fills in its part of the table. */
-void add_device_operations(sl_operations &table);
+void add_lifecycle_operations(sl_operations &table);
 void add_memory_operations(sl_operations &table);
 void add_transfer_operations(sl_operations &table);
 void add_product_operations(sl_operations &table);

@@ -12,7 +12,7 @@ constexpr int OLDEST_CAPABILITY = TOOLKIT >= 13 ? 75 : 60;
 
 static sl_operations all_operations() {
     sl_operations table = {};
-    add_device_operations(table);
+    add_lifecycle_operations(table);
     add_memory_operations(table);
     add_transfer_operations(table);
     add_product_operations(table);

@@ -7,8 +7,8 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "base/json.h"
-#include "tokenizer/tokenizer_json.h"
-#include "tokenizer/wordpiece.h"
+#include "tokenizer/formats/tokenizer_json.h"
+#include "tokenizer/models/wordpiece.h"
 
 enum { FIRST, LAST, UNKNOWN, PADDING, MASK, SPECIAL_COUNT };
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/files.h"
-#include "tokenizer/split.h"
+#include "tokenizer/text/split.h"
 
 static void print_sentences(const char *text, const sl_split *split) {
     for (int64_t sentence = 0; sentence < split->sentence_count; sentence++) {

@@ -5,7 +5,7 @@
 #include "data/bounds.h"
 #include "data/read/dialects.h"
 #include "data/read/values.h"
-#include "tokenizer/split.h"
+#include "tokenizer/text/split.h"
 
 static bool starts_character(char byte) {
     return (byte & 0xc0) != 0x80;

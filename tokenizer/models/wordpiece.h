@@ -1,9 +1,9 @@
 /* BERT's tokenizer: clean the text, cut it at spaces and punctuation, match the longest pieces. */
-#ifndef SL_TOKENIZER_WORDPIECE_H
-#define SL_TOKENIZER_WORDPIECE_H
+#ifndef SL_TOKENIZER_MODELS_WORDPIECE_H
+#define SL_TOKENIZER_MODELS_WORDPIECE_H
 
+#include "tokenizer/models/vocabulary.h"
 #include "tokenizer/tokenizer.h"
-#include "tokenizer/vocabulary.h"
 
 /* A longer run of characters is one unknown piece. */
 enum { SL_WORDPIECE_LONGEST_RUN = 100 };

@@ -1,8 +1,8 @@
 /* Characters as Hugging Face's tokenizers library sees them for BERT. It has the categories of
  * Unicode 8 and the decompositions of Unicode 9, so these do too, whichever version is installed.
  */
-#ifndef SL_TOKENIZER_BERT_CHARACTERS_H
-#define SL_TOKENIZER_BERT_CHARACTERS_H
+#ifndef SL_TOKENIZER_CHARACTERS_BERT_H
+#define SL_TOKENIZER_CHARACTERS_BERT_H
 
 #include <stdbool.h>
 #include <stdint.h>

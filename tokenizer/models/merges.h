@@ -1,8 +1,8 @@
 /* The rules of byte-level BPE: each byte's piece, and which neighbours join, in order of rank. */
-#ifndef SL_TOKENIZER_MERGES_H
-#define SL_TOKENIZER_MERGES_H
+#ifndef SL_TOKENIZER_MODELS_MERGES_H
+#define SL_TOKENIZER_MODELS_MERGES_H
 
-#include "tokenizer/vocabulary.h"
+#include "tokenizer/models/vocabulary.h"
 
 enum { SL_NO_MERGE = INT32_MAX };
 

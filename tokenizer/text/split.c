@@ -1,12 +1,12 @@
 /* Where sentences end, given the words. */
-#include "tokenizer/split.h"
+#include "tokenizer/text/split.h"
 
 #include <stdlib.h>
 #include <unicode/uchar.h>
 
 #include "base/array.h"
-#include "tokenizer/english.h"
-#include "tokenizer/words.h"
+#include "tokenizer/text/english.h"
+#include "tokenizer/text/words.h"
 
 typedef struct {
     sl_scan text;

@@ -1,11 +1,11 @@
-#include "tokenizer/bpe.h"
+#include "tokenizer/models/bpe.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
 #include "base/array.h"
-#include "tokenizer/bpe_characters.h"
+#include "tokenizer/characters/recent.h"
 
 enum { SHORT_CHUNK = 64 }; /* up to here, the work is done on the stack */
 

@@ -1,4 +1,4 @@
-#include "tokenizer/addresses.h"
+#include "tokenizer/text/addresses.h"
 
 #include "base/array.h"
 

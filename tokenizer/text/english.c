@@ -1,4 +1,4 @@
-#include "tokenizer/english.h"
+#include "tokenizer/text/english.h"
 
 const char sl_leading_abbreviations[] =
     " mr mrs messrs mme mlle dr drs prof mt capt lt sgt cpl pvt cmdr supt insp msgr e.g i.e cf viz "

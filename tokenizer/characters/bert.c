@@ -1,4 +1,4 @@
-#include "tokenizer/bert_characters.h"
+#include "tokenizer/characters/bert.h"
 
 #include <unicode/uchar.h>
 #include <utf8proc.h>

@@ -1,9 +1,9 @@
 /* RoBERTa's tokenizer: put a space in front, cut the text where the kind of character changes, and
  * join each chunk's bytes by the merges. */
-#ifndef SL_TOKENIZER_BPE_H
-#define SL_TOKENIZER_BPE_H
+#ifndef SL_TOKENIZER_MODELS_BPE_H
+#define SL_TOKENIZER_MODELS_BPE_H
 
-#include "tokenizer/merges.h"
+#include "tokenizer/models/merges.h"
 #include "tokenizer/tokenizer.h"
 
 typedef struct {

@@ -1,11 +1,11 @@
-#include "tokenizer/tokenizer_json.h"
+#include "tokenizer/formats/tokenizer_json.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "base/json.h"
-#include "tokenizer/wordpiece.h"
+#include "tokenizer/models/wordpiece.h"
 
 static const char *string_or(const json_t *object, const char *key, const char *otherwise) {
     const char *value = json_string_value(json_object_get(object, key));

@@ -1,10 +1,10 @@
 /* tokenizer.json, in which Hugging Face's tokenizers library keeps a whole tokenizer. */
-#ifndef SL_TOKENIZER_TOKENIZER_JSON_H
-#define SL_TOKENIZER_TOKENIZER_JSON_H
+#ifndef SL_TOKENIZER_FORMATS_TOKENIZER_JSON_H
+#define SL_TOKENIZER_FORMATS_TOKENIZER_JSON_H
 
 #include <jansson.h>
 
-#include "tokenizer/bpe.h"
+#include "tokenizer/models/bpe.h"
 
 /* Start from {0}, and close it even after a failure. */
 typedef struct {

@@ -1,10 +1,10 @@
-#include "tokenizer/bpe_characters.h"
+#include "tokenizer/characters/recent.h"
 
 #include <stdbool.h>
 #include <unicode/uchar.h>
 
 #include "base/array.h"
-#include "tokenizer/scan.h"
+#include "tokenizer/text/scan.h"
 
 typedef struct {
     int32_t first, last;

@@ -1,6 +1,6 @@
 /* Raw text to words and sentences, by the conventions of OntoNotes and OntoGUM. */
-#ifndef SL_TOKENIZER_SPLIT_H
-#define SL_TOKENIZER_SPLIT_H
+#ifndef SL_TOKENIZER_TEXT_SPLIT_H
+#define SL_TOKENIZER_TEXT_SPLIT_H
 
 #include <stdint.h>
 

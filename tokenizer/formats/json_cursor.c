@@ -1,4 +1,4 @@
-#include "tokenizer/json_cursor.h"
+#include "tokenizer/formats/json_cursor.h"
 
 #include <ctype.h>
 #include <stdlib.h>

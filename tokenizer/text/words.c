@@ -1,8 +1,8 @@
-#include "tokenizer/words.h"
+#include "tokenizer/text/words.h"
 
 #include "base/array.h"
-#include "tokenizer/addresses.h"
-#include "tokenizer/english.h"
+#include "tokenizer/text/addresses.h"
+#include "tokenizer/text/english.h"
 
 static bool is_apostrophe(int32_t code) {
     return code == '\'' || code == U'’' || code == U'´';

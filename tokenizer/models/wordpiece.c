@@ -1,9 +1,9 @@
-#include "tokenizer/wordpiece.h"
+#include "tokenizer/models/wordpiece.h"
 
 #include <utf8proc.h>
 
 #include "base/array.h"
-#include "tokenizer/bert_characters.h"
+#include "tokenizer/characters/bert.h"
 
 /* Characters go through one at a time, so a word of any length needs only this much memory. */
 typedef struct {

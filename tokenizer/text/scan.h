@@ -1,11 +1,11 @@
 /* Looking around in raw text, for the word and sentence rules. Positions are byte offsets. */
-#ifndef SL_TOKENIZER_SCAN_H
-#define SL_TOKENIZER_SCAN_H
+#ifndef SL_TOKENIZER_TEXT_SCAN_H
+#define SL_TOKENIZER_TEXT_SCAN_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "tokenizer/split.h"
+#include "tokenizer/text/split.h"
 
 typedef struct {
     const char *bytes;

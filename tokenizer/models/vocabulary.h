@@ -1,12 +1,12 @@
 /* Pieces and their ids. */
-#ifndef SL_TOKENIZER_VOCABULARY_H
-#define SL_TOKENIZER_VOCABULARY_H
+#ifndef SL_TOKENIZER_MODELS_VOCABULARY_H
+#define SL_TOKENIZER_MODELS_VOCABULARY_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/text.h"
-#include "tokenizer/json_cursor.h"
+#include "tokenizer/formats/json_cursor.h"
 
 /* Start from {0}, and free it even after a failure. */
 typedef struct {

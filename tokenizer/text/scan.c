@@ -1,4 +1,4 @@
-#include "tokenizer/scan.h"
+#include "tokenizer/text/scan.h"
 
 #include <string.h>
 #include <unicode/uchar.h>

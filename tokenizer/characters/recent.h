@@ -1,7 +1,7 @@
 /* Characters as Hugging Face's tokenizers library sees them for BPE. It has the categories of
  * Unicode 16 and the cases of Unicode 17, so these do too, given ICU with Unicode 14 or later. */
-#ifndef SL_TOKENIZER_BPE_CHARACTERS_H
-#define SL_TOKENIZER_BPE_CHARACTERS_H
+#ifndef SL_TOKENIZER_CHARACTERS_RECENT_H
+#define SL_TOKENIZER_CHARACTERS_RECENT_H
 
 #include <stdint.h>
 

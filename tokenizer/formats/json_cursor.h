@@ -1,7 +1,7 @@
 /* Reads JSON in place. A vocabulary and its merges hold 100,000 strings or more, and jansson's tree
  * of them would be ten times the size of the file. */
-#ifndef SL_TOKENIZER_JSON_CURSOR_H
-#define SL_TOKENIZER_JSON_CURSOR_H
+#ifndef SL_TOKENIZER_FORMATS_JSON_CURSOR_H
+#define SL_TOKENIZER_FORMATS_JSON_CURSOR_H
 
 #include "base/text.h"
 

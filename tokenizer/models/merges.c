@@ -1,4 +1,4 @@
-#include "tokenizer/merges.h"
+#include "tokenizer/models/merges.h"
 
 #include <stdlib.h>
 #include <string.h>

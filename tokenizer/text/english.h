@@ -1,6 +1,6 @@
 /* The English word lists behind the splitting rules, in the form that sl_scan_is takes. */
-#ifndef SL_TOKENIZER_ENGLISH_H
-#define SL_TOKENIZER_ENGLISH_H
+#ifndef SL_TOKENIZER_TEXT_ENGLISH_H
+#define SL_TOKENIZER_TEXT_ENGLISH_H
 
 /* Abbreviations, without their last period. */
 extern const char sl_leading_abbreviations[];  /* never end a sentence: Mrs, e.g */

@@ -1,4 +1,4 @@
-#include "tokenizer/vocabulary.h"
+#include "tokenizer/models/vocabulary.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-/* Words to an encoder's pieces. WordPiece gives the ids of Hugging Face's BertTokenizerFast, and
- * byte-level BPE those of RobertaTokenizerFast with add_prefix_space=True, except that a special
- * token typed in a text, such as [SEP] or </s>, is text. */
+/* Words to an encoder's pieces. The ids are those of Hugging Face's fast tokenizers for words that
+ * are already split, except that a special token typed in a text, such as [SEP] or </s>, is text.
+ */
 #ifndef SL_TOKENIZER_TOKENIZER_H
 #define SL_TOKENIZER_TOKENIZER_H
 
@@ -8,33 +8,28 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "tokenizer/pipeline.h"
 
 typedef struct sl_tokenizer sl_tokenizer;
 
 typedef enum { SL_CASE_AUTO, SL_CASE_KEEP, SL_CASE_LOWER } sl_casing;
 
-/* Start from {0}. Set `count` to 0 to use it again. */
-typedef struct {
-    int32_t *ids;
-    int64_t count, capacity;
-} sl_pieces;
-
-/* Reads the folder's vocab.txt, or else its tokenizer.json, or else its vocab.json and merges.txt,
- * and tokenizer_config.json if it is there. SL_CASE_AUTO follows those files; where they are
- * silent, it lowercases only for a WordPiece vocabulary that has no capitals. On failure
- * `*tokenizer` is NULL. */
+/* Reads the first of files.h's choices that the folder has, and tokenizer_config.json if it is
+ * there. SL_CASE_AUTO follows those files; where they are silent, it lowercases only for a
+ * WordPiece vocabulary that has no capitals. On failure `*tokenizer` is NULL. */
 sl_status sl_tokenizer_load(sl_tokenizer **tokenizer, const char *folder, sl_casing casing,
                             sl_error *error);
 
-/* Writes tokenizer_config.json, and vocab.txt or for BPE tokenizer.json, into a folder that exists
- * and has no tokenizer of the other kind. They load back as the same tokenizer, casing included,
- * here and in transformers. */
+/* Writes tokenizer_config.json, and vocab.txt for WordPiece or else tokenizer.json, into a folder
+ * that exists and has no tokenizer of another kind. They load back as the same tokenizer, casing
+ * included, here and in transformers. */
 sl_status sl_tokenizer_save(const sl_tokenizer *tokenizer, const char *folder, sl_error *error);
 
 void sl_tokenizer_free(sl_tokenizer *tokenizer); /* NULL is fine */
 
-/* Appends the pieces of one word, which may have none. WordPiece skips bytes that are not UTF-8, as
- * it does U+FFFD; BPE keeps them. Fails only for lack of memory. Threads may share a tokenizer. */
+/* Appends the pieces of one word, which may have none. BPE keeps bytes that are not UTF-8; to the
+ * others each is U+FFFD. Fails only for lack of memory, of which it takes at most 48 bytes for each
+ * of the word's. Threads may share a tokenizer. */
 sl_status sl_tokenizer_encode(const sl_tokenizer *tokenizer, const char *word, int64_t length,
                               sl_pieces *appended_to, sl_error *error);
 
@@ -48,7 +43,13 @@ int32_t sl_tokenizer_first_id(const sl_tokenizer *tokenizer);   /* [CLS] or <s> 
 int32_t sl_tokenizer_last_id(const sl_tokenizer *tokenizer);    /* [SEP] or </s> */
 int32_t sl_tokenizer_unknown_id(const sl_tokenizer *tokenizer); /* [UNK] or <unk> */
 
-/* A hash of the pieces and merges in order, whichever files held them. Casing is no part of it. */
+/* For the plan: the most memory that it holds, even while it is being saved, and the most pieces
+ * for each byte of a word, counting one more byte for the word's end. */
+int64_t sl_tokenizer_bytes(const sl_tokenizer *tokenizer);
+int64_t sl_tokenizer_most_pieces_a_byte(const sl_tokenizer *tokenizer);
+
+/* A hash of the pieces in order, with their merges or their scores and normalization rules,
+ * whichever files held them. Casing is no part of it. */
 uint64_t sl_tokenizer_fingerprint(const sl_tokenizer *tokenizer);
 
 /* Of two with one fingerprint and casing: the key in tokenizer_config.json by which they can still

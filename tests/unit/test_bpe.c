@@ -170,8 +170,7 @@ TEST(casing_survives_saving) {
 }
 
 TEST(other_tokenizers_are_refused_by_name) {
-    assert_tokenizer_refused(folder_with("pieces", "sentencepiece.bpe.model", ""),
-                             "is SentencePiece");
+    assert_tokenizer_refused(folder_with("pieces", "spiece.model", ""), "is SentencePiece");
     assert_tokenizer_refused(
         folder_with("pieces", "tokenizer.json", "{\"model\": {\"vocab\": [[\"a\", 0]]}}"),
         "is Unigram");

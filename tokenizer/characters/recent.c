@@ -1,10 +1,8 @@
 #include "tokenizer/characters/recent.h"
 
-#include <stdbool.h>
 #include <unicode/uchar.h>
 
 #include "base/array.h"
-#include "tokenizer/text/scan.h"
 
 typedef struct {
     int32_t first, last;
@@ -29,6 +27,8 @@ static const range later_numbers[] = {
     {0x1e4f0, 0x1e4f9}, {0x1e5f1, 0x1e5fa},
 };
 
+static const range later_marks[] = {{0x897, 0x897}};
+
 static const struct {
     range capitals;
     int32_t first_lowercase;
@@ -52,7 +52,7 @@ static bool is_among(int32_t code, const range *ranges, int64_t count) {
     return false;
 }
 
-sl_bpe_kind sl_bpe_kind_of(int32_t code) {
+sl_character_class sl_character_class_of(int32_t code) {
     bool letter, number;
     if (code < 0x80 || is_in_unicode_14(code)) {
         uint32_t category = U_GET_GC_MASK(code);
@@ -63,11 +63,11 @@ sl_bpe_kind sl_bpe_kind_of(int32_t code) {
         number = is_among(code, later_numbers, SL_COUNT(later_numbers));
     }
     if (letter || number)
-        return letter ? SL_BPE_LETTER : SL_BPE_NUMBER;
-    return sl_code_is_space(code) ? SL_BPE_SPACE : SL_BPE_OTHER;
+        return letter ? SL_LETTER : SL_NUMBER;
+    return u_isUWhiteSpace(code) ? SL_WHITE_SPACE : SL_OTHER_CHARACTER;
 }
 
-int sl_bpe_lowercase(int32_t code, int32_t parts[2]) {
+int sl_character_lowercase(int32_t code, int32_t parts[2]) {
     if (code < 0x80 || is_in_unicode_14(code)) {
         parts[0] = u_tolower(code);
         parts[1] = 0x307;
@@ -78,4 +78,8 @@ int sl_bpe_lowercase(int32_t code, int32_t parts[2]) {
         if (is_among(code, &later_cases[i].capitals, 1))
             parts[0] = later_cases[i].first_lowercase + code - later_cases[i].capitals.first;
     return 1;
+}
+
+bool sl_character_is_later_mark(int32_t code) {
+    return is_among(code, later_marks, SL_COUNT(later_marks));
 }

@@ -117,6 +117,16 @@ int32_t sl_json_cursor_id(sl_json_cursor *cursor) {
     return -1;
 }
 
+double sl_json_cursor_number(sl_json_cursor *cursor) {
+    char first = sl_json_cursor_peek(cursor), *end = NULL;
+    double number = first == '-' || isdigit((unsigned char)first) ? strtod(cursor->at, &end) : 0;
+    if (end && end > cursor->at)
+        cursor->at = end;
+    else
+        cursor->failed = true;
+    return number;
+}
+
 void sl_json_cursor_skip(sl_json_cursor *cursor) {
     if (cursor->failed)
         return;

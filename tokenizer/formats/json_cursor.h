@@ -28,6 +28,9 @@ void sl_json_cursor_key(sl_json_cursor *cursor, sl_text *key);
 /* Moves past a value, and returns it if it is an integer from 0 to INT32_MAX, or else -1. */
 int32_t sl_json_cursor_id(sl_json_cursor *cursor);
 
+/* Moves past a number, and returns it. */
+double sl_json_cursor_number(sl_json_cursor *cursor);
+
 /* Moves past a value without checking its inside. */
 void sl_json_cursor_skip(sl_json_cursor *cursor);
 

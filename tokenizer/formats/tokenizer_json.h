@@ -4,25 +4,30 @@
 
 #include <jansson.h>
 
-#include "tokenizer/models/bpe.h"
+#include "tokenizer/formats/json_cursor.h"
 
 /* Start from {0}, and close it even after a failure. */
 typedef struct {
     sl_text text;
-    json_t *outline; /* the file with null for the vocabulary and the merges */
-    sl_json_cursor vocabulary, merges;
-    bool is_bpe, lowercases_for_bpe;
+    json_t *outline;                   /* the file with null for the vocabulary and the merges */
+    sl_json_cursor vocabulary, merges; /* failed, if the file has none */
+    const char *model_type;            /* such as "WordPiece" */
 } sl_tokenizer_json;
 
-/* Refuses any tokenizer but BERT's WordPiece and RoBERTa's BPE. */
 sl_status sl_tokenizer_json_open(sl_tokenizer_json *file, const char *path, sl_error *error);
 
 void sl_tokenizer_json_close(sl_tokenizer_json *file);
 
-/* `special_ids` starts with the first and the last piece of a sequence. A negative id is left out.
- */
-sl_status sl_tokenizer_json_write(const char *path, const sl_vocabulary *vocabulary,
-                                  const sl_bpe *bpe, const int32_t *special_ids, int special_count,
-                                  sl_error *error);
+/* Fails if the model lacks the vocabulary, or the merges that it is said to need. */
+sl_status sl_tokenizer_json_require(const sl_tokenizer_json *file, bool needs_merges,
+                                    sl_error *error);
+
+/* Always fails: because of `key`, the model is not as that family of encoders has it. */
+sl_status sl_tokenizer_json_refuse(const sl_tokenizer_json *file, const char *key,
+                                   const char *family, sl_error *error);
+
+const char *sl_json_string_or(const json_t *object, const char *key, const char *otherwise);
+
+bool sl_json_has_type(const json_t *object, const char *type);
 
 #endif

@@ -1,11 +1,8 @@
 #include "tokenizer/models/bpe.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <utf8proc.h>
 
 #include "base/array.h"
-#include "tokenizer/characters/recent.h"
 
 enum { SHORT_CHUNK = 64 }; /* up to here, the work is done on the stack */
 
@@ -70,8 +67,8 @@ static int64_t join_all(chunk *c, const char *bytes) {
     return count;
 }
 
-static sl_status encode_chunk(const sl_merges *merges, const char *bytes, int64_t length,
-                              sl_pieces *pieces, sl_error *error) {
+static sl_status encode(const void *merges, const char *bytes, int64_t length, sl_pieces *pieces,
+                        sl_error *error) {
     if (length <= 0 || length >= INT32_MAX)
         return length > 0 ? sl_out_of_memory(error) : SL_OK;
     SL_TRY(SL_RESERVE(pieces->ids, pieces->capacity, pieces->count + length, error));
@@ -91,62 +88,6 @@ static sl_status encode_chunk(const sl_merges *merges, const char *bytes, int64_
     return status;
 }
 
-/* Returns the character's size. A byte that is not UTF-8 has the code -1. */
-static int64_t decode(const char *bytes, int64_t length, int32_t *code) {
-    *code = (uint8_t)bytes[0];
-    return *code < 0x80 ? 1 : sl_max(1, utf8proc_iterate((const uint8_t *)bytes, length, code));
-}
-
-static sl_bpe_kind kind_at(const sl_text *text, int64_t at, int64_t *next) {
-    int32_t code;
-    *next = at + decode(text->data + at, text->length - at, &code);
-    return code < 0 ? SL_BPE_OTHER : sl_bpe_kind_of(code);
-}
-
-/* GPT-2's pattern:
- *     's|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+ */
-static int64_t chunk_end(const sl_text *text, int64_t start) {
-    static const char *const clitics[] = {"'s", "'t", "'re", "'ve", "'m", "'ll", "'d"};
-    for (int i = 0; text->data[start] == '\'' && i < SL_COUNT(clitics); i++)
-        if (sl_starts_with(text->data + start, clitics[i]))
-            return start + (int64_t)strlen(clitics[i]);
-    int64_t last = start + (text->data[start] == ' ' && start + 1 < text->length), end, next;
-    sl_bpe_kind kind = kind_at(text, last, &end);
-    for (; end < text->length && kind_at(text, end, &next) == kind; end = next)
-        last = end;
-    return kind == SL_BPE_SPACE && end < text->length && last > start ? last : end;
-}
-
-static void append_lowercase(sl_text *text, const char *word, int64_t length) {
-    for (int64_t at = 0, size; at < length; at += size) {
-        int32_t code, parts[2];
-        size = decode(word + at, length - at, &code);
-        int count = code < 0 ? 0 : sl_bpe_lowercase(code, parts);
-        if (count == 0)
-            sl_text_append(text, word + at, size);
-        for (int i = 0; i < count; i++) {
-            uint8_t bytes[4];
-            sl_text_append(text, (char *)bytes, utf8proc_encode_char(parts[i], bytes));
-        }
-    }
-}
-
-sl_status sl_bpe_encode(const sl_bpe *model, const char *word, int64_t length, sl_pieces *pieces,
-                        sl_error *error) {
-    if (length == 0)
-        return SL_OK;
-    sl_text text = {0};
-    if (word[0] != ' ')
-        sl_text_add(&text, " ");
-    if (model->lowercase)
-        append_lowercase(&text, word, length);
-    else
-        sl_text_append(&text, word, length);
-    sl_status status = text.failed ? sl_out_of_memory(error) : SL_OK;
-    for (int64_t start = 0, end; status == SL_OK && start < text.length; start = end) {
-        end = chunk_end(&text, start);
-        status = encode_chunk(&model->merges, text.data + start, end - start, pieces, error);
-    }
-    sl_text_free(&text);
-    return status;
+sl_piece_model sl_bpe_model(const sl_merges *merges) {
+    return (sl_piece_model){encode, merges};
 }

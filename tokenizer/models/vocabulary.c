@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/files.h"
+#include "tokenizer/characters/utf8.h"
 
 enum { MOST_BYTES = 1 << 28 };
 
@@ -41,13 +42,13 @@ int32_t sl_vocabulary_find(const sl_vocabulary *vocabulary, const char *piece, i
     return vocabulary->slots[find_slot(vocabulary, piece, length)];
 }
 
-static void add_piece(sl_vocabulary *vocabulary, const char *piece, int64_t length) {
+void sl_vocabulary_add(sl_vocabulary *vocabulary, const char *piece, int64_t length) {
     sl_text_append(&vocabulary->lines, piece, length);
     sl_text_add(&vocabulary->lines, "\n");
     vocabulary->size++;
 }
 
-static sl_status index_pieces(sl_vocabulary *vocabulary, sl_error *error) {
+sl_status sl_vocabulary_index(sl_vocabulary *vocabulary, sl_error *error) {
     if (vocabulary->lines.failed)
         return sl_out_of_memory(error);
     if (vocabulary->lines.length > MOST_BYTES)
@@ -73,16 +74,6 @@ static sl_status index_pieces(sl_vocabulary *vocabulary, sl_error *error) {
     return SL_OK;
 }
 
-static bool is_utf8(const char *bytes, int64_t length) {
-    for (int64_t at = 0, size; at < length; at += size) {
-        int32_t code;
-        size = utf8proc_iterate((const uint8_t *)bytes + at, length - at, &code);
-        if (size <= 0)
-            return false;
-    }
-    return true;
-}
-
 static sl_status add_lines(sl_vocabulary *vocabulary, const char *path, const sl_text *file,
                            sl_error *error) {
     if (file->length > MOST_BYTES)
@@ -94,10 +85,10 @@ static sl_status add_lines(sl_vocabulary *vocabulary, const char *path, const sl
         const char *feed = memchr(bytes + start, '\n', (size_t)(file->length - start));
         int64_t end = feed ? feed - bytes : file->length;
         int64_t length = end - start - (end > start && bytes[end - 1] == '\r');
-        if (!is_utf8(bytes + start, length))
+        if (!sl_utf8_is_valid(bytes + start, length))
             return sl_fail(error, "%s:%d: not UTF-8; save the file as UTF-8", path,
                            vocabulary->size + 1);
-        add_piece(vocabulary, bytes + start, length);
+        sl_vocabulary_add(vocabulary, bytes + start, length);
         start = end + 1;
     }
     return SL_OK;
@@ -109,7 +100,7 @@ sl_status sl_vocabulary_read(sl_vocabulary *vocabulary, const char *path, sl_err
     if (status == SL_OK)
         status = add_lines(vocabulary, path, &file, error);
     sl_text_free(&file);
-    return status == SL_OK ? index_pieces(vocabulary, error) : status;
+    return status == SL_OK ? sl_vocabulary_index(vocabulary, error) : status;
 }
 
 /* A JSON object's members, in the file's order. */
@@ -152,7 +143,7 @@ static sl_status add_listing(sl_vocabulary *vocabulary, const listing *list, sl_
         return sl_out_of_memory(error);
     sl_status status = order_by_id(list, pieces, error);
     for (int64_t id = 0; status == SL_OK && id < list->count; id++)
-        add_piece(vocabulary, pieces[id], (int64_t)strlen(pieces[id]));
+        sl_vocabulary_add(vocabulary, pieces[id], (int64_t)strlen(pieces[id]));
     free(pieces);
     return status;
 }
@@ -176,7 +167,7 @@ sl_status sl_vocabulary_from_json(sl_vocabulary *vocabulary, sl_json_cursor *cur
     sl_text_free(&list.pieces);
     free(list.ids);
     SL_TRY(status);
-    SL_TRY(index_pieces(vocabulary, error));
+    SL_TRY(sl_vocabulary_index(vocabulary, error));
     return refuse_repeats(vocabulary, error);
 }
 

@@ -24,6 +24,10 @@ sl_status sl_vocabulary_read(sl_vocabulary *vocabulary, const char *path, sl_err
 sl_status sl_vocabulary_from_json(sl_vocabulary *vocabulary, sl_json_cursor *cursor,
                                   sl_error *error);
 
+/* From any other source: add each piece, which has no line feed, and then index them. */
+void sl_vocabulary_add(sl_vocabulary *vocabulary, const char *piece, int64_t length);
+sl_status sl_vocabulary_index(sl_vocabulary *vocabulary, sl_error *error);
+
 void sl_vocabulary_free(sl_vocabulary *vocabulary);
 
 /* A line feed ends the piece. */

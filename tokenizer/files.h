@@ -8,9 +8,9 @@
  * choice is a list of names that ends in NULL. */
 const char *const *sl_tokenizer_choice(int choice);
 
-/* The choices in words. */
+/* The choices in words, to follow "no". */
 #define SL_TOKENIZER_CHOICES \
-    "vocab.txt, tokenizer.json, or vocab.json with merges.txt, or SentencePiece model"
+    "vocab.txt, tokenizer.json, or vocab.json with merges.txt, nor a SentencePiece model"
 
 /* These two are optional, and go with any choice. */
 #define SL_TOKENIZER_CONFIG "tokenizer_config.json"

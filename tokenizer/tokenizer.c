@@ -54,7 +54,8 @@ static sl_status read_json(sl_tokenizer *tokenizer, const char *folder, const ch
     if (!sl_is_file(path.text))
         return SL_OK;
     json_t *object;
-    SL_TRY(sl_json_read(path.text, &object, error));
+    /* transformers writes a model_max_length of 31 digits where there is none. */
+    SL_TRY(sl_json_read_with(path.text, JSON_DECODE_INT_AS_REAL, &object, error));
     sl_status status = take(tokenizer, object, error);
     if (status != SL_OK)
         sl_error_prefix(error, "%s", path.text);

@@ -19,12 +19,13 @@ sl_status sl_json_parse(const char *bytes, int64_t length, size_t flags, json_t 
     return !*value && errno == ENOMEM ? sl_out_of_memory(error) : SL_OK;
 }
 
-static sl_status parse(const char *path, const sl_text *text, json_t **object, sl_error *error) {
+static sl_status parse(const char *path, const sl_text *text, size_t flags, json_t **object,
+                       sl_error *error) {
     const char *bytes = sl_text_string(text);
     int mark = sl_starts_with(bytes, "\xef\xbb\xbf") ? 3 : 0;
     json_error_t cause;
-    if (sl_json_parse(bytes + mark, text->length - mark, JSON_REJECT_DUPLICATES, object, &cause,
-                      error) != SL_OK) {
+    if (sl_json_parse(bytes + mark, text->length - mark, JSON_REJECT_DUPLICATES | flags, object,
+                      &cause, error) != SL_OK) {
         sl_error_prefix(error, "%s", path);
         return SL_ERROR;
     }
@@ -38,11 +39,15 @@ static sl_status parse(const char *path, const sl_text *text, json_t **object, s
 }
 
 sl_status sl_json_read(const char *path, json_t **object, sl_error *error) {
+    return sl_json_read_with(path, 0, object, error);
+}
+
+sl_status sl_json_read_with(const char *path, size_t flags, json_t **object, sl_error *error) {
     sl_text text = {0};
     *object = NULL;
     sl_status status = sl_read_file(path, &text, error);
     if (status == SL_OK)
-        status = parse(path, &text, object, error);
+        status = parse(path, &text, flags, object, error);
     sl_text_free(&text);
     return status;
 }

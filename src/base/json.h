@@ -14,6 +14,9 @@ sl_status sl_json_parse(const char *bytes, int64_t length, size_t flags, json_t 
 /* Reads a file that holds one object. A repeated key is an error. */
 sl_status sl_json_read(const char *path, json_t **object, sl_error *error);
 
+/* The same, with more of json_loadb's flags. */
+sl_status sl_json_read_with(const char *path, size_t flags, json_t **object, sl_error *error);
+
 /* Writes indented JSON, whole or not at all. A NULL value counts as out of memory. */
 sl_status sl_json_write(const char *path, const json_t *value, sl_error *error);
 

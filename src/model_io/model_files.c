@@ -2,25 +2,19 @@
 
 #include "base/array.h"
 #include "base/file_names.h"
+#include "tokenizer/files.h"
 
 static const char role[] = "a file of the model";
 
 static sl_status protect_folder(const sl_outputs *outputs, const char *folder, sl_error *error) {
-    static const char *const names[] = {SL_MODEL_CONFIG,
-                                        SL_CHECKSUMS,
-                                        SL_MODEL_WEIGHTS,
-                                        SL_PYTORCH_WEIGHTS,
-                                        SL_ARCHIVE,
-                                        "vocab.txt",
-                                        "vocab.json",
-                                        "merges.txt",
-                                        "tokenizer.json",
-                                        "tokenizer_config.json",
-                                        "special_tokens_map.json",
-                                        SL_CHECKPOINT_OPTIMIZER,
+    static const char *const names[] = {SL_MODEL_CONFIG,    SL_CHECKSUMS, SL_MODEL_WEIGHTS,
+                                        SL_PYTORCH_WEIGHTS, SL_ARCHIVE,   SL_CHECKPOINT_OPTIMIZER,
                                         SL_CHECKPOINT_STATE};
     for (int i = 0; i < SL_COUNT(names); i++)
         SL_TRY(sl_outputs_protect(outputs, sl_path_join(folder, names[i]).text, role, error));
+    for (int i = 0; sl_tokenizer_file(i); i++)
+        SL_TRY(sl_outputs_protect(outputs, sl_path_join(folder, sl_tokenizer_file(i)).text, role,
+                                  error));
     return SL_OK;
 }
 

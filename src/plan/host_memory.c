@@ -108,8 +108,9 @@ sl_status sl_example_create_within(sl_example *example, const sl_document *docum
     *example = (sl_example){0};
     int64_t left = room - making_bytes(document, first, last, 0);
     int64_t most = left < 0 ? -1 : left / (HELD_BYTES_A_PIECE + LISTING_BYTES_A_PIECE);
-    /* Lowercasing can lengthen a word, but not double it; so most documents need no counting. */
-    int64_t pieces = 2 * (int64_t)(document->word_offsets[last] - document->word_offsets[first]);
+    /* Most documents fit even with the most pieces there can be, and need no counting. */
+    int64_t pieces = sl_tokenizer_most_pieces_a_byte(tokenizer) *
+                     (document->word_offsets[last] - document->word_offsets[first]);
     if (room && pieces > most)
         SL_TRY(count_pieces(document, first, last, tokenizer, most, &pieces, error));
     if (room && pieces > most)

@@ -9,13 +9,12 @@
 #include "runtime/engine_steps.h"
 
 /* The program's code and libraries, its buffers for files, and the heap's slack. */
-enum { PROGRAM_BYTES = 40 << 20, BYTES_A_PIECE = 96, RESIDENT_SLACK = 8 << 20 };
+enum { PROGRAM_BYTES = 40 << 20, RESIDENT_SLACK = 8 << 20 };
 
 /* A formula, so that a plan repeats to the byte. Should the process already hold more, that
  * counts instead. */
 static int64_t process_bytes(const sl_job *job) {
-    int64_t formula = PROGRAM_BYTES + job->data_bytes +
-                      (int64_t)BYTES_A_PIECE * sl_tokenizer_size(job->spec->tokenizer);
+    int64_t formula = PROGRAM_BYTES + job->data_bytes + sl_tokenizer_bytes(job->spec->tokenizer);
     int64_t held = job->devices.shares_process ? 0 : sl_peak_resident_bytes() + RESIDENT_SLACK;
     return held <= formula + job->document_bytes ? formula : sl_round_up(held, 32 << 20);
 }

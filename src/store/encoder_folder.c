@@ -1,14 +1,12 @@
 #include "store/encoder_folder.h"
 
 #include "base/file_names.h"
+#include "tokenizer/files.h"
 
 const sl_need sl_needs[SL_NEEDS] = {
     [SL_NEED_CONFIG] = {SL_MODEL_CONFIG, {{SL_MODEL_CONFIG}}},
-    [SL_NEED_VOCABULARY] = {"vocab.txt, tokenizer.json, or vocab.json with merges.txt",
-                            {{"vocab.txt"}, {"tokenizer.json"}, {"vocab.json", "merges.txt"}}},
-    [SL_NEED_TOKENIZER_CONFIG] = {"tokenizer_config.json",
-                                  {{"tokenizer_config.json"}},
-                                  .optional = true},
+    [SL_NEED_VOCABULARY] = {.label = SL_TOKENIZER_CHOICES},
+    [SL_NEED_TOKENIZER_CONFIG] = {SL_TOKENIZER_CONFIG, {{SL_TOKENIZER_CONFIG}}, .optional = true},
     [SL_NEED_WEIGHTS] = {SL_MODEL_WEIGHTS " or " SL_PYTORCH_WEIGHTS,
                          {{SL_MODEL_WEIGHTS}, {SL_PYTORCH_WEIGHTS}}},
 };
@@ -16,17 +14,17 @@ const sl_need sl_needs[SL_NEEDS] = {
 const sl_need sl_shard_indexes = {
     .choices = {{SL_MODEL_WEIGHTS ".index.json"}, {SL_PYTORCH_WEIGHTS ".index.json"}}};
 
-static bool has_choice(const char *folder, const char *const *names) {
-    for (int i = 0; i < SL_FILES_A_CHOICE && names[i]; i++)
-        if (!sl_is_file(sl_path_join(folder, names[i]).text))
-            return false;
-    return true;
+const char *const *sl_need_choice(const sl_need *need, int choice) {
+    if (need == &sl_needs[SL_NEED_VOCABULARY])
+        return sl_tokenizer_choice(choice);
+    return choice < SL_CHOICES && need->choices[choice][0] ? need->choices[choice] : NULL;
 }
 
 sl_path sl_need_find(const sl_need *need, const char *folder) {
-    for (int i = 0; i < SL_CHOICES && need->choices[i][0]; i++)
-        if (has_choice(folder, need->choices[i]))
-            return sl_path_join(folder, need->choices[i][0]);
+    const char *const *names;
+    for (int i = 0; (names = sl_need_choice(need, i)); i++)
+        if (sl_folder_has_choice(folder, names))
+            return sl_path_join(folder, names[0]);
     return (sl_path){""};
 }
 
@@ -41,13 +39,13 @@ sl_status sl_refuse_shards(const char *index, sl_error *error) {
 
 sl_status sl_tokenizer_files_visit(const char *folder, sl_file_visitor *visit, void *context,
                                    sl_error *error) {
-    for (int choice = 0; choice < SL_CHOICES; choice++) {
-        const char *const *names = sl_needs[SL_NEED_VOCABULARY].choices[choice];
-        for (int i = 0; i < SL_FILES_A_CHOICE && names[i]; i++)
+    const char *const *names;
+    for (int choice = 0; (names = sl_tokenizer_choice(choice)); choice++) {
+        for (int i = 0; names[i]; i++)
             SL_TRY(visit(context, sl_path_join(folder, names[i]).text, error));
-        if (has_choice(folder, names))
+        if (sl_folder_has_choice(folder, names))
             break;
     }
-    SL_TRY(visit(context, sl_path_join(folder, "special_tokens_map.json").text, error));
-    return visit(context, sl_path_join(folder, "tokenizer_config.json").text, error);
+    SL_TRY(visit(context, sl_path_join(folder, SL_SPECIAL_TOKENS_MAP).text, error));
+    return visit(context, sl_path_join(folder, SL_TOKENIZER_CONFIG).text, error);
 }

@@ -4,12 +4,12 @@
 
 #include "base/files.h"
 
-enum { SL_CHOICES = 3, SL_FILES_A_CHOICE = 2 };
+enum { SL_CHOICES = 2 };
 
 /* Any choice will do if all its files are there, and the first is preferred. */
 typedef struct {
     const char *label;
-    const char *choices[SL_CHOICES][SL_FILES_A_CHOICE];
+    const char *choices[SL_CHOICES][2]; /* a name and NULL; the vocabulary's are in tokenizer/ */
     bool optional;
 } sl_need;
 
@@ -19,6 +19,9 @@ extern const sl_need sl_needs[SL_NEEDS];
 
 /* The indexes of weights that are split over several files. */
 extern const sl_need sl_shard_indexes;
+
+/* From 0 on, each a list of names that ends in NULL; then NULL. */
+const char *const *sl_need_choice(const sl_need *need, int choice);
 
 /* The first file of the first choice that the folder has; "" if it has none. */
 sl_path sl_need_find(const sl_need *need, const char *folder);

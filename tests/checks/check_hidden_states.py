@@ -17,6 +17,7 @@ from transformers import AutoModel, AutoTokenizer, BertModel, ElectraConfig, Ele
 NAME = "google-bert/bert-base-cased"
 OTHERS = {
     "FacebookAI/roberta-base": {"add_prefix_space": True},
+    "FacebookAI/xlm-roberta-base": {},
     "distilbert/distilbert-base-uncased": {},
 }
 TOLERANCE = 1e-4

@@ -1,6 +1,7 @@
 """Piece ids against Hugging Face's, for the shared data's words and for every code point."""
 
 import gzip
+import io
 import json
 import random
 import shutil
@@ -10,12 +11,15 @@ import tempfile
 import unicodedata
 from pathlib import Path
 
+import sentencepiece
 from huggingface_hub import hf_hub_download
 from transformers import (
     AutoTokenizer,
     BertTokenizerFast,
+    DebertaV2Tokenizer,
     ElectraTokenizerFast,
     RobertaTokenizerFast,
+    XLMRobertaTokenizer,
 )
 
 MODELS = ["bert-base-cased", "bert-base-uncased", "bert-base-multilingual-cased"]
@@ -81,6 +85,30 @@ def bpe_mixtures():
     parts += ["<s>", "</s>", "<mask>", "the", "ing", "00"]
     words = ["".join(generator.choices(parts, k=generator.randint(0, 8))) for _ in range(10000)]
     words += [c * n for c in "a-0 é" for n in [*range(1, 70), 5000]]
+    return [*words, "".join(generator.choices("etaoinsh", k=100_000))]
+
+
+def unigram_sweep():
+    """Each character alone, and after ª, which a mark replaces along with itself.
+
+    The planes that are unassigned or private have no rules or pieces, and go 64 to a word.
+    """
+    assigned = [c for c in CHARACTERS if ord(c) >> 16 in (0, 1, 2, 3, 14)]
+    rest = [c for c in CHARACTERS if ord(c) >> 16 not in (0, 1, 2, 3, 14)]
+    spaced = [f"{c}1ª{c}1{c}ª" if c < "\U00010000" else f"{c}1" for c in assigned]
+    return [" ".join(spaced[i : i + 16]) for i in range(0, len(spaced), 16)] + [
+        "".join(rest[i : i + 64]) for i in range(0, len(rest), 64)
+    ]
+
+
+def unigram_mixtures():
+    """Spaces, clusters that the rules join or lengthen, unknown runs, and paths that tie."""
+    generator = random.Random(0)
+    parts = [*"  ▁\t\n\r\xa0\x85\u3000\0\x01\u200b\u200d\ufeff\ufffd.,-'$。…aeAªΣİéｶﾞ½ﬁﷺ㌖山😀"]
+    parts += [*"\u0301\u0323\u0600\u0915\u093c\u094d\u1100\u1161\u11a8\U000f0000", "the", "ing"]
+    words = ["".join(generator.choices(parts, k=generator.randint(0, 8))) for _ in range(10000)]
+    words += [unicodedata.normalize("NFD", c) for c in CHARACTERS[:0x3100] if c > "z"]
+    words += [c * n for c in "a-0.é" for n in [*range(1, 70), 5000]]
     return [*words, "".join(generator.choices("etaoinsh", k=100_000))]
 
 
@@ -189,11 +217,85 @@ def check_relatives(scratch, words):
         yield compare(name, folder, words[::20], load=AutoTokenizer.from_pretrained)
 
 
+def check_xlm_roberta(scratch, words, every_character, mixed):
+    name, auto = "FacebookAI/xlm-roberta-base", AutoTokenizer.from_pretrained
+    model = new_folder(scratch, hf_hub_download(name, "sentencepiece.bpe.model"))
+    whole = new_folder(scratch, *(hf_hub_download(name, f) for f in ["config.json", *FILES[1:]]))
+    reference = auto(whole)
+    for title, folder, cases in [
+        ("words of the data", model, words),
+        ("every code point in groups", model, every_character),
+        ("mixtures", model, mixed),
+        ("tokenizer.json", locate(name)[0], words[::5] + mixed),
+    ]:
+        yield compare(f"xlm-roberta-base, {title}", folder, cases, load=lambda _: reference)
+    yield compare("xlm-roberta-base, saved", model, words[::20] + mixed, new_folder(scratch), auto)
+
+
+def train_sentencepiece(path, words, **options):
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(words),
+        model_writer=model,
+        vocab_size=2000,
+        num_threads=1,
+        minloglevel=2,
+        **options,
+    )
+    path.write_bytes(model.getvalue())
+
+
+def check_deberta(scratch, words, every_character, mixed):
+    """With a model that is trained here and laid out as DeBERTa-v3's."""
+    folder, auto = new_folder(scratch), AutoTokenizer.from_pretrained
+    layout = {"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3, "byte_fallback": True}
+    names = {"pad_piece": "[PAD]", "bos_piece": "[CLS]", "eos_piece": "[SEP]", "unk_piece": "[UNK]"}
+    sample = words[::10] + mixed[:2000]
+    train_sentencepiece(folder / "spm.model", sample, character_coverage=1, **layout, **names)
+    (folder / "config.json").write_text(json.dumps({"model_type": "deberta-v2"}))
+    for switch in [False, True]:
+        config = {"do_lower_case": switch, "split_by_punct": switch, "vocab_type": "spm"}
+        (folder / "tokenizer_config.json").write_text(json.dumps(config))
+        title = f"DeBERTa's layout, both switches {'on' if switch else 'off'}"
+        yield compare(f"{title}, words of the data", folder, words, load=auto)
+        yield compare(f"{title}, every code point in groups", folder, every_character, load=auto)
+        yield compare(f"{title}, mixtures", folder, [*mixed, "<0x41>"], load=auto)
+        yield compare(f"{title}, saved", folder, mixed, new_folder(scratch), auto)
+        theirs = new_folder(scratch)
+        DebertaV2Tokenizer.from_pretrained(folder).save_pretrained(theirs)
+        yield compare(f"{title}, saved by transformers", theirs, mixed, load=auto)
+
+
+def check_other_rules(scratch, words, mixed):
+    """XLM-R's layout with no rules and with rules that fold case, and lowercased by us."""
+    load, auto = XLMRobertaTokenizer.from_pretrained, AutoTokenizer.from_pretrained
+    for rules in ["identity", "nmt_nfkc_cf"]:
+        folder, saved = new_folder(scratch), new_folder(scratch)
+        path = folder / "sentencepiece.bpe.model"
+        train_sentencepiece(path, words[::20], normalization_rule_name=rules)
+        yield compare(f"XLM-R's layout, {rules}", folder, words[::7] + mixed, load=load)
+        yield compare(f"XLM-R's layout, {rules}, saved", folder, mixed, saved, auto)
+        file = json.loads((saved / "tokenizer.json").read_bytes())
+        file["normalizer"]["normalizers"].insert(0, {"type": "Lowercase"})
+        (saved / "tokenizer.json").write_text(json.dumps(file))
+        title = f"XLM-R's layout, {rules}, lowercase"
+        yield compare(title, saved, words[::7] + mixed, new_folder(scratch), auto)
+
+
+def check_sentencepiece(scratch, words):
+    """No word has a special token, which Hugging Face's unigram model cannot take as text."""
+    every_character, mixed = unigram_sweep(), unigram_mixtures()
+    yield from check_xlm_roberta(scratch, words, every_character, mixed)
+    yield from check_deberta(scratch, words, every_character, mixed)
+    yield from check_other_rules(scratch, words, mixed)
+
+
 def main(shared):
     words, every_character, mixed = data_words(shared), sweep(), mixtures()
     with tempfile.TemporaryDirectory() as scratch:
         results = list(check_settings(scratch, mixed))
         results += [*check_roberta(scratch, words), *check_relatives(scratch, words)]
+        results += check_sentencepiece(scratch, words)
         for model in MODELS:
             results += check_model(model, scratch, words, every_character, mixed)
     return 0 if all(results) else 1

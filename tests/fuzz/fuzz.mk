@@ -14,6 +14,8 @@ FUZZ_INPUTS := tests/fixtures/inputs
 FUZZ_SEEDS_conll := $(wildcard $(FUZZ_INPUTS)/*/*conll)
 FUZZ_SEEDS_conllu := $(wildcard $(FUZZ_INPUTS)/*/*.conllu)
 FUZZ_SEEDS_dialects := $(wildcard $(FUZZ_INPUTS)/*/*.json* $(FUZZ_INPUTS)/*.jsonl)
+FUZZ_SEEDS_sentencepiece := $(wildcard tests/fixtures/sentencepiece/*.model \
+                                       tests/fixtures/sentencepiece/*.json)
 FUZZ_SEEDS_text := $(wildcard $(FUZZ_INPUTS)/*/*.txt)
 
 .PHONY: fuzzers

@@ -21,3 +21,10 @@ void assert_tokenizer_refused(sl_path folder, const char *part) {
     assert_fails_with(sl_tokenizer_load(&tokenizer, folder.text, SL_CASE_AUTO, &error), part);
     assert_null(tokenizer);
 }
+
+uint64_t fingerprint_of(sl_path folder) {
+    sl_tokenizer *tokenizer = load_tokenizer(folder, SL_CASE_AUTO);
+    uint64_t fingerprint = sl_tokenizer_fingerprint(tokenizer);
+    sl_tokenizer_free(tokenizer);
+    return fingerprint;
+}

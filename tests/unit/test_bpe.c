@@ -64,13 +64,6 @@ static sl_path one_file(const char *pipeline, bool as_arrays) {
     return folder;
 }
 
-static uint64_t fingerprint_of(sl_path folder) {
-    sl_tokenizer *tokenizer = load_tokenizer(folder, SL_CASE_AUTO);
-    uint64_t fingerprint = sl_tokenizer_fingerprint(tokenizer);
-    sl_tokenizer_free(tokenizer);
-    return fingerprint;
-}
-
 /* `expected` spells the pieces as the files do, with spaces between them. */
 static void assert_pieces(const sl_tokenizer *tokenizer, const char *word, const char *expected) {
     sl_error error;

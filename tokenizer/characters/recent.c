@@ -27,7 +27,9 @@ static const range later_numbers[] = {
     {0x1e4f0, 0x1e4f9}, {0x1e5f1, 0x1e5fa},
 };
 
-static const range later_marks[] = {{0x897, 0x897}};
+/* Only those of three bytes: a longer one is too long for a cluster that is replaced whole. */
+static const range later_marks[] = {
+    {0x897, 0x897}, {0xcf3, 0xcf3}, {0xece, 0xece}, {0x1acf, 0x1add}, {0x1ae0, 0x1aeb}};
 
 static const struct {
     range capitals;

@@ -1,5 +1,6 @@
 /* Characters as Hugging Face's tokenizers library sees them, except for BERT. It has the categories
- * of Unicode 16 and the cases of Unicode 17, so these do too, given ICU with Unicode 14 or later.
+ * of Unicode 16 and the cases and marks of Unicode 17, so these do too, given ICU with Unicode 14
+ * or later.
  */
 #ifndef SL_TOKENIZER_CHARACTERS_RECENT_H
 #define SL_TOKENIZER_CHARACTERS_RECENT_H

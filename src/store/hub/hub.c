@@ -40,7 +40,7 @@ static const sl_need *first_missing(const search *s) {
 
 /* Stops at the first file that the repository lacks. */
 static sl_status fetch_choice(sl_repository *r, const char *const *names, sl_error *error) {
-    for (int i = 0; i < SL_FILES_A_CHOICE && names[i]; i++) {
+    for (int i = 0; names[i]; i++) {
         sl_hub_file file;
         SL_TRY(sl_hub_describe(&r->client, r->name, r->commit, names[i], &file, error));
         if (!file.exists)
@@ -65,8 +65,8 @@ static sl_status check_for_shards(search *s, sl_error *error) {
 }
 
 static sl_status satisfy(search *s, const sl_need *need, sl_error *error) {
-    for (int i = 0; i < SL_CHOICES && !is_cached(&s->repository, need); i++)
-        SL_TRY(fetch_choice(&s->repository, need->choices[i], error));
+    for (int i = 0; sl_need_choice(need, i) && !is_cached(&s->repository, need); i++)
+        SL_TRY(fetch_choice(&s->repository, sl_need_choice(need, i), error));
     if (need->optional || is_cached(&s->repository, need))
         return SL_OK;
     if (need == &sl_needs[SL_NEED_WEIGHTS])

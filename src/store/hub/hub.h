@@ -16,9 +16,9 @@ typedef struct {
  * @REVISION: a commit's hash, a branch or a tag, by default main. What the cache lacks is
  * downloaded; the network is not used when the cache has everything.
  *
- * The folder holds config.json. One from the hub also holds vocab.txt, tokenizer.json, or
- * vocab.json with merges.txt, and tokenizer_config.json if the repository has one. docs/encoders.md
- * lists the environment variables.
+ * The folder holds config.json. One from the hub also holds one of the tokenizer's choices of
+ * files, and tokenizer_config.json if the repository has one. docs/encoders.md lists the
+ * environment variables.
  *
  * Each file that will be read is verified, and a damaged one in the cache is downloaded again. */
 sl_status sl_encoder_locate(const char *name, const char *beside, bool with_weights,

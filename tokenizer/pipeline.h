@@ -8,6 +8,9 @@
 
 #include "base/text.h"
 
+/* Whether the normalizer is to lowercase. */
+typedef enum { SL_CASE_AUTO, SL_CASE_KEEP, SL_CASE_LOWER } sl_casing;
+
 /* Start from {0}. Set `count` to 0 to use it again. */
 typedef struct {
     int32_t *ids;

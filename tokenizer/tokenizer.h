@@ -12,8 +12,6 @@
 
 typedef struct sl_tokenizer sl_tokenizer;
 
-typedef enum { SL_CASE_AUTO, SL_CASE_KEEP, SL_CASE_LOWER } sl_casing;
-
 /* Reads the first of files.h's choices that the folder has, and tokenizer_config.json if it is
  * there. SL_CASE_AUTO follows those files; where they are silent, it lowercases only for a
  * WordPiece vocabulary that has no capitals. On failure `*tokenizer` is NULL. */

@@ -1,7 +1,7 @@
 #include "base/array.h"
 #include "base/random.h"
 #include "tests/support/testing.h"
-#include "tokenizer/text/scan.h"
+#include "tokenizer/text/split.h"
 
 /* `expected` has a space between words and " | " between sentences. */
 static void assert_split(const char *text, const char *expected) {

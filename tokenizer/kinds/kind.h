@@ -6,7 +6,9 @@
 #include "base/files.h"
 #include "tokenizer/formats/tokenizer_json.h"
 #include "tokenizer/models/vocabulary.h"
-#include "tokenizer/tokenizer.h"
+#include "tokenizer/pipeline.h"
+
+typedef struct sl_tokenizer sl_tokenizer;
 
 enum {
     SL_FIRST_TOKEN,

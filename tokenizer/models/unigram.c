@@ -51,9 +51,8 @@ static int32_t find(const sl_unigram *unigram, const char *piece, int64_t length
  * Face's library. */
 static void find_best_paths(const sl_unigram *unigram, const char *chunk, int64_t length,
                             uint8_t *last_length) {
-    double best[WINDOW]; /* the paths' sums, by `end % WINDOW` */
+    double best[WINDOW] = {0}; /* the paths' sums, by `end % WINDOW` */
     double unknown_score = unigram->least_score - UNKNOWN_PENALTY;
-    best[0] = 0;
     for (int64_t start = 0, second; start < length; start = second) {
         second = sl_utf8_next(chunk, length, start);
         int64_t limit = sl_min(length, sl_max(second, start + unigram->vocabulary->longest));

@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "tokenizer/text/split.h"
+typedef struct {
+    int64_t start, end; /* bytes; the end is exclusive */
+} sl_byte_range;
 
 typedef struct {
     const char *bytes;

@@ -5,18 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-
-typedef struct {
-    int64_t start, end; /* bytes; the end is exclusive */
-} sl_byte_range;
-
-/* Start from {0}. No word and no sentence is empty, so blank text has no sentences. */
-typedef struct {
-    sl_byte_range *words;     /* [word_count], in order */
-    int64_t *sentence_starts; /* [sentence_count + 1] first words, and then word_count */
-    int64_t word_count, sentence_count;
-    int64_t word_capacity, sentence_capacity;
-} sl_split;
+#include "tokenizer/text/words.h"
 
 /* Replaces what `split` held. The text is valid UTF-8 and need not end in NUL. Every character but
  * white space (Unicode's White_Space) lands in one word. Takes linear time, ignores the locale, and

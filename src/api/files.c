@@ -16,19 +16,16 @@ static sl_status predict(const char *name, const char *const *options, const cha
     call->report_waits = parsed.report_waits;
     sl_outputs outputs = sl_outputs_of(output, NULL);
     SL_TRY(sl_writer_open(&writer, parsed.format, &outputs, inputs, log, error));
-    sl_model_spec spec;
     sl_files files = {
-        .spec = &spec,
+        .model = name,
+.assignments = parsed.assignments,
         .inputs = inputs,
         .reading = {.from = parsed.from, .need_words = true, .outputs = &outputs, .log = log},
         .words = parsed.words,
         .devices = parsed.devices};
     while (inputs[files.input_count])
         files.input_count++;
-    sl_status status = sl_model_spec_open_model(&spec, name, parsed.assignments, log, error);
-    if (status == SL_OK)
-        status = sl_files_predict(&files, sl_write_prediction, writer, log, error);
-    sl_model_spec_close(&spec);
+    sl_status status = sl_files_predict(&files, sl_write_prediction, writer, log, error);
     sl_cpu_end_workers();
     return sl_writer_finish(writer, status, error);
 }

@@ -10,8 +10,10 @@
 #include "base/array.h"
 #include "model_io/load_weights.h"
 #include "plan/host_memory.h"
-#include "plan/report.h"
+#include "plan/advice.h"
 #include "predict/predictor.h"
+#include "predict/work_plan.h"
+#include "runtime/engine_open.h"
 
 /* Less than this, left free in the heap, is within the plan's allowance for slack. */
 enum { BYTES_WORTH_TRIMMING = 4 << 20 };
@@ -33,10 +35,9 @@ static sl_status load(spanlink_model *model, const char *name, const char *const
     SL_TRY(sl_api_options_parse(&parsed, options, false, error));
     call->report_waits = parsed.report_waits;
     SL_TRY(sl_model_spec_open_model(&model->spec, name, parsed.assignments, log, error));
-    sl_job job = {.spec = &model->spec,
-                  .devices = parsed.devices,
-                  .list_documents = sl_predictor_plan_synthetic,
-                  .context = &parsed.words};
+    sl_job job = sl_model_spec_job(&model->spec, parsed.devices);
+    job.list_documents = sl_plan_synthetic;
+    job.context = &parsed.words;
     SL_TRY(sl_engine_open(&model->engine, &job, log, error));
     sl_status status = sl_load_to_predict(&model->engine, &model->spec, log, error);
     model->engine.backend.log = NULL;
@@ -110,30 +111,29 @@ static sl_status deliver(void *context, sl_document *input, const sl_decoded *pr
     return sl_result_create(result, input, prediction, room_for_texts(b->planner, input), error);
 }
 
-static sl_status resolve(sl_predictor *predictor, const batch *b, sl_error *error) {
+static sl_status feed(sl_batcher *batcher, const batch *b, sl_error *error) {
     for (size_t i = 0; i < b->count; i++)
-        SL_TRY(sl_predictor_put(predictor, b->documents[i]->input, error));
-    return sl_predictor_flush(predictor, error);
+        SL_TRY(sl_batcher_put(batcher, b->documents[i]->input, error));
+    return sl_batcher_flush(batcher, error);
 }
 
 /* Each call is planned afresh, so that no result or refusal depends on the calls before it. */
 static sl_status plan_and_run(spanlink_model *model, batch *b, const sl_log *log, sl_error *error) {
     sl_planner *planner = &model->engine.planner;
-    sl_predictor predictor = {
-        .spec = &model->spec, .planner = planner, .log = log, .bounded = true};
+    sl_batcher batcher = {sl_planning_consumer(planner), model->spec.tokenizer, log, .bounded = true};
     sl_planner_restart(planner);
-    SL_TRY(resolve(&predictor, b, error));
+    SL_TRY(feed(&batcher, b, error));
     if (!planner->fits)
         return sl_refuse_with_advice(planner, error);
     /* The arena shrinks only when it must: mapping it anew would slow every short call. */
     planner->step.bytes = sl_max(planner->step.bytes, model->engine.backend.step.capacity);
-    predictor.engine = &model->engine;
-    predictor.consume = deliver;
-    predictor.context = b;
-    predictor.progress =
-        (sl_progress){.task = "predicting", .unit = "words", .total = predictor.progress.done};
+    sl_predictor predictor = {&model->engine, deliver, b, log,
+                              .progress = {.task = "predicting", .unit = "words", .total = batcher.words}};
+    batcher.consumer = sl_running_consumer(&predictor);
     sl_log_progress(log, predictor.progress);
-    return resolve(&predictor, b, error);
+    sl_status status = feed(&batcher, b, error);
+    sl_predictor_close(&predictor);
+    return status;
 }
 
 static sl_status predict(spanlink_model *model, spanlink_document *const *documents, size_t count,

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "data/slice.h"
-#include "predict/predictor.h"
+#include "plan/planner.h"
 
 static sl_status parse_count(const char *text, int64_t most, int64_t *value, sl_error *error) {
     char *end;

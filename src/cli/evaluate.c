@@ -2,7 +2,6 @@
 #include "cli/scores.h"
 #include "cli/settings.h"
 #include "evaluate/evaluation.h"
-#include "predict/files.h"
 
 static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error *error) {
     sl_settings settings;
@@ -10,25 +9,13 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
     SL_TRY(sl_settings_parse(&settings, arguments, error));
     SL_TRY(sl_singletons_argument(arguments, &evaluation.singletons.drop, error));
     sl_outputs outputs = sl_outputs_of(NULL, NULL);
-    sl_model_spec spec;
-    sl_status status =
-        sl_model_spec_open_model(&spec, arguments->operands[0], settings.assignments, log, error);
-    sl_files files = {.spec = &spec,
+    sl_files files = {.model = arguments->operands[0],
+                      .assignments = settings.assignments,
                       .inputs = arguments->operands + 1,
                       .input_count = 1,
-                      .reading = {.from = sl_argument(arguments, "from"),
-                                  .need_labels = true,
-                                  .need_words = true,
-                                  .outputs = &outputs,
-                                  .log = log},
+                      .reading = {.from = sl_argument(arguments, "from"), .outputs = &outputs, .log = log},
                       .devices = settings.devices};
-    if (status == SL_OK)
-        status = sl_files_predict(&files, sl_evaluation_add, &evaluation, log, error);
-    sl_model_spec_close(&spec);
-    SL_TRY(status);
-    if (evaluation.documents == 0)
-        return sl_fail(error, "%s: no documents to evaluate on", arguments->operands[1]);
-    sl_singletons_warn(&evaluation.singletons, log);
+    SL_TRY(sl_evaluate(files, &evaluation, log, error));
     if (sl_argument(arguments, "json"))
         return sl_print_scores_json(sl_evaluation_json(&evaluation), error);
     sl_print_scores(&evaluation.scores);

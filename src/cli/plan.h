@@ -1,10 +1,9 @@
-/* Printing a plan, for `plan` and `train --dry-run`. */
+/* Shows plans on standard output. */
 #ifndef SL_CLI_PLAN_H
 #define SL_CLI_PLAN_H
 
-#include "runtime/engine.h"
+#include "plan/report.h"
 
-/* Prints the table, and refuses the job if it does not fit. */
-sl_status sl_print_plan(const sl_engine *engine, sl_error *error);
+extern const sl_plan_viewer sl_plan_table;
 
 #endif

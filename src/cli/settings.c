@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "config/options.h"
+#include "model_io/config_file.h"
 
 const sl_flag sl_model_flags[] = {
     {"set", 0, "KEY=VALUE", "change a setting; spanlink train --help lists them", true},

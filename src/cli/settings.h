@@ -3,7 +3,7 @@
 #define SL_CLI_SETTINGS_H
 
 #include "cli/command.h"
-#include "model_io/model_spec.h"
+#include "config/config.h"
 #include "runtime/devices.h"
 
 /* --set, --budget, --device, --cuda-device, --threads, --wait */

@@ -6,7 +6,7 @@
 #include "cli/plan.h"
 #include "cli/settings.h"
 #include "cli/terminal.h"
-#include "plan/report.h"
+#include "train/loop.h"
 #include "train/setup.h"
 
 static volatile sig_atomic_t stop_signal;
@@ -47,17 +47,6 @@ static sl_status train(const sl_training_request *request, int *stopped_by, cons
     return status;
 }
 
-static sl_status dry_run(const sl_training_request *request, const sl_log *log, sl_error *error) {
-    sl_training training;
-    sl_status status = sl_training_plan(&training, request, log, error);
-    if (status == SL_OK && sl_is_rank_zero(request->ranks))
-        status = sl_print_plan(&training.engine, error);
-    else if (status == SL_OK && !training.engine.planner.fits)
-        status = sl_refuse_with_advice(&training.engine.planner, error);
-    sl_training_close(&training);
-    return status;
-}
-
 static sl_status run_rank(const sl_arguments *arguments, sl_ranks *ranks, int *stopped_by,
                           const sl_log *log, sl_error *error) {
     bool recover = sl_argument(arguments, "recover"), force = sl_argument(arguments, "force");
@@ -81,7 +70,7 @@ static sl_status run_rank(const sl_arguments *arguments, sl_ranks *ranks, int *s
                                                    : SL_RUN_NEW,
                                    .devices = settings.devices,
                                    .ranks = ranks};
-    return dry ? dry_run(&request, log, error) : train(&request, stopped_by, log, error);
+    return dry ? sl_training_plan(&request, sl_plan_table, log, error) : train(&request, stopped_by, log, error);
 }
 
 /* A launcher kills the other ranks as soon as one exits with an error, so all is said before any

@@ -228,6 +228,16 @@ sl_status sl_config_assign(sl_config *config, const char *assignment, sl_error *
     return set_from_text(config, option, equals + 1, error);
 }
 
+sl_status sl_assign_all(sl_config *config, sl_assignments assignments, sl_error *error) {
+    for (int i = 0; i < assignments.count; i++) {
+        if (sl_config_assign(config, assignments.items[i], error) != SL_OK) {
+            sl_error_prefix(error, "--set %s", assignments.items[i]);
+            return SL_ERROR_USAGE;
+        }
+    }
+    return SL_OK;
+}
+
 sl_status sl_config_check(const sl_config *config, sl_error *error) {
     if (config->model.singletons && config->model.mention_loss == 0)
         return sl_fail(error, "model.singletons needs a model that is trained with "

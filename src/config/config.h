@@ -67,6 +67,16 @@ sl_status sl_config_apply(sl_config *config, json_t *settings, sl_error *error);
 /* Sets one key from "KEY=VALUE". */
 sl_status sl_config_assign(sl_config *config, const char *assignment, sl_error *error);
 
+enum { SL_MOST_ASSIGNMENTS = 256 };
+
+/* The values of --set, in order. */
+typedef struct {
+    const char *const *items;
+    int count;
+} sl_assignments;
+
+sl_status sl_assign_all(sl_config *config, sl_assignments assignments, sl_error *error);
+
 /* Checks the rules that involve two keys. */
 sl_status sl_config_check(const sl_config *config, sl_error *error);
 

@@ -4,13 +4,9 @@
 
 #include "base/array.h"
 #include "base/system.h"
+#include "plan/host_memory.h"
 
 enum { MPI_CHUNK = 1 << 19, NCCL_CHUNK = 1 << 24 }; /* floats at a time */
-
-/* MPI's libraries, its buffers for each rank, and the memory that it shares with each rank on the
- * host: see docs/distributed.md. */
-static const int64_t mpi_bytes = 32 << 20, mpi_bytes_a_rank = 256 << 10,
-                     mpi_bytes_a_local_rank = 4 << 20;
 
 static const int64_t nccl_bytes_unmeasured = (int64_t)2 << 30;
 static const double seconds_between_looks = 5e-5, most_seconds_to_connect = 300;
@@ -26,8 +22,7 @@ static int64_t chunk_floats(const sl_ranks *ranks) {
 int64_t sl_allreduce_host_bytes(const sl_ranks *ranks) {
     if (sl_ranks_is_single(ranks))
         return 0;
-    return mpi_bytes + mpi_bytes_a_rank * ranks->place.size +
-           mpi_bytes_a_local_rank * ranks->place.local_size + 2 * 4 * chunk_floats(ranks);
+    return sl_mpi_host_bytes(ranks->place.size, ranks->place.local_size) + 2 * 4 * chunk_floats(ranks);
 }
 
 /* Each rank adds up one slice, in the order of the ranks, and hands it round. MPI_Allreduce would

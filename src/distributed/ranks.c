@@ -136,22 +136,22 @@ sl_status sl_ranks_require_same(sl_ranks *ranks, const char *subject, const char
 }
 
 static int dearest_first(const void *a, const void *b) {
-    const sl_work_item *x = *(const sl_work_item *const *)a, *y = *(const sl_work_item *const *)b;
+    const sl_rank_task *x = *(const sl_rank_task *const *)a, *y = *(const sl_rank_task *const *)b;
     if (x->cost != y->cost)
         return x->cost > y->cost ? -1 : 1;
     return (x > y) - (x < y);
 }
 
 /* The dearest lot that is left goes to the rank that has the least so far. */
-sl_status sl_ranks_balance(const sl_ranks *ranks, sl_work_item *work, int64_t count,
+sl_status sl_ranks_balance(const sl_ranks *ranks, sl_rank_task *tasks, int64_t count,
                            sl_error *error) {
-    sl_work_item **order = sl_allocate(count, sizeof(sl_work_item *));
+    sl_rank_task **order = sl_allocate(count, sizeof(sl_rank_task *));
     int64_t *loads = sl_allocate(ranks->place.size, sizeof *loads);
     sl_status status;
     SL_CHECK(order && loads ? SL_OK : sl_out_of_memory(error));
     for (int64_t i = 0; i < count; i++)
-        order[i] = &work[i];
-    qsort(order, (size_t)count, sizeof(sl_work_item *), dearest_first);
+        order[i] = &shares[i];
+    qsort(order, (size_t)count, sizeof(sl_rank_task *), dearest_first);
     for (int64_t i = 0; i < count; i++) {
         int lightest = 0;
         for (int rank = 1; rank < ranks->place.size; rank++)

@@ -73,10 +73,10 @@ sl_status sl_ranks_break_on_failure(sl_ranks *ranks, sl_status status);
 typedef struct {
     int64_t cost;
     int rank;
-} sl_work_item;
+} sl_rank_task;
 
 /* Evens out the ranks' costs, in the same way on every rank and without a collective. */
-sl_status sl_ranks_balance(const sl_ranks *ranks, sl_work_item *work, int64_t count,
+sl_status sl_ranks_balance(const sl_ranks *ranks, sl_rank_task *tasks, int64_t count,
                            sl_error *error);
 
 #endif

@@ -38,6 +38,15 @@ static void add_tally(sl_tally *sum, sl_tally other) {
     sum->precision_denominator += other.precision_denominator;
 }
 
+sl_status sl_evaluate(sl_files files, sl_evaluation *evaluation, const sl_log *log, sl_error *error) {
+    files.reading.need_labels = files.reading.need_words = true;
+    SL_TRY(sl_files_predict(&files, sl_evaluation_add, evaluation, log, error));
+    if (evaluation->documents == 0)
+        return sl_fail(error, "%s: no documents to evaluate on", files.inputs[0]);
+    sl_singletons_warn(&evaluation->singletons, log);
+    return SL_OK;
+}
+
 void sl_evaluation_merge(sl_evaluation *evaluation, const sl_evaluation *other) {
     for (int metric = 0; metric < SL_METRIC_COUNT; metric++)
         add_tally(&evaluation->scores.tallies[metric], other->scores.tallies[metric]);

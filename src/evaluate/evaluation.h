@@ -4,7 +4,7 @@
 
 #include "metrics/metrics.h"
 #include "metrics/singletons.h"
-#include "predict/predictor.h"
+#include "predict/files.h"
 
 /* Start from {0}, or {.singletons.drop = true}. */
 typedef struct {
@@ -15,7 +15,10 @@ typedef struct {
 } sl_evaluation;
 
 /* Its context is an sl_evaluation. If singletons are dropped, the document loses them. */
-sl_consumer sl_evaluation_add;
+sl_receiver sl_evaluation_add;
+
+/* Adds a model's results on one file or folder of labelled documents, which must have some. */
+sl_status sl_evaluate(sl_files files, sl_evaluation *evaluation, const sl_log *log, sl_error *error);
 
 /* Adds the sums over other documents. */
 void sl_evaluation_merge(sl_evaluation *evaluation, const sl_evaluation *other);

@@ -250,13 +250,6 @@ void sl_example_free(sl_example *example) {
     *example = (sl_example){0};
 }
 
-int64_t sl_example_bytes(const sl_example *example) {
-    int64_t names_and_headers = sl_max(1024, 512 + (int64_t)strlen(example->name));
-    return names_and_headers + example->piece_count * (int64_t)(sizeof *example->pieces + 4) +
-           4 * (example->segment_count + 2 * example->words) +
-           example->gold_count * (int64_t)sizeof *example->gold;
-}
-
 int64_t sl_candidate_start(const sl_example *example, int64_t candidate) {
     int64_t low = 0, high = example->words - 1;
     while (low < high) {
@@ -286,10 +279,17 @@ void sl_example_list_candidates(const sl_example *example, int64_t first, int64_
     }
 }
 
+static int64_t kept_among(int64_t candidates, int64_t words, const sl_config *config) {
+    int64_t wanted = (int64_t)floor(config->model.spans_per_word * (double)words);
+    return sl_min(wanted + sl_min(config->model.extra_spans, words), candidates);
+}
+
 int64_t sl_kept_count(const sl_example *example, const sl_config *config) {
-    int64_t wanted = (int64_t)floor(config->model.spans_per_word * (double)example->words);
-    wanted += sl_min(config->model.extra_spans, example->words);
-    return sl_min(wanted, example->candidate_count);
+    return kept_among(example->candidate_count, example->words, config);
+}
+
+int64_t sl_most_kept(int64_t words, const sl_config *config) {
+    return kept_among(words * config->model.max_span_width, words, config);
 }
 
 static int32_t *copy_of(const int32_t *values, int64_t count) {

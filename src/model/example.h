@@ -40,9 +40,6 @@ sl_status sl_example_copy_shape(sl_example *shape, const sl_example *example, sl
 
 void sl_example_free(sl_example *example);
 
-/* The host memory that an example of these sizes holds. */
-int64_t sl_example_bytes(const sl_example *example);
-
 static inline int32_t sl_speaker_of(const sl_example *example, int64_t word) {
     return example->speakers ? example->speakers[word] : 0;
 }
@@ -55,5 +52,8 @@ void sl_example_list_candidates(const sl_example *example, int64_t first, int64_
 
 /* How many of the candidates the model keeps. */
 int64_t sl_kept_count(const sl_example *example, const sl_config *config);
+
+/* The most that it keeps of so many words, whatever their sentences. */
+int64_t sl_most_kept(int64_t words, const sl_config *config);
 
 #endif

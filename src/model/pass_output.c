@@ -41,13 +41,3 @@ void sl_pass_output_free(sl_pass_output *output) {
     free(output->candidate_scores);
     *output = (sl_pass_output){0};
 }
-
-int64_t sl_pass_output_bytes(const sl_example *example, const sl_config *config,
-                             int64_t span_width) {
-    int64_t kept = sl_kept_count(example, config);
-    int64_t a_span = SL_SPAN_COLUMNS + 1;
-    if (span_width)
-        a_span += SL_EARLIER_MENTIONS + (1 + config->model.coarse_to_fine) * span_width;
-    return 4 * (kept * a_span +
-                (SL_PAIR_COLUMNS + 1) * sl_pairs_before(kept, config->model.max_antecedents));
-}

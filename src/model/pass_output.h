@@ -35,8 +35,4 @@ sl_status sl_pass_output_extend(sl_pass_output *output, const sl_example *exampl
 
 void sl_pass_output_free(sl_pass_output *output);
 
-/* The host memory that those two take. `span_width` is 0 unless the example is a window. */
-int64_t sl_pass_output_bytes(const sl_example *example, const sl_config *config,
-                             int64_t span_width);
-
 #endif

@@ -2,6 +2,7 @@
 #ifndef SL_MODEL_IO_LOAD_WEIGHTS_H
 #define SL_MODEL_IO_LOAD_WEIGHTS_H
 
+#include "model_io/model_spec.h"
 #include "runtime/engine.h"
 
 /* From the model spec's file and its base encoder's, which is fetched if need be. What a new model

@@ -67,23 +67,31 @@ static json_int_t version_of(const json_t *object) {
     return json_integer_value(json_object_get(object, "format_version"));
 }
 
-static sl_status parse(json_t *object, sl_model_spec *spec, sl_error *error) {
+sl_status sl_refuse_later_format(const char *path, sl_error *error) {
+    json_t *object = json_load_file(path, 0, NULL);
     json_int_t version = version_of(object);
-    if (version < 1)
+    json_decref(object);
+    if (version <= SL_FORMAT_VERSION)
+        return SL_OK;
+    return sl_fail(error,
+                   "%s: format_version is %lld, so a newer spanlink saved it, and this one reads up "
+                   "to %d; upgrade it",
+                   path, version, SL_FORMAT_VERSION);
+}
+
+static sl_status parse(json_t *object, sl_config *config, sl_architecture *architecture,
+                       sl_path *base, sl_error *error) {
+    if (version_of(object) < 1)
         return sl_fail(error, "no format_version, so this is not a spanlink model; if it is an "
                               "encoder, name it in encoder.name and train");
-    if (version > SL_FORMAT_VERSION)
-        return sl_fail(error,
-                       "format_version is %lld, but this spanlink reads up to %d; upgrade it",
-                       version, SL_FORMAT_VERSION);
     SL_TRY(
-        sl_architecture_parse(&spec->architecture, json_object_get(object, "architecture"), error));
-    const char *base = json_string_value(json_object_get(object, "base"));
-    spec->base = sl_path_format("%s", base ? base : "");
+        sl_architecture_parse(architecture, json_object_get(object, "architecture"), error));
+    const char *named = json_string_value(json_object_get(object, "base"));
+    *base = sl_path_format("%s", named ? named : "");
     json_object_del(object, "base");
     json_object_del(object, "format_version");
     json_object_del(object, "architecture");
-    return sl_config_restore(&spec->config, object, SL_ROLE_SAVED, error);
+    return sl_config_restore(config, object, SL_ROLE_SAVED, error);
 }
 
 sl_status sl_model_file_verify(const char *path, sl_checksum_policy listing, const sl_log *log,
@@ -97,20 +105,20 @@ sl_status sl_model_file_verify(const char *path, sl_checksum_policy listing, con
     return status;
 }
 
-sl_status sl_model_folder_read(const char *folder, sl_model_spec *spec, const sl_log *log,
+sl_status sl_model_folder_read(const char *folder, sl_config *config, sl_architecture *architecture, sl_path *base, const sl_log *log,
                                sl_error *error) {
     json_t *object;
     sl_error damage;
     sl_path path = sl_path_join(folder, SL_MODEL_CONFIG);
+    SL_TRY(sl_refuse_later_format(path.text, error));
     sl_status status = sl_json_read(path.text, &object, error);
-    /* A newer release may list its checksums in another way, and an encoder is no model at all. */
-    bool is_newer = version_of(object) > SL_FORMAT_VERSION;
+    /* An encoder is no model at all. */
     sl_checksum_policy listing = version_of(object) < 1 ? SL_LIST_FOREIGN : SL_LIST_OPTIONAL;
-    if (!is_newer && sl_model_file_verify(path.text, listing, log, &damage) != SL_OK) {
+    if (sl_model_file_verify(path.text, listing, log, &damage) != SL_OK) {
         *error = damage;
         status = SL_ERROR;
     }
-    if (status == SL_OK && (status = parse(object, spec, error)) != SL_OK)
+    if (status == SL_OK && (status = parse(object, config, architecture, base, error)) != SL_OK)
         sl_error_prefix(error, "%s", path.text);
     json_decref(object);
     return status;
@@ -127,12 +135,11 @@ sl_status sl_model_folder_read_tokenizer(const char *folder, sl_tokenizer **toke
 }
 
 sl_status sl_model_folder_write(const char *folder, const sl_model *model,
-                                const sl_model_spec *spec, sl_error *error) {
-    bool names_base = sl_model_spec_names_base(spec);
+                                const sl_tokenizer *tokenizer, const char *base, sl_error *error) {
     int version = (int)sl_max(sl_config_format_version(&model->config, SL_ROLE_SAVED),
                               sl_architecture_format_version(&model->architecture));
     json_t *object = json_pack("{siss*}", "format_version", version, "base",
-                               names_base ? spec->base.text : NULL);
+                               base);
     bool built =
         json_object_update_new(object, sl_config_json(&model->config, SL_ROLE_SAVED, version)) == 0 &&
         json_object_set_new(object, "architecture", sl_architecture_json(&model->architecture)) ==
@@ -141,7 +148,7 @@ sl_status sl_model_folder_write(const char *folder, const sl_model *model,
         sl_json_write(sl_path_join(folder, SL_MODEL_CONFIG).text, built ? object : NULL, error);
     json_decref(object);
     SL_TRY(status);
-    if (!names_base)
-        SL_TRY(sl_tokenizer_save(spec->tokenizer, folder, error));
-    return sl_save_weights(model, !names_base, sl_path_join(folder, SL_MODEL_WEIGHTS).text, error);
+    if (!base)
+        SL_TRY(sl_tokenizer_save(tokenizer, folder, error));
+    return sl_save_weights(model, !base, sl_path_join(folder, SL_MODEL_WEIGHTS).text, error);
 }

@@ -4,14 +4,18 @@
 #define SL_MODEL_IO_MODEL_FOLDER_H
 
 #include "model/model.h"
-#include "model_io/model_spec.h"
 #include "store/checksums.h"
+#include "tokenizer/tokenizer.h"
 
 /* The folder itself, a run's best model, or the archive in an AllenNLP run's folder. */
 sl_status sl_model_folder_find(const char *path, sl_path *found, sl_error *error);
 
-/* Fills the config, the architecture and the base. */
-sl_status sl_model_folder_read(const char *folder, sl_model_spec *spec, const sl_log *log,
+/* Fails if a later release wrote this config.json or state.json. Ask before all else, since such a
+ * release may list its checksums in another way. Any other fault is left to the file's reader. */
+sl_status sl_refuse_later_format(const char *path, sl_error *error);
+
+/* `base` is NAME@REVISION on the hub, or "". */
+sl_status sl_model_folder_read(const char *folder, sl_config *config, sl_architecture *architecture, sl_path *base, const sl_log *log,
                                sl_error *error);
 
 /* Of a model that names no base. */
@@ -23,9 +27,10 @@ sl_status sl_model_folder_read_tokenizer(const char *folder, sl_tokenizer **toke
 sl_status sl_model_file_verify(const char *path, sl_checksum_policy listing, const sl_log *log,
                                sl_error *error);
 
-/* Into a folder that exists. */
+/* Into a folder that exists, in the lowest format version that holds the model. With a `base`, that
+ * name stands for the encoder's weights and tokenizer. */
 sl_status sl_model_folder_write(const char *folder, const sl_model *model,
-                                const sl_model_spec *spec, sl_error *error);
+                                const sl_tokenizer *tokenizer, const char *base, sl_error *error);
 
 /* Whether that is the name of a model that comes with the program. */
 bool sl_is_bundled(const char *name);

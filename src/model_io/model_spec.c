@@ -6,63 +6,11 @@
 #include "allennlp/translate.h"
 #include "base/file_names.h"
 #include "base/json.h"
-#include "base/shipped.h"
 #include "config/options.h"
+#include "model_io/config_file.h"
 #include "model_io/encoder_change.h"
 #include "model_io/model_folder.h"
 #include "store/hub/hub.h"
-
-sl_status sl_assign_all(sl_config *config, sl_assignments assignments, sl_error *error) {
-    for (int i = 0; i < assignments.count; i++) {
-        if (sl_config_assign(config, assignments.items[i], error) != SL_OK) {
-            sl_error_prefix(error, "--set %s", assignments.items[i]);
-            return SL_ERROR_USAGE;
-        }
-    }
-    return SL_OK;
-}
-
-/* Takes over `settings`. */
-static sl_status apply_settings(sl_config *config, json_t *settings, const char *place,
-                                sl_error *error) {
-    sl_config_defaults(config);
-    sl_status status = sl_config_apply(config, settings, error);
-    json_decref(settings);
-    if (status != SL_OK)
-        sl_error_prefix(error, "%s", place);
-    return status;
-}
-
-static bool exists(const char *path) {
-    return sl_is_file(path) || sl_is_folder(path);
-}
-
-static void seek_beside(sl_path *data, const char *config_path) {
-    sl_path beside = sl_path_join(sl_path_parent(config_path).text, data->text);
-    if (data->text[0] && data->text[0] != '/' && !exists(data->text) && exists(beside.text))
-        *data = beside;
-}
-
-/* A file in the working directory goes first. */
-static sl_path find_config(const char *name) {
-    sl_path bundled = sl_shipped_path(sl_path_format("../configs/%s.json", name).text,
-                                      sl_path_format("share/spanlink/configs/%s.json", name).text);
-    bool is_bundled = !strchr(name, '/') && !sl_is_file(name) && sl_is_file(bundled.text);
-    return is_bundled ? bundled : sl_path_format("%s", name);
-}
-
-sl_status sl_config_load(sl_config *config, const char *path, const char *overrides,
-                         sl_assignments assignments, const sl_log *log, sl_error *error) {
-    json_t *settings;
-    bool was_allennlp;
-    SL_TRY(sl_config_file_read(find_config(path).text, overrides, log, &settings, &was_allennlp,
-                               error));
-    SL_TRY(apply_settings(config, settings, path, error));
-    SL_TRY(sl_assign_all(config, assignments, error));
-    seek_beside(&config->training.train_data, path);
-    seek_beside(&config->training.dev_data, path);
-    return sl_config_check(config, error);
-}
 
 bool sl_names_model(const char *path) {
     return sl_is_folder(path) || sl_is_archive(path) || (sl_is_bundled(path) && !sl_is_file(path));
@@ -161,7 +109,7 @@ static sl_status read_archive(sl_model_spec *spec, const char *path, sl_error *e
         sl_error_prefix(error, "%s, in " SL_ARCHIVE_CONFIG, path);
         return SL_ERROR;
     }
-    return apply_settings(&spec->config, settings, path, error);
+    return sl_config_from_settings(&spec->config, settings, path, error);
 }
 
 /* After this, only an archive still lacks its encoder's shape and tokenizer. */
@@ -175,7 +123,7 @@ static sl_status read_model(sl_model_spec *spec, const char *path, const sl_log 
     if (sl_is_archive(folder.text))
         return read_archive(spec, folder.text, error);
     spec->weights = sl_path_join(folder.text, SL_MODEL_WEIGHTS);
-    SL_TRY(sl_model_folder_read(folder.text, spec, log, error));
+    SL_TRY(sl_model_folder_read(folder.text, &spec->config, &spec->architecture, &spec->base, log, error));
     spec->stored_rank = spec->config.encoder.lora_rank;
     if (!spec->base.text[0])
         return sl_model_folder_read_tokenizer(folder.text, &spec->tokenizer, log, error);
@@ -290,6 +238,13 @@ sl_status sl_model_spec_open_config(sl_model_spec *spec, const sl_config *config
                 spec->stored_rank);
     spec->config.encoder.lowercase = lowercases;
     return check_spec(spec, error);
+}
+
+sl_job sl_model_spec_job(const sl_model_spec *spec, sl_device_options devices) {
+    return (sl_job){.config = &spec->config,
+                    .architecture = &spec->architecture,
+                    .devices = devices,
+                    .data_bytes = sl_tokenizer_bytes(spec->tokenizer)};
 }
 
 bool sl_model_spec_names_base(const sl_model_spec *spec) {

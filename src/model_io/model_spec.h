@@ -4,7 +4,7 @@
 #define SL_MODEL_IO_MODEL_SPEC_H
 
 #include "base/log.h"
-#include "model/architecture.h"
+#include "runtime/job.h"
 #include "store/archive.h"
 #include "tokenizer/tokenizer.h"
 
@@ -29,22 +29,6 @@ typedef struct {
     sl_unpacked unpacked;
 } sl_model_spec;
 
-enum { SL_MOST_ASSIGNMENTS = 256 };
-
-/* The values of --set, in order. */
-typedef struct {
-    const char *const *items;
-    int count;
-} sl_assignments;
-
-sl_status sl_assign_all(sl_config *config, sl_assignments assignments, sl_error *error);
-
-/* Reads our own config file, a bundled one by its name, or AllenNLP's, then applies AllenNLP's
- * `overrides` (or NULL) and the assignments. Relative data paths are sought from the working
- * directory, then beside the file. */
-sl_status sl_config_load(sl_config *config, const char *path, const char *overrides,
-                         sl_assignments assignments, const sl_log *log, sl_error *error);
-
 /* Whether the path is a MODEL rather than a CONFIG. */
 bool sl_names_model(const char *path);
 
@@ -58,6 +42,9 @@ sl_status sl_model_spec_open_model(sl_model_spec *spec, const char *path,
 sl_status sl_model_spec_open_config(sl_model_spec *spec, const sl_config *config,
                                     const char *config_path, const char *init, const sl_log *log,
                                     sl_error *error);
+
+/* A job for this model, to which the caller adds its documents. */
+sl_job sl_model_spec_job(const sl_model_spec *spec, sl_device_options devices);
 
 /* Whether the base encoder's weights stay the hub's, so that a saved model need only name them. */
 bool sl_model_spec_names_base(const sl_model_spec *spec);

@@ -1,10 +1,11 @@
-/* Says why a job does not fit, and tries each way out so as to list only those that work. */
+#include "plan/advice.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/array.h"
 #include "plan/report.h"
-#include "predict/predictor.h"
+#include "plan/host_memory.h"
 
 typedef struct {
     const sl_planner *planner;
@@ -28,7 +29,7 @@ static sl_status add_hardest(sl_planner *trial, const sl_example *shape, sl_task
     int64_t host_bytes = 0;
     if (task != SL_TRAIN) {
         task = SL_PREDICT_WINDOW;
-        host_bytes = trial->terms.document_bytes + sl_window_host_bytes(trial, &part);
+        host_bytes = trial->terms.document_bytes + sl_window_host_bytes(&part, config, trial->model->span_width);
     }
     sl_status status = sl_planner_add(trial, &part, task, host_bytes, &unused, error);
     sl_example_free(&part);

@@ -1,6 +1,17 @@
 #include "plan/host_memory.h"
 
 #include "base/array.h"
+#include "base/system.h"
+
+/* The program's code and libraries, its buffers for files, and the heap's slack. */
+enum { PROGRAM_BYTES = 40 << 20, RESIDENT_SLACK = 8 << 20 };
+
+/* MPI's libraries, its buffers for each rank, and the memory that it shares with each rank on the
+ * host: see docs/distributed.md. */
+enum { MPI_BYTES = 32 << 20, MPI_BYTES_A_RANK = 256 << 10, MPI_BYTES_A_LOCAL_RANK = 4 << 20 };
+
+/* A decoded span, with its cluster, and the copies that writing or scoring it makes. */
+enum { DECODED_BYTES_A_SPAN = 128, DECODED_BYTES_A_SLOT = 16 };
 
 /* A word's allowance includes a mention, and what an ordinary example takes to make. A parsed JSON
  * value takes many times its text. */
@@ -23,6 +34,16 @@ enum {
     MAKING_BYTES_A_MENTION = 96,
     NEGLIGIBLE_BYTES = 1 << 20
 };
+
+int64_t sl_process_host_bytes(int64_t data_bytes, int64_t document_bytes, bool shares_process) {
+    int64_t formula = PROGRAM_BYTES + data_bytes;
+    int64_t held = shares_process ? 0 : sl_peak_resident_bytes() + RESIDENT_SLACK;
+    return held <= formula + document_bytes ? formula : sl_round_up(held, 32 << 20);
+}
+
+int64_t sl_mpi_host_bytes(int64_t ranks, int64_t local_ranks) {
+    return MPI_BYTES + MPI_BYTES_A_RANK * ranks + MPI_BYTES_A_LOCAL_RANK * local_ranks;
+}
 
 static int64_t length_of(const char *string) {
     return string ? (int64_t)strlen(string) : 0;
@@ -67,6 +88,13 @@ int64_t sl_document_held_bytes(const sl_document *document) {
                 extras);
 }
 
+int64_t sl_example_bytes(const sl_example *example) {
+    int64_t names_and_headers = sl_max(1024, 512 + (int64_t)strlen(example->name));
+    return names_and_headers + example->piece_count * (int64_t)(sizeof *example->pieces + 4) +
+           4 * (example->segment_count + 2 * example->words) +
+           example->gold_count * (int64_t)sizeof *example->gold;
+}
+
 /* What is freed again once the example is made. */
 static int64_t making_bytes(const sl_document *document, int32_t first, int32_t last,
                             int64_t pieces) {
@@ -85,41 +113,29 @@ int64_t sl_example_host_bytes(const sl_example *example, const sl_document *docu
     return sl_example_bytes(example) + (making > NEGLIGIBLE_BYTES ? making : 0);
 }
 
-/* Stops once there are more than `most`. */
-static sl_status count_pieces(const sl_document *document, int32_t first, int32_t last,
-                              const sl_tokenizer *tokenizer, int64_t most, int64_t *count,
-                              sl_error *error) {
-    sl_pieces pieces = {0};
-    sl_status status = SL_OK;
-    *count = 0;
-    for (int32_t word = first; word < last && *count <= most && status == SL_OK; word++) {
-        pieces.count = 0;
-        status = sl_tokenizer_encode(tokenizer, sl_word(document, word),
-                                     sl_word_length(document, word), &pieces, error);
-        *count += pieces.count;
-    }
-    sl_pieces_free(&pieces);
-    return status;
+int64_t sl_most_pieces_within(int64_t room, const sl_document *document, int32_t first,
+                              int32_t last) {
+    int64_t left = room - making_bytes(document, first, last, 0);
+    return left < 0 ? -1 : left / (HELD_BYTES_A_PIECE + LISTING_BYTES_A_PIECE);
 }
 
-sl_status sl_example_create_within(sl_example *example, const sl_document *document, int32_t first,
-                                   int32_t last, const sl_tokenizer *tokenizer,
-                                   const sl_config *config, int64_t room, sl_error *error) {
-    *example = (sl_example){0};
-    int64_t left = room - making_bytes(document, first, last, 0);
-    int64_t most = left < 0 ? -1 : left / (HELD_BYTES_A_PIECE + LISTING_BYTES_A_PIECE);
-    /* Most documents fit even with the most pieces there can be, and need no counting. */
-    int64_t pieces = sl_tokenizer_most_pieces_a_byte(tokenizer) *
-                     (document->word_offsets[last] - document->word_offsets[first]);
-    if (room && pieces > most)
-        SL_TRY(count_pieces(document, first, last, tokenizer, most, &pieces, error));
-    if (room && pieces > most)
-        return sl_fail_as(SL_ERROR_BUDGET, error,
-                          "%s: cutting this document into pieces takes more than the %s that the "
-                          "budget leaves; split it, or raise --budget to what spanlink plan says",
-                          document->place ? document->place : document->key,
-                          sl_label_bytes(room).text);
-    return sl_example_create(example, document, first, last, tokenizer, config, error);
+int64_t sl_output_host_bytes(const sl_example *example, const sl_config *config) {
+    int64_t kept = sl_kept_count(example, config);
+    int64_t pairs = sl_pairs_before(kept, config->model.max_antecedents);
+    return 4 * ((SL_SPAN_COLUMNS + 1) * kept + (SL_PAIR_COLUMNS + 1) * pairs);
+}
+
+int64_t sl_window_host_bytes(const sl_example *window, const sl_config *config,
+                             int64_t span_width) {
+    int64_t kept = sl_kept_count(window, config);
+    int64_t floats = kept * (SL_EARLIER_MENTIONS + (1 + config->model.coarse_to_fine) * span_width) +
+                     SL_ENTITY_MEMORY_ROWS * span_width;
+    return sl_output_host_bytes(window, config) + 4 * floats + SL_ENTITY_MEMORY_BYTES +
+           SL_BYTES_AN_ENTITY * (kept + SL_EARLIER_MENTIONS);
+}
+
+int64_t sl_decoded_host_bytes(int64_t spans, int64_t slots) {
+    return spans * (DECODED_BYTES_A_SPAN + DECODED_BYTES_A_SLOT * slots);
 }
 
 int64_t sl_reading_room(int64_t budget, int64_t held) {

@@ -1,5 +1,5 @@
-/* Finds, document by document, the fastest memory.* settings that fit a budget. It has no formula:
- * it runs the model's own code on the counting back end. */
+/* Finds, document by document, the fastest memory.* settings that fit a budget. For the arena it
+ * has no formula: it runs the model's own code on the counting back end. */
 #ifndef SL_PLAN_PLANNER_H
 #define SL_PLAN_PLANNER_H
 
@@ -17,6 +17,11 @@ typedef struct {
 } sl_planning;
 
 enum { SL_MOST_PACKED = 128 };
+
+/* To plan for a number of words, without a text. English takes 1.1 to 1.25 pieces a word with BERT's
+ * vocabularies. */
+enum { SL_MOST_SYNTHETIC_WORDS = 10000000 };
+#define SL_ASSUMED_PIECES_A_WORD 1.3
 
 typedef enum { SL_PREDICT, SL_PREDICT_WINDOW, SL_TRAIN, SL_TASKS } sl_task;
 

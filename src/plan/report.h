@@ -10,11 +10,13 @@ void sl_plan_report_text(const sl_planner *planner, const char *device, sl_text 
 /* What `plan --json` prints. NULL if out of memory. */
 json_t *sl_plan_report_json(const sl_planner *planner);
 
-/* For a plan that does not fit: names the document and the bytes needed, and lists the changes that
- * would make it fit. Returns SL_ERROR_BUDGET. */
-sl_status sl_refuse_with_advice(const sl_planner *planner, sl_error *error);
-
 /* The document that a report names; NULL if there is none. */
 const sl_hardest *sl_plan_report_subject(const sl_planner *planner);
+
+/* Is shown a finished plan, whether or not it fits. */
+typedef struct {
+    sl_status (*show)(const void *context, const sl_planner *planner, const char *device, sl_error *error);
+    const void *context;
+} sl_plan_viewer;
 
 #endif

@@ -17,11 +17,6 @@ sl_status sl_decode_create(sl_decoded *p, int64_t spans, int64_t slots, sl_error
     return whole ? SL_OK : sl_out_of_memory(error);
 }
 
-/* With the clusters that follow from it, and the copies that writing or scoring them makes. */
-int64_t sl_decode_bytes(int64_t spans, int64_t slots) {
-    return spans * (128 + 16 * slots);
-}
-
 sl_status sl_decode_anchor_names(sl_decoded *p, const sl_document *document, sl_error *error) {
     if (!(p->names = sl_allocate(1, sizeof *p->names)))
         return sl_out_of_memory(error);

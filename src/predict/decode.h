@@ -18,7 +18,6 @@ typedef struct {
 
 /* With room for so many kept spans, each with so many antecedents. Free it even after a failure. */
 sl_status sl_decode_create(sl_decoded *prediction, int64_t spans, int64_t slots, sl_error *error);
-int64_t sl_decode_bytes(int64_t spans, int64_t slots);
 void sl_decode_free(sl_decoded *prediction);
 
 /* Makes the links that follow keep each of the document's names to one cluster. */

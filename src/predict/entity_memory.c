@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "data/entities/names.h"
+#include "plan/host_memory.h"
 
 /* A mention counts half as much towards its entity's frequency after so many words. */
 static const double half_life = 20000;
@@ -32,7 +33,11 @@ struct sl_entity_memory {
     int32_t last_word;
 };
 
-enum { ROWS = 4 * SL_EARLIER_MENTIONS };
+enum { ROWS = SL_ENTITY_MEMORY_ROWS };
+
+_Static_assert(sizeof(entity) <= SL_BYTES_AN_ENTITY &&
+                   sizeof(sl_entity_memory) <= SL_ENTITY_MEMORY_BYTES && ROWS == 4 * SL_EARLIER_MENTIONS,
+               "the plan must allow for these");
 
 sl_status sl_entity_memory_create(sl_entity_memory **created, int64_t width, sl_error *error) {
     sl_entity_memory *memory = *created = calloc(1, sizeof *memory);
@@ -50,11 +55,6 @@ void sl_entity_memory_free(sl_entity_memory *memory) {
     if (memory)
         free(memory->rows);
     free(memory);
-}
-
-int64_t sl_entity_memory_bytes(int64_t span_width, int64_t kept) {
-    return (int64_t)(sizeof(sl_entity_memory) + sizeof(float) * ROWS * span_width +
-                     sizeof(entity) * (kept + SL_EARLIER_MENTIONS));
 }
 
 const sl_earlier_mentions *sl_entity_memory_mentions(const sl_entity_memory *memory) {

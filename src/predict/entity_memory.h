@@ -10,9 +10,6 @@ typedef struct sl_entity_memory sl_entity_memory;
 sl_status sl_entity_memory_create(sl_entity_memory **memory, int64_t span_width, sl_error *error);
 void sl_entity_memory_free(sl_entity_memory *memory); /* takes NULL */
 
-/* With what an update takes, for a window of so many kept spans. */
-int64_t sl_entity_memory_bytes(int64_t span_width, int64_t kept);
-
 /* What the next window can link to. */
 const sl_earlier_mentions *sl_entity_memory_mentions(const sl_entity_memory *memory);
 

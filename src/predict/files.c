@@ -5,6 +5,9 @@
 
 #include "model_io/load_weights.h"
 #include "model_io/model_files.h"
+#include "predict/work_plan.h"
+#include "runtime/engine_open.h"
+#include "runtime/engine_plan.h"
 
 enum { QUICK_WORDS = 5000 };
 
@@ -15,123 +18,150 @@ static bool is_pipe(const char *path) {
 }
 
 /* A document from a pipe waits for no other, since its writer may be waiting for the answer. */
-static sl_status feed(sl_predictor *predictor, const char *path, sl_read_options options,
+static sl_status feed(sl_batcher *batcher, const char *path, sl_read_options options,
                       sl_error *error) {
     sl_reader *reader;
     bool prompt = is_pipe(path);
-    predictor->reader_bytes = 0;
-    options.room = sl_predictor_room(predictor);
+    batcher->reader_bytes = 0;
+    options.room = sl_batcher_room(batcher);
     SL_TRY(sl_reader_open(&reader, path, options, error));
-    predictor->reader_bytes = sl_reader_bytes(reader);
+    batcher->reader_bytes = sl_reader_bytes(reader);
     sl_status status = SL_OK;
     for (bool found = true; status == SL_OK && found;) {
         sl_document document;
-        sl_reader_limit(reader, sl_predictor_room(predictor));
+        sl_reader_limit(reader, sl_batcher_room(batcher));
         status = sl_reader_next(reader, &document, &found, error);
         if (found)
-            status = sl_predictor_put(predictor, document, error);
+            status = sl_batcher_put(batcher, document, error);
         if (status == SL_OK && prompt)
-            status = sl_predictor_flush(predictor, error);
+            status = sl_batcher_flush(batcher, error);
     }
     if (status == SL_OK &&
-        predictor->reader_bytes) /* so that the plan has them beside the listing */
-        status = sl_predictor_flush(predictor, error);
+        batcher->reader_bytes) /* so that the plan has them beside the listing */
+        status = sl_batcher_flush(batcher, error);
     sl_reader_close(reader);
     return status;
 }
 
 /* The documents that were read before a failure still get their turn. */
-static sl_status end_feeding(sl_predictor *predictor, sl_status outcome, sl_error *error) {
+static sl_status end_feeding(sl_batcher *batcher, sl_status outcome, sl_error *error) {
     sl_error later;
-    sl_status flushed = sl_predictor_flush(predictor, outcome == SL_OK ? error : &later);
+    sl_status flushed = sl_batcher_flush(batcher, outcome == SL_OK ? error : &later);
     return outcome == SL_OK ? flushed : outcome;
+}
+
+sl_status sl_files_feed(sl_batcher *batcher, const char *const *inputs, int count,
+                        sl_read_options options, sl_error *error) {
+    sl_status status = SL_OK;
+    for (int i = 0; i < count && status == SL_OK; i++)
+        status = feed(batcher, inputs[i], options, error);
+    return end_feeding(batcher, status, error);
 }
 
 typedef struct {
     const sl_files *files;
     const sl_log *log;
-    bool only_planning;
+    sl_model_spec spec;
+    sl_engine engine;
     int64_t words;  /* -1 if not all are known */
     sl_error fault; /* bad input that the job will come to, or "" */
-} survey;
+} file_job;
 
-static sl_status list_documents(void *context, sl_planner *planner, sl_error *error) {
-    survey *s = context;
-    const sl_files *files = s->files;
-    sl_predictor predictor = {.spec = files->spec,
-                              .planner = planner,
-                              .frees_documents = true,
-                              .log = s->log,
-                              .bounded = !s->only_planning};
+static sl_status add_promised_words(const file_job *f, sl_planner *planner, sl_error *error) {
+    int64_t words = f->files->words;
+    return words ? sl_plan_synthetic(&words, planner, error) : SL_OK;
+}
+
+/* For a plan alone, which must tell what any document needs, however large. */
+static sl_status list_all(void *context, sl_planner *planner, sl_error *error) {
+    const file_job *f = context;
+    sl_batcher batcher = {sl_planning_consumer(planner), f->spec.tokenizer, .frees_documents = true};
+    SL_TRY(sl_files_feed(&batcher, f->files->inputs, f->files->input_count, f->files->reading, error));
+    return add_promised_words(f, planner, error);
+}
+
+/* For a job that will read them again, and warn of what it finds then. */
+static sl_status list_ahead(void *context, sl_planner *planner, sl_error *error) {
+    file_job *f = context;
+    const sl_files *files = f->files;
+    sl_batcher batcher = {sl_planning_consumer(planner), f->spec.tokenizer, f->log,
+                          .frees_documents = true, .bounded = true};
     sl_read_options options = files->reading;
-    options.log = s->only_planning ? options.log : NULL;
+    options.log = NULL;
     sl_status status = SL_OK;
     bool complete = true;
     for (int i = 0; i < files->input_count && status == SL_OK; i++) {
-        if (is_pipe(files->inputs[i]) && !s->only_planning)
+        if (is_pipe(files->inputs[i]))
             complete = false;
         else
-            status = feed(&predictor, files->inputs[i], options, error);
+            status = feed(&batcher, files->inputs[i], options, error);
     }
-    status = end_feeding(&predictor, status, error);
-    s->words = complete ? predictor.progress.done : -1;
+    status = end_feeding(&batcher, status, error);
+    f->words = complete ? batcher.words : -1;
     /* Predictions before bad input are worth having, so that error waits for its turn. */
-    bool has_earlier = !complete || planner->hardest[SL_PREDICT].shape.name ||
-                       planner->hardest[SL_PREDICT_WINDOW].shape.name;
-    if (status == SL_ERROR && has_earlier && !s->only_planning && !options.need_labels) {
-        s->fault = *error;
+    bool has_earlier = !complete || sl_plan_report_subject(planner);
+    if (status == SL_ERROR && has_earlier && !options.need_labels) {
+        f->fault = *error;
         status = SL_OK;
     }
-    int64_t words = files->words;
-    return status == SL_OK && words ? sl_predictor_plan_synthetic(&words, planner, error) : status;
+    return status == SL_OK ? add_promised_words(f, planner, error) : status;
 }
 
-static sl_job job_of(survey *s) {
-    return (sl_job){.spec = s->files->spec,
-                    .devices = s->files->devices,
-                    .list_documents = list_documents,
-                    .context = s};
+/* Gives the job all but its `list_documents`. */
+static sl_status open_model(file_job *f, sl_job *job, sl_error *error) {
+    SL_TRY(sl_model_spec_open_model(&f->spec, f->files->model, f->files->assignments, f->log, error));
+    *job = sl_model_spec_job(&f->spec, f->files->devices);
+    job->context = f;
+    return sl_outputs_protect_model(f->files->reading.outputs, &f->spec, error);
 }
 
-sl_status sl_files_plan(const sl_files *files, sl_engine *engine, const sl_log *log,
+static void close_job(file_job *f) {
+    sl_engine_close(&f->engine);
+    sl_model_spec_close(&f->spec);
+}
+
+sl_status sl_files_plan(const sl_files *files, sl_plan_viewer viewer, const sl_log *log,
                         sl_error *error) {
-    survey s = {.files = files, .only_planning = true};
-    sl_job job = job_of(&s);
-    *engine = (sl_engine){0};
-    SL_TRY(sl_outputs_protect_model(files->reading.outputs, files->spec, error));
-    return sl_engine_plan(engine, &job, log, error);
+    file_job f = {.files = files, .log = log};
+    sl_job job;
+    sl_status status;
+    SL_CHECK(open_model(&f, &job, error));
+    job.list_documents = list_all;
+    SL_CHECK(sl_engine_plan(&f.engine, &job, log, error));
+    status = sl_engine_show_plan(&f.engine, viewer, error);
+done:
+    close_job(&f);
+    return status;
 }
 
-sl_status sl_files_predict(const sl_files *files, sl_consumer *consume, void *context,
+static sl_status predict(file_job *f, sl_predictor *predictor, sl_error *error) {
+    const sl_files *files = f->files;
+    sl_batcher batcher = {sl_running_consumer(predictor), f->spec.tokenizer, f->log,
+                          .frees_documents = true, .bounded = true};
+    predictor->progress = (sl_progress){.task = "predicting", .unit = "words", .total = f->words};
+    sl_log_progress(f->log, predictor->progress);
+    sl_status status = sl_files_feed(&batcher, files->inputs, files->input_count, files->reading, error);
+    sl_predictor_close(predictor);
+    predictor->progress.total = predictor->progress.done;
+    sl_log_progress(f->log, predictor->progress);
+    sl_overshoot_check(&f->engine.overshoot, f->log);
+    return status;
+}
+
+sl_status sl_files_predict(const sl_files *files, sl_receiver *receive, void *context,
                            const sl_log *log, sl_error *error) {
+    file_job f = {.files = files, .log = log};
+    sl_job job;
     sl_status status;
-    survey s = {.files = files, .log = log};
-    sl_job job = job_of(&s);
-    sl_engine engine;
-    SL_TRY(sl_outputs_protect_model(files->reading.outputs, files->spec, error));
-    SL_CHECK(sl_engine_open(&engine, &job, log, error));
-    if (s.fault.message[0] && s.words > QUICK_WORDS)
-        sl_warn(log, "the job will end early, at %s", s.fault.message);
-    SL_CHECK(sl_load_to_predict(&engine, files->spec, log, error));
-    sl_predictor predictor = {
-        .spec = files->spec,
-        .planner = &engine.planner,
-        .engine = &engine,
-        .consume = consume,
-        .context = context,
-        .frees_documents = true,
-        .bounded = true,
-        .log = log,
-        .progress = {.task = "predicting", .unit = "words", .total = s.words}};
-    sl_log_progress(log, predictor.progress);
-    for (int i = 0; i < files->input_count && status == SL_OK; i++)
-        status = feed(&predictor, files->inputs[i], files->reading, error);
-    status = end_feeding(&predictor, status, error);
-    predictor.progress.total = predictor.progress.done;
-    sl_log_progress(log, predictor.progress);
-    sl_overshoot_check(&engine.overshoot, log);
+    SL_CHECK(open_model(&f, &job, error));
+    job.list_documents = list_ahead;
+    SL_CHECK(sl_engine_open(&f.engine, &job, log, error));
+    if (f.fault.message[0] && f.words > QUICK_WORDS)
+        sl_warn(log, "the job will end early, at %s", f.fault.message);
+    SL_CHECK(sl_load_to_predict(&f.engine, &f.spec, log, error));
+    status = predict(&f, &(sl_predictor){&f.engine, receive, context, .log = log}, error);
 done:
-    sl_engine_close(&engine);
+    close_job(&f);
     return status;
 }
 

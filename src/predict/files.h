@@ -1,12 +1,14 @@
-/* Runs a trained model over a stream of documents, holding one at a time. */
+/* Runs a trained model over files of documents, holding few at a time. */
 #ifndef SL_PREDICT_FILES_H
 #define SL_PREDICT_FILES_H
 
 #include "data/reader.h"
+#include "plan/report.h"
 #include "predict/predictor.h"
 
 typedef struct {
-    sl_model_spec *spec;
+    const char *model;
+    sl_assignments assignments;
     const char *const *inputs;
     int input_count;
     sl_read_options reading; /* with `outputs` */
@@ -16,14 +18,18 @@ typedef struct {
 
 /* Files are read once beforehand, to say at the start whether all of them fit. Documents from a
  * pipe are planned as they come. */
-sl_status sl_files_predict(const sl_files *files, sl_consumer *consume, void *context,
+sl_status sl_files_predict(const sl_files *files, sl_receiver *receive, void *context,
                            const sl_log *log, sl_error *error);
 
-/* As sl_engine_plan, for all the inputs. */
-sl_status sl_files_plan(const sl_files *files, sl_engine *engine, const sl_log *log,
+/* Only plans, for all the inputs, and refuses a job that does not fit. */
+sl_status sl_files_plan(const sl_files *files, sl_plan_viewer viewer, const sl_log *log,
                         sl_error *error);
 
+/* Gives all their documents to a batcher that frees them, and flushes it. */
+sl_status sl_files_feed(sl_batcher *batcher, const char *const *inputs, int count,
+                        sl_read_options options, sl_error *error);
+
 /* Its context is an sl_writer. */
-sl_consumer sl_write_prediction;
+sl_receiver sl_write_prediction;
 
 #endif

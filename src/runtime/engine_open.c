@@ -1,9 +1,10 @@
-/* Finds a device with room for a job, or waits for one. */
+#include "runtime/engine_open.h"
+
 #include <stdlib.h>
 
 #include "base/array.h"
 #include "kernels/cuda.h"
-#include "runtime/engine_steps.h"
+#include "runtime/engine_plan.h"
 
 static const double seconds_between_looks = 2;
 
@@ -43,7 +44,7 @@ static sl_status claim_device(sl_engine *engine, const sl_job *job, candidate *c
                               const sl_log *log) {
     sl_backend *backend = &engine->backend;
     sl_status status =
-        sl_open_device(backend, c->card, job->devices, job->spec->config.precision, &c->error);
+        sl_open_device(backend, c->card, job->devices, job->config->precision, &c->error);
     c->faulty = status == SL_ERROR;
     if (status == SL_OK && job->prepare_device)
         status = job->prepare_device(job->context, backend, &c->error);
@@ -58,7 +59,7 @@ static sl_status claim_device(sl_engine *engine, const sl_job *job, candidate *c
 }
 
 static sl_status try_card(sl_engine *engine, const sl_job *job, candidate *c, const sl_log *log) {
-    sl_precision precision = job->spec->config.precision;
+    sl_precision precision = job->config->precision;
     sl_memory memory, after;
     sl_status status = sl_cuda_look(&engine->backend, &memory, c->card, precision, &c->error);
     if (status == SL_OK && sl_card_is_shared(memory) && memory.free < c->wanted)

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "base/system.h"
 #include "data/parts.h"
+#include "plan/bounded_example.h"
 #include "plan/host_memory.h"
 
 typedef struct {
@@ -208,19 +209,19 @@ sl_status sl_dataset_read(sl_dataset *dataset, const char *path, sl_read_options
     return SL_OK;
 }
 
-sl_status sl_dataset_synthetic(sl_dataset *dataset, int64_t words, double pieces_a_word,
+sl_status sl_dataset_synthetic(sl_dataset *dataset, int64_t words,
                                const sl_config *config, sl_error *error) {
     *dataset = (sl_dataset){.training = true, .entries = sl_allocate(1, sizeof(sl_entry))};
     if (!dataset->entries)
         return sl_out_of_memory(error);
     sl_example *example = &dataset->entries[dataset->count++].example;
-    SL_TRY(sl_example_synthetic(example, words, pieces_a_word, config, error));
+    SL_TRY(sl_example_synthetic(example, words, SL_ASSUMED_PIECES_A_WORD, config, error));
     dataset->bytes = sl_example_bytes(example);
     dataset->document_bytes = sl_synthetic_host_bytes(words) + dataset->bytes;
     if (!config->training.max_words || config->training.max_words >= words)
         return SL_OK;
     sl_example_free(example);
-    return sl_example_synthetic(example, config->training.max_words, pieces_a_word, config, error);
+    return sl_example_synthetic(example, config->training.max_words, SL_ASSUMED_PIECES_A_WORD, config, error);
 }
 
 sl_status sl_dataset_plan(void *context, sl_planner *planner, sl_error *error) {
@@ -233,22 +234,26 @@ sl_status sl_dataset_plan(void *context, sl_planner *planner, sl_error *error) {
 }
 
 sl_status sl_dataset_balance(sl_dataset *dataset, const sl_ranks *ranks, sl_error *error) {
-    if (!(dataset->work = sl_allocate(dataset->count, sizeof *dataset->work)))
+    if (!(dataset->tasks = sl_allocate(dataset->count, sizeof *dataset->tasks)))
         return sl_out_of_memory(error);
     for (int64_t i = 0; i < dataset->count; i++)
-        dataset->work[i].cost = dataset->documents[i].word_count;
-    return sl_ranks_balance(ranks, dataset->work, dataset->count, error);
+        dataset->tasks[i].cost = dataset->documents[i].word_count;
+    return sl_ranks_balance(ranks, dataset->tasks, dataset->count, error);
 }
 
-sl_status sl_dataset_predict(const sl_dataset *dataset, int rank, sl_predictor *predictor,
-                             const volatile sig_atomic_t *stop, sl_error *error) {
-    predictor->progress.total = 0;
+int64_t sl_dataset_words_of(const sl_dataset *dataset, int rank) {
+    int64_t words = 0;
     for (int64_t i = 0; i < dataset->count; i++)
-        predictor->progress.total += dataset->work[i].rank == rank ? dataset->work[i].cost : 0;
+        words += dataset->tasks[i].rank == rank ? dataset->documents[i].word_count : 0;
+    return words;
+}
+
+sl_status sl_dataset_feed(const sl_dataset *dataset, int rank, sl_batcher *batcher,
+                          const volatile sig_atomic_t *stop, sl_error *error) {
     for (int64_t i = 0; i < dataset->count && !(stop && *stop); i++)
-        if (dataset->work[i].rank == rank)
-            SL_TRY(sl_predictor_put(predictor, dataset->documents[i], error));
-    return sl_predictor_flush(predictor, error);
+        if (dataset->tasks[i].rank == rank)
+            SL_TRY(sl_batcher_put(batcher, dataset->documents[i], error));
+    return sl_batcher_flush(batcher, error);
 }
 
 void sl_dataset_free(sl_dataset *dataset) {
@@ -260,6 +265,6 @@ void sl_dataset_free(sl_dataset *dataset) {
     }
     free(dataset->entries);
     free(dataset->documents);
-    free(dataset->work);
+    free(dataset->tasks);
     *dataset = (sl_dataset){0};
 }

@@ -1,3 +1,5 @@
+#include "train/loop.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +11,7 @@
 #include "distributed/allreduce.h"
 #include "distributed/placement.h"
 #include "evaluate/evaluation.h"
-#include "train/setup.h"
+#include "train/saving.h"
 
 /* fp16 may need a few dozen halvings of its scale. Past that, the weights are beyond help. */
 enum { MOST_SKIPS_IN_A_ROW = 50 };
@@ -21,7 +23,7 @@ typedef struct {
     const sl_config *config;
     const volatile sig_atomic_t *stop;
     int64_t *order;     /* of the documents in the epoch at hand */
-    sl_work_item *work; /* for those of the step at hand */
+    sl_rank_task *tasks; /* for those of the step at hand */
     int64_t saved_step, skips_in_a_row;
     int64_t words_done, words_timed; /* in this epoch; and of those, by this process */
     double seconds_timed;
@@ -95,7 +97,7 @@ static void run_documents(loop *l, const int64_t *documents, int64_t count, step
     for (int64_t i = 0; i < count; i++) {
         const sl_entry *entry = &t->train.entries[documents[i]];
         result->words += entry->example.words;
-        if (l->work[i].rank != t->ranks->place.rank)
+        if (l->tasks[i].rank != t->ranks->place.rank)
             continue;
         uint64_t seed = seed_for(l, SEED_OF_DROPOUT, t->state.step + 1);
         sl_pass pass = {.model = t->engine.model,
@@ -138,8 +140,8 @@ static sl_status compute_step(loop *l, step_result *result, sl_error *error) {
     *result = (step_result){.rates = sl_scheduled_rates(l->config, step, steps),
                             .loss_scale = engine->optimizer.loss_scale};
     for (int64_t i = 0; i < count; i++)
-        l->work[i].cost = t->train.entries[l->order[first + i]].example.piece_count;
-    SL_TRY(sl_ranks_balance(t->ranks, l->work, count, error));
+        l->tasks[i].cost = t->train.entries[l->order[first + i]].example.piece_count;
+    SL_TRY(sl_ranks_balance(t->ranks, l->tasks, count, error));
     sl_backend_begin(&engine->backend);
     run_documents(l, l->order + first, count, result);
     if (sl_ranks_is_single(t->ranks)) {
@@ -225,19 +227,18 @@ static sl_status take_step(loop *l, sl_error *error) {
 static sl_status validate(const loop *l, sl_evaluation *evaluation, sl_error *error) {
     sl_training *t = l->training;
     sl_evaluation mine = {0};
-    sl_predictor predictor = {.spec = &t->spec,
-                              .planner = &t->engine.planner,
-                              .engine = &t->engine,
-                              .consume = sl_evaluation_add,
-                              .context = &mine,
-                              .log = t->log,
-                              .progress = {.task = "validating", .unit = "words"}};
-    SL_TRY(sl_dataset_predict(&t->dev, t->ranks->place.rank, &predictor, l->stop, error));
+    int rank = t->ranks->place.rank;
+    sl_predictor predictor = {&t->engine, sl_evaluation_add, &mine, t->log,
+        .progress = {.task = "validating", .unit = "words", .total = sl_dataset_words_of(&t->dev, rank)}};
+    sl_batcher batcher = {sl_running_consumer(&predictor), t->spec.tokenizer, .log = t->log};
+    sl_status status = sl_dataset_feed(&t->dev, rank, &batcher, l->stop, error);
+    sl_predictor_close(&predictor);
+    SL_TRY(status);
     _Static_assert(sizeof mine <= SL_MOST_GATHERED, "it must fit a gather");
     const void *all;
     SL_TRY(sl_ranks_gather(t->ranks, &mine, sizeof mine, &all, error));
-    for (int rank = 0; rank < t->ranks->place.size; rank++)
-        sl_evaluation_merge(evaluation, (const sl_evaluation *)all + rank);
+    for (int i = 0; i < t->ranks->place.size; i++)
+        sl_evaluation_merge(evaluation, (const sl_evaluation *)all + i);
     return SL_OK;
 }
 
@@ -350,13 +351,13 @@ sl_status sl_training_run(sl_training *t, const volatile sig_atomic_t *stop, sl_
               .config = &t->spec.config,
               .stop = stop,
               .order = sl_allocate(t->train.count, sizeof *l.order),
-              .work =
+              .tasks =
                   sl_allocate(sl_min(t->train.count, t->state.config.training.documents_per_step),
-                              sizeof *l.work),
+                              sizeof *l.tasks),
               .saved_step = t->state.step};
-    sl_status status = l.order && l.work ? run_loop(&l, error) : sl_out_of_memory(error);
+    sl_status status = l.order && l.tasks ? run_loop(&l, error) : sl_out_of_memory(error);
     free(l.order);
-    free(l.work);
+    free(l.tasks);
     if (status == SL_OK && t->engine.model) /* validation and saving come after the last step */
         status = sl_placement_check_memory(t->ranks, &t->engine, t->log, error);
     if (status == SL_OK)

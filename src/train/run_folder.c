@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/file_names.h"
+#include "model_io/model_folder.h"
 #include "store/checkpoint.h"
 
 /* last/ comes first: a move that is cut short must not leave a checkpoint without its best/. */
@@ -53,6 +54,8 @@ sl_status sl_run_folder_find_checkpoint(sl_run_folder *folder, const sl_log *log
                                          SL_CHECKPOINT_STATE, NULL};
     if (!sl_is_folder(folder->last.text))
         return SL_OK;
+    SL_TRY(sl_refuse_later_format(sl_path_join(folder->last.text, SL_CHECKPOINT_STATE).text, error));
+    SL_TRY(sl_refuse_later_format(sl_path_join(folder->last.text, SL_MODEL_CONFIG).text, error));
     bool damaged;
     sl_status status = sl_checkpoint_verify(folder->last.text, needed, log, &damaged, error);
     folder->recovering = status == SL_OK;

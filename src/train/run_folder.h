@@ -20,7 +20,7 @@ typedef struct {
 sl_run_folder sl_run_folder_at(const char *path, sl_run_mode mode);
 
 /* Sets `recovering`. A damaged checkpoint gets a warning. One that cannot be looked at, as when
- * memory runs out, is an error, since it may be whole. */
+ * memory runs out or a later release saved it, is an error, since it may be whole. */
 sl_status sl_run_folder_find_checkpoint(sl_run_folder *folder, const sl_log *log, sl_error *error);
 
 /* Locks a folder that exists, and refuses a used one in a new run. It creates and moves nothing,

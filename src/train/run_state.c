@@ -7,7 +7,6 @@
 #include "base/file_names.h"
 #include "base/json.h"
 #include "config/options.h"
-#include "model_io/model_folder.h"
 
 typedef enum { COUNT, REAL, FINGERPRINT, FLAG } kind;
 
@@ -52,10 +51,6 @@ static bool from_json(void *member, kind of, const json_t *value) {
 }
 
 static sl_status parse(json_t *object, sl_run_state *state, sl_error *error) {
-    json_int_t version = json_integer_value(json_object_get(object, "format_version"));
-    if (version > SL_FORMAT_VERSION)
-        return sl_fail(error, "a newer spanlink saved this (format_version %lld); upgrade",
-                       version);
     for (int i = 0; i < SL_COUNT(fields); i++)
         if (!from_json((char *)state + fields[i].offset, fields[i].kind,
                        json_object_get(object, fields[i].name)))

@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "model_io/config_file.h"
 #include "model_io/load_weights.h"
+#include "runtime/engine_open.h"
 
 static const char *variable_or(const char *name, const char *fallback) {
     const char *value = getenv(name);
@@ -40,11 +42,11 @@ rig *rig_open(rig_options options) {
     sl_path documents = reference_path(options.reference, "docs.jsonl");
     assert_ok(sl_dataset_read(&r->data, options.data ? options.data : documents.text,
                               (sl_read_options){0}, true, 0, &r->spec, &error));
-    sl_job job = {.spec = &r->spec,
-                  .devices.threads = options.threads ? options.threads : 1,
-                  .training = true,
-                  .list_documents = sl_dataset_plan,
-                  .context = &r->data};
+    sl_job job = sl_model_spec_job(
+        &r->spec, (sl_device_options){.threads = options.threads ? options.threads : 1});
+    job.training = true;
+    job.list_documents = sl_dataset_plan;
+    job.context = &r->data;
     assert_ok(sl_parse_device(variable_or("TEST_DEVICE", "cpu"), &job.devices, &error));
     assert_ok(sl_engine_open(&r->engine, &job, NULL, &error));
     assert_ok(sl_load_weights(r->engine.model, &r->spec, NULL, &error));

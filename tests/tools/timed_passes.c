@@ -17,6 +17,9 @@
 #include "model/encoders/driver.h"
 #include "model_io/load_weights.h"
 #include "predict/files.h"
+#include "predict/work_plan.h"
+#include "runtime/engine_open.h"
+#include "model_io/config_file.h"
 
 typedef struct {
     sl_model_spec spec;
@@ -32,24 +35,14 @@ typedef struct {
     int64_t documents, words, pieces, mentions;
 } task;
 
-static sl_status put_in_resolver(void *predictor, sl_document *document, sl_error *error) {
-    sl_status status = sl_predictor_put(predictor, *document, error);
-    *document = (sl_document){0};
-    return status;
-}
-
-static sl_status resolve(sl_predictor *predictor, const char *path, sl_error *error) {
-    predictor->frees_documents = true;
-    sl_status status = sl_read_each(path, (sl_read_options){0}, put_in_resolver, predictor, error);
-    sl_error later;
-    sl_status flushed = sl_predictor_flush(predictor, status == SL_OK ? error : &later);
-    return status == SL_OK ? flushed : status;
+static sl_status feed(const loaded *model, sl_work_consumer consumer, const char *path, sl_error *error) {
+    sl_batcher batcher = {consumer, model->spec.tokenizer, .frees_documents = true};
+    return sl_files_feed(&batcher, &path, 1, (sl_read_options){0}, error);
 }
 
 static sl_status plan_documents(void *context, sl_planner *planner, sl_error *error) {
-    loaded *model = context;
-    sl_predictor predictor = {.spec = &model->spec, .planner = planner};
-    return resolve(&predictor, model->planned, error);
+    const loaded *model = context;
+    return feed(model, sl_planning_consumer(planner), model->planned, error);
 }
 
 static sl_status write_clusters(void *context, sl_document *document, const sl_decoded *prediction,
@@ -63,17 +56,14 @@ static sl_status write_clusters(void *context, sl_document *document, const sl_d
 }
 
 static sl_status predict(task *t, const char *path, sl_error *error) {
-    sl_predictor predictor = {.spec = &t->model->spec,
-                              .planner = &t->model->engine.planner,
-                              .engine = &t->model->engine,
-                              .consume = write_clusters,
-                              .context = t};
+    sl_predictor predictor = {&t->model->engine, write_clusters, .context = t};
     sl_path written = sl_path_format("%s.clusters", path);
     double started = sl_seconds();
     sl_outputs outputs = sl_outputs_of(written.text, NULL);
     static const char *const no_inputs[] = {NULL};
     SL_TRY(sl_writer_open(&t->writer, "jsonl", &outputs, no_inputs, NULL, error));
-    sl_status status = resolve(&predictor, path, error);
+    sl_status status = feed(t->model, sl_running_consumer(&predictor), path, error);
+    sl_predictor_close(&predictor);
     t->seconds = sl_seconds() - started;
     return sl_writer_finish(t->writer, status, error);
 }
@@ -108,26 +98,17 @@ static void list_segments(json_t *segments, const sl_example *example) {
     }
 }
 
-static sl_status encode_windows(void *context, sl_document *document, sl_error *error) {
+static sl_status encode_work(void *context, const sl_work *work, sl_error *error) {
     task *t = context;
-    const sl_model_spec *spec = &t->model->spec;
-    int64_t window = spec->config.prediction.window_words;
-    int32_t words = document->word_count;
-    sl_status status = SL_OK;
-    for (int32_t first = 0, last; status == SL_OK && first < words; first = last) {
-        last = window && words > window ? sl_part_end(document, first, words, window) : words;
-        sl_example example;
-        SL_TRY(sl_example_create(&example, document, first, last, spec->tokenizer, &spec->config,
-                                 error));
+    for (const sl_example *example = work->examples; example < work->examples + work->count; example++) {
         if (t->segments)
-            list_segments(t->segments, &example);
+            list_segments(t->segments, example);
         else
-            status = encode_example(t, &example, error);
-        t->words += example.words;
-        t->pieces += example.piece_count;
-        sl_example_free(&example);
+            SL_TRY(encode_example(t, example, error));
+        t->words += example->words;
+        t->pieces += example->piece_count;
     }
-    return status;
+    return SL_OK;
 }
 
 static json_t *count_if(bool wanted, int64_t count) {
@@ -142,9 +123,8 @@ static sl_status answer(loaded *model, char *request, sl_error *error) {
     if (!path || !(predicts || lists || strcmp(name, "encode") == 0))
         return sl_fail(error, "expected predict FILE, encode FILE or list FILE");
     task t = {.model = model, .segments = lists ? json_array() : NULL};
-    sl_status status = predicts
-                           ? predict(&t, path, error)
-                           : sl_read_each(path, (sl_read_options){0}, encode_windows, &t, error);
+    sl_work_consumer encoder = {&model->engine.planner.terms, encode_work, .context = &t};
+    sl_status status = predicts ? predict(&t, path, error) : feed(model, encoder, path, error);
     /* As `plan` reports them: those of the largest document. */
     int64_t multiply_adds = model->engine.planner.hardest[SL_PREDICT].multiply_adds;
     json_t *line = json_pack(
@@ -169,13 +149,12 @@ static sl_status open_spec(sl_model_spec *spec, const char *path, sl_assignments
 
 static sl_status run(int count, const char *const *words, sl_error *error) {
     loaded model = {.planned = words[2]};
-    sl_job job = {.spec = &model.spec,
-                  .devices = {.device = SL_DEVICE_CPU, .threads = (int)strtol(words[3], NULL, 10)},
-                  .list_documents = plan_documents,
-                  .context = &model};
     char request[4096];
     sl_status status;
     SL_CHECK(open_spec(&model.spec, words[1], (sl_assignments){words + 4, count - 4}, error));
+    sl_job job = sl_model_spec_job(&model.spec, (sl_device_options){.device = SL_DEVICE_CPU, .threads = (int)strtol(words[3], NULL, 10)});
+    job.list_documents = plan_documents;
+    job.context = &model;
     SL_CHECK(sl_engine_open(&model.engine, &job, NULL, error));
     SL_CHECK(sl_load_to_predict(&model.engine, &model.spec, NULL, error));
     while (fgets(request, sizeof request, stdin))

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "model_io/load_weights.h"
+#include "runtime/engine_open.h"
 #include "runtime/engine.h"
 #include "train/dataset.h"
 
@@ -42,13 +43,12 @@ static sl_status run(const char *encoder, const char *documents, sl_assignments 
     sl_model_spec spec;
     sl_dataset dataset = {0};
     sl_engine engine = {0};
-    sl_job job = {.spec = &spec,
-                  .devices.device = SL_DEVICE_CPU,
-                  .list_documents = plan_documents,
-                  .context = &dataset};
     sl_status status;
     SL_CHECK(sl_model_spec_open_config(&spec, &config, documents, NULL, NULL, error));
     SL_CHECK(sl_dataset_read(&dataset, documents, (sl_read_options){0}, true, 0, &spec, error));
+    sl_job job = sl_model_spec_job(&spec, (sl_device_options){.device = SL_DEVICE_CPU});
+    job.list_documents = plan_documents;
+    job.context = &dataset;
     SL_CHECK(sl_engine_open(&engine, &job, NULL, error));
     SL_CHECK(sl_load_weights(engine.model, &spec, NULL, error));
     for (int64_t i = 0; i < dataset.count; i++)

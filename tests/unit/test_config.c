@@ -2,7 +2,8 @@
 
 #include "base/array.h"
 #include "config/options.h"
-#include "model_io/model_spec.h"
+#include "model/architecture.h"
+#include "model_io/config_file.h"
 #include "runtime/devices.h"
 #include "tests/support/testing.h"
 

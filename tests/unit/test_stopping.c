@@ -23,13 +23,15 @@ static sl_status add_loss(void *context, sl_document *document, const sl_decoded
 static sl_status predict(rig *r, const sl_document *document, trial *t) {
     sl_error error;
     sl_log log = {.should_stop = should_stop, .context = t};
-    sl_predictor predictor = {&r->spec, &r->engine.planner, &r->engine, add_loss, t, .log = &log};
+    sl_predictor predictor = {&r->engine, add_loss, t, .log = &log};
+    sl_batcher batcher = {sl_running_consumer(&predictor), r->spec.tokenizer, .log = &log};
     r->engine.backend.log = &log;
-    sl_status status = sl_predictor_put(&predictor, *document, &error);
+    sl_status status = sl_batcher_put(&batcher, *document, &error);
     if (status == SL_OK)
-        status = sl_predictor_put(&predictor, *document, &error);
+        status = sl_batcher_put(&batcher, *document, &error);
     if (status == SL_OK)
-        status = sl_predictor_flush(&predictor, &error);
+        status = sl_batcher_flush(&batcher, &error);
+    sl_predictor_close(&predictor);
     r->engine.backend.log = NULL;
     return status;
 }

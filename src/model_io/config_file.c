@@ -1,0 +1,75 @@
+#include "model_io/config_file.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "allennlp/translate.h"
+#include "base/shipped.h"
+#include "config/jsonnet.h"
+
+sl_status sl_config_from_settings(sl_config *config, json_t *settings, const char *place,
+                                sl_error *error) {
+    sl_config_defaults(config);
+    sl_status status = sl_config_apply(config, settings, error);
+    json_decref(settings);
+    if (status != SL_OK)
+        sl_error_prefix(error, "%s", place);
+    return status;
+}
+
+static bool exists(const char *path) {
+    return sl_is_file(path) || sl_is_folder(path);
+}
+
+static void seek_beside(sl_path *data, const char *config_path) {
+    sl_path beside = sl_path_join(sl_path_parent(config_path).text, data->text);
+    if (data->text[0] && data->text[0] != '/' && !exists(data->text) && exists(beside.text))
+        *data = beside;
+}
+
+static sl_path bundled_config(const char *file_name) {
+    return sl_shipped_path(sl_path_join("../configs", file_name).text,
+                           sl_path_join("share/spanlink/configs", file_name).text);
+}
+
+/* A file in the working directory goes first. */
+static sl_path find_config(const char *name) {
+    sl_path bundled = bundled_config(sl_path_format("%s.json", name).text);
+    bool is_bundled = !strchr(name, '/') && !sl_is_file(name) && sl_is_file(bundled.text);
+    return is_bundled ? bundled : sl_path_format("%s", name);
+}
+
+static bool is_bundled_file(const char *path) {
+    struct stat given, bundled;
+    return stat(path, &given) == 0 && stat(bundled_config(basename(path)).text, &bundled) == 0 &&
+           sl_same_inode(&given, &bundled);
+}
+
+/* A bundled config changes from release to release as the defaults do, so of its keys the user has
+ * stated only the overrides. */
+static sl_status keep_overrides_stated(sl_config *config, const char *overrides, sl_error *error) {
+    memset(config->stated, 0, sizeof config->stated);
+    if (!overrides || !*overrides)
+        return SL_OK;
+    json_t *settings;
+    SL_TRY(sl_jsonnet_evaluate("--overrides", overrides, &settings, error));
+    sl_status status = sl_config_apply(config, settings, error);
+    json_decref(settings);
+    return status;
+}
+
+sl_status sl_config_load(sl_config *config, const char *path, const char *overrides,
+                         sl_assignments assignments, const sl_log *log, sl_error *error) {
+    json_t *settings;
+    bool was_allennlp;
+    sl_path found = find_config(path);
+    SL_TRY(sl_config_file_read(found.text, overrides, log, &settings, &was_allennlp,
+                               error));
+    SL_TRY(sl_config_from_settings(config, settings, path, error));
+    if (is_bundled_file(found.text))
+        SL_TRY(keep_overrides_stated(config, overrides, error));
+    SL_TRY(sl_assign_all(config, assignments, error));
+    seek_beside(&config->training.train_data, path);
+    seek_beside(&config->training.dev_data, path);
+    return sl_config_check(config, error);
+}

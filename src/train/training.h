@@ -1,0 +1,47 @@
+/* A training run. setup.h prepares one, and loop.h takes its steps.
+ * With several ranks, each makes the same calls, and sl_ranks_finish afterwards. */
+#ifndef SL_TRAIN_TRAINING_H
+#define SL_TRAIN_TRAINING_H
+
+#include "runtime/engine.h"
+#include "train/dataset.h"
+#include "train/run_folder.h"
+#include "train/run_state.h"
+
+typedef struct {
+    const sl_config *config; /* with the data's paths */
+    const char *config_path;
+    const char *init; /* a model to start from, or NULL */
+    const char *from; /* the data's form, or NULL */
+    const char *folder;
+    sl_run_mode mode;
+    int64_t words; /* to plan for one document of so many, in place of the data */
+    sl_device_options devices;
+    sl_ranks *ranks; /* NULL for one process */
+} sl_training_request;
+
+typedef struct {
+    const sl_log *log;
+    sl_ranks *ranks, alone;
+    sl_device_options devices; /* with this rank's device */
+    bool on_cpu;
+    sl_model_spec spec;
+    sl_dataset train, dev;
+    sl_engine engine;
+    sl_run_folder folder;
+    sl_run_state state;
+    int64_t lowest_budget; /* of any rank */
+    int stopped_by;        /* the highest `*stop` of any rank */
+} sl_training;
+
+int64_t sl_training_steps_an_epoch(const sl_training *training);
+
+/* Whether the epochs, the patience or training.max_steps have run out. */
+bool sl_training_is_over(const sl_training *training);
+
+/* How many ranks draw on this rank's device, for its memory and its threads. */
+int sl_training_sharers(const sl_training *training);
+
+void sl_training_close(sl_training *training);
+
+#endif

@@ -18,7 +18,7 @@ static sl_status predict(const char *name, const char *const *options, const cha
     SL_TRY(sl_writer_open(&writer, parsed.format, &outputs, inputs, log, error));
     sl_files files = {
         .model = name,
-.assignments = parsed.assignments,
+        .assignments = parsed.assignments,
         .inputs = inputs,
         .reading = {.from = parsed.from, .need_words = true, .outputs = &outputs, .log = log},
         .words = parsed.words,

@@ -9,8 +9,8 @@
 #include "api/options.h"
 #include "base/array.h"
 #include "model_io/load_weights.h"
-#include "plan/host_memory.h"
 #include "plan/advice.h"
+#include "plan/host_memory.h"
 #include "predict/predictor.h"
 #include "predict/work_plan.h"
 #include "runtime/engine_open.h"
@@ -120,15 +120,17 @@ static sl_status feed(sl_batcher *batcher, const batch *b, sl_error *error) {
 /* Each call is planned afresh, so that no result or refusal depends on the calls before it. */
 static sl_status plan_and_run(spanlink_model *model, batch *b, const sl_log *log, sl_error *error) {
     sl_planner *planner = &model->engine.planner;
-    sl_batcher batcher = {sl_planning_consumer(planner), model->spec.tokenizer, log, .bounded = true};
+    sl_batcher batcher = {sl_planning_consumer(planner), model->spec.tokenizer, log,
+                          .bounded = true};
     sl_planner_restart(planner);
     SL_TRY(feed(&batcher, b, error));
     if (!planner->fits)
         return sl_refuse_with_advice(planner, error);
     /* The arena shrinks only when it must: mapping it anew would slow every short call. */
     planner->step.bytes = sl_max(planner->step.bytes, model->engine.backend.step.capacity);
-    sl_predictor predictor = {&model->engine, deliver, b, log,
-                              .progress = {.task = "predicting", .unit = "words", .total = batcher.words}};
+    sl_predictor predictor = {
+        &model->engine, deliver, b, log,
+        .progress = {.task = "predicting", .unit = "words", .total = batcher.words}};
     batcher.consumer = sl_running_consumer(&predictor);
     sl_log_progress(log, predictor.progress);
     sl_status status = feed(&batcher, b, error);

@@ -9,12 +9,13 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
     SL_TRY(sl_settings_parse(&settings, arguments, error));
     SL_TRY(sl_singletons_argument(arguments, &evaluation.singletons.drop, error));
     sl_outputs outputs = sl_outputs_of(NULL, NULL);
-    sl_files files = {.model = arguments->operands[0],
-                      .assignments = settings.assignments,
-                      .inputs = arguments->operands + 1,
-                      .input_count = 1,
-                      .reading = {.from = sl_argument(arguments, "from"), .outputs = &outputs, .log = log},
-                      .devices = settings.devices};
+    sl_files files = {
+        .model = arguments->operands[0],
+        .assignments = settings.assignments,
+        .inputs = arguments->operands + 1,
+        .input_count = 1,
+        .reading = {.from = sl_argument(arguments, "from"), .outputs = &outputs, .log = log},
+        .devices = settings.devices};
     SL_TRY(sl_evaluate(files, &evaluation, log, error));
     if (sl_argument(arguments, "json"))
         return sl_print_scores_json(sl_evaluation_json(&evaluation), error);

@@ -44,13 +44,14 @@ static sl_status plan_prediction(const sl_arguments *arguments, const sl_setting
                                  int64_t words, const sl_log *log, sl_error *error) {
     const char *inputs[] = {sl_argument(arguments, "train"), sl_argument(arguments, "dev")};
     sl_outputs outputs = sl_outputs_of(NULL, NULL);
-    sl_files files = {.model = arguments->operands[0],
-                      .assignments = settings->assignments,
-                      .inputs = inputs[0] ? inputs : inputs + 1,
-                      .input_count = !!inputs[0] + !!inputs[1],
-                      .reading = {.from = sl_argument(arguments, "from"), .outputs = &outputs, .log = log},
-                      .words = words,
-                      .devices = settings->devices};
+    sl_files files = {
+        .model = arguments->operands[0],
+        .assignments = settings->assignments,
+        .inputs = inputs[0] ? inputs : inputs + 1,
+        .input_count = !!inputs[0] + !!inputs[1],
+        .reading = {.from = sl_argument(arguments, "from"), .outputs = &outputs, .log = log},
+        .words = words,
+        .devices = settings->devices};
     if (files.input_count == 0 && !words)
         return sl_fail_as(
             SL_ERROR_USAGE, error,

@@ -70,7 +70,8 @@ static sl_status run_rank(const sl_arguments *arguments, sl_ranks *ranks, int *s
                                                    : SL_RUN_NEW,
                                    .devices = settings.devices,
                                    .ranks = ranks};
-    return dry ? sl_training_plan(&request, sl_plan_table, log, error) : train(&request, stopped_by, log, error);
+    return dry ? sl_training_plan(&request, sl_plan_table, log, error)
+               : train(&request, stopped_by, log, error);
 }
 
 /* A launcher kills the other ranks as soon as one exits with an error, so all is said before any

@@ -176,7 +176,8 @@ static void start_config(sl_config *config, int frozen_roles) {
     *config = (sl_config){0};
     for (const sl_option *option = sl_options; option->name; option++)
         set_from_text(config, option,
-                      option->roles & frozen_roles ? option->frozen_value : option->default_value, &ignored);
+                      option->roles & frozen_roles ? option->frozen_value : option->default_value,
+                      &ignored);
 }
 
 void sl_config_defaults(sl_config *config) {
@@ -316,7 +317,8 @@ sl_status sl_config_adopt(sl_config *config, const sl_config *recorded, int role
         sl_text_printf(changes, "\n  %s=%s, not %s", option->name,
                        show_field(recorded, option).text, show_field(config, option).text);
         json_t *value = field_json(recorded, option);
-        sl_status status = value ? set_option(config, option, value, error) : sl_out_of_memory(error);
+        sl_status status =
+            value ? set_option(config, option, value, error) : sl_out_of_memory(error);
         json_decref(value);
         SL_TRY(status);
     }

@@ -4,7 +4,8 @@
 
 #include <stddef.h>
 
-#include "config/config.h"
+#include "base/text.h"
+#include "config/values.h"
 
 typedef enum {
     SL_OPTION_INTEGER,
@@ -30,8 +31,8 @@ typedef struct {
     int roles;
     const char *default_value;
     double least, most;
-    const char *words; /* a choice's values, with "|" between; else "auto", "off" or NULL */
-    int since;         /* the format version that brought it */
+    const char *words;        /* a choice's values, with "|" between; else "auto", "off" or NULL */
+    int since;                /* the format version that brought it */
     const char *frozen_value; /* for a saved file that lacks it, whatever the default has become */
     const char *help;
 } sl_option;

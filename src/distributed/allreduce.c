@@ -22,7 +22,8 @@ static int64_t chunk_floats(const sl_ranks *ranks) {
 int64_t sl_allreduce_host_bytes(const sl_ranks *ranks) {
     if (sl_ranks_is_single(ranks))
         return 0;
-    return sl_mpi_host_bytes(ranks->place.size, ranks->place.local_size) + 2 * 4 * chunk_floats(ranks);
+    return sl_mpi_host_bytes(ranks->place.size, ranks->place.local_size) +
+           2 * 4 * chunk_floats(ranks);
 }
 
 /* Each rank adds up one slice, in the order of the ranks, and hands it round. MPI_Allreduce would

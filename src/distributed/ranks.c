@@ -150,7 +150,7 @@ sl_status sl_ranks_balance(const sl_ranks *ranks, sl_rank_task *tasks, int64_t c
     sl_status status;
     SL_CHECK(order && loads ? SL_OK : sl_out_of_memory(error));
     for (int64_t i = 0; i < count; i++)
-        order[i] = &shares[i];
+        order[i] = &tasks[i];
     qsort(order, (size_t)count, sizeof(sl_rank_task *), dearest_first);
     for (int64_t i = 0; i < count; i++) {
         int lightest = 0;

@@ -38,7 +38,8 @@ static void add_tally(sl_tally *sum, sl_tally other) {
     sum->precision_denominator += other.precision_denominator;
 }
 
-sl_status sl_evaluate(sl_files files, sl_evaluation *evaluation, const sl_log *log, sl_error *error) {
+sl_status sl_evaluate(sl_files files, sl_evaluation *evaluation, const sl_log *log,
+                      sl_error *error) {
     files.reading.need_labels = files.reading.need_words = true;
     SL_TRY(sl_files_predict(&files, sl_evaluation_add, evaluation, log, error));
     if (evaluation->documents == 0)

@@ -18,7 +18,8 @@ typedef struct {
 sl_receiver sl_evaluation_add;
 
 /* Adds a model's results on one file or folder of labelled documents, which must have some. */
-sl_status sl_evaluate(sl_files files, sl_evaluation *evaluation, const sl_log *log, sl_error *error);
+sl_status sl_evaluate(sl_files files, sl_evaluation *evaluation, const sl_log *log,
+                      sl_error *error);
 
 /* Adds the sums over other documents. */
 void sl_evaluation_merge(sl_evaluation *evaluation, const sl_evaluation *other);

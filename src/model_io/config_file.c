@@ -8,7 +8,7 @@
 #include "config/jsonnet.h"
 
 sl_status sl_config_from_settings(sl_config *config, json_t *settings, const char *place,
-                                sl_error *error) {
+                                  sl_error *error) {
     sl_config_defaults(config);
     sl_status status = sl_config_apply(config, settings, error);
     json_decref(settings);
@@ -63,8 +63,7 @@ sl_status sl_config_load(sl_config *config, const char *path, const char *overri
     json_t *settings;
     bool was_allennlp;
     sl_path found = find_config(path);
-    SL_TRY(sl_config_file_read(found.text, overrides, log, &settings, &was_allennlp,
-                               error));
+    SL_TRY(sl_config_file_read(found.text, overrides, log, &settings, &was_allennlp, error));
     SL_TRY(sl_config_from_settings(config, settings, path, error));
     if (is_bundled_file(found.text))
         SL_TRY(keep_overrides_stated(config, overrides, error));

@@ -12,6 +12,7 @@ sl_status sl_config_load(sl_config *config, const char *path, const char *overri
                          sl_assignments assignments, const sl_log *log, sl_error *error);
 
 /* The defaults, with `settings` applied and freed. An error names `place`. */
-sl_status sl_config_from_settings(sl_config *config, json_t *settings, const char *place, sl_error *error);
+sl_status sl_config_from_settings(sl_config *config, json_t *settings, const char *place,
+                                  sl_error *error);
 
 #endif

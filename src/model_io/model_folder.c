@@ -67,16 +67,21 @@ static json_int_t version_of(const json_t *object) {
     return json_integer_value(json_object_get(object, "format_version"));
 }
 
-sl_status sl_refuse_later_format(const char *path, sl_error *error) {
-    json_t *object = json_load_file(path, 0, NULL);
-    json_int_t version = version_of(object);
-    json_decref(object);
+static sl_status refuse_later(const char *path, json_int_t version, sl_error *error) {
     if (version <= SL_FORMAT_VERSION)
         return SL_OK;
-    return sl_fail(error,
-                   "%s: format_version is %lld, so a newer spanlink saved it, and this one reads up "
-                   "to %d; upgrade it",
-                   path, version, SL_FORMAT_VERSION);
+    return sl_fail(
+        error,
+        "%s: format_version is %lld, so a newer spanlink saved it, and this one reads up "
+        "to %d; upgrade it",
+        path, version, SL_FORMAT_VERSION);
+}
+
+sl_status sl_refuse_later_format(const char *path, sl_error *error) {
+    json_t *object;
+    json_int_t version = sl_json_read(path, &object, error) == SL_OK ? version_of(object) : 0;
+    json_decref(object);
+    return refuse_later(path, version, error);
 }
 
 static sl_status parse(json_t *object, sl_config *config, sl_architecture *architecture,
@@ -84,8 +89,7 @@ static sl_status parse(json_t *object, sl_config *config, sl_architecture *archi
     if (version_of(object) < 1)
         return sl_fail(error, "no format_version, so this is not a spanlink model; if it is an "
                               "encoder, name it in encoder.name and train");
-    SL_TRY(
-        sl_architecture_parse(architecture, json_object_get(object, "architecture"), error));
+    SL_TRY(sl_architecture_parse(architecture, json_object_get(object, "architecture"), error));
     const char *named = json_string_value(json_object_get(object, "base"));
     *base = sl_path_format("%s", named ? named : "");
     json_object_del(object, "base");
@@ -105,16 +109,16 @@ sl_status sl_model_file_verify(const char *path, sl_checksum_policy listing, con
     return status;
 }
 
-sl_status sl_model_folder_read(const char *folder, sl_config *config, sl_architecture *architecture, sl_path *base, const sl_log *log,
-                               sl_error *error) {
+sl_status sl_model_folder_read(const char *folder, sl_config *config, sl_architecture *architecture,
+                               sl_path *base, const sl_log *log, sl_error *error) {
     json_t *object;
     sl_error damage;
     sl_path path = sl_path_join(folder, SL_MODEL_CONFIG);
-    SL_TRY(sl_refuse_later_format(path.text, error));
     sl_status status = sl_json_read(path.text, &object, error);
     /* An encoder is no model at all. */
     sl_checksum_policy listing = version_of(object) < 1 ? SL_LIST_FOREIGN : SL_LIST_OPTIONAL;
-    if (sl_model_file_verify(path.text, listing, log, &damage) != SL_OK) {
+    if (refuse_later(path.text, version_of(object), &damage) != SL_OK ||
+        sl_model_file_verify(path.text, listing, log, &damage) != SL_OK) {
         *error = damage;
         status = SL_ERROR;
     }
@@ -138,10 +142,10 @@ sl_status sl_model_folder_write(const char *folder, const sl_model *model,
                                 const sl_tokenizer *tokenizer, const char *base, sl_error *error) {
     int version = (int)sl_max(sl_config_format_version(&model->config, SL_ROLE_SAVED),
                               sl_architecture_format_version(&model->architecture));
-    json_t *object = json_pack("{siss*}", "format_version", version, "base",
-                               base);
+    json_t *object = json_pack("{siss*}", "format_version", version, "base", base);
     bool built =
-        json_object_update_new(object, sl_config_json(&model->config, SL_ROLE_SAVED, version)) == 0 &&
+        json_object_update_new(object, sl_config_json(&model->config, SL_ROLE_SAVED, version)) ==
+            0 &&
         json_object_set_new(object, "architecture", sl_architecture_json(&model->architecture)) ==
             0;
     sl_status status =

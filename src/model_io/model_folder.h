@@ -3,6 +3,7 @@
 #ifndef SL_MODEL_IO_MODEL_FOLDER_H
 #define SL_MODEL_IO_MODEL_FOLDER_H
 
+#include "model/architecture.h"
 #include "model/model.h"
 #include "store/checksums.h"
 #include "tokenizer/tokenizer.h"
@@ -15,8 +16,8 @@ sl_status sl_model_folder_find(const char *path, sl_path *found, sl_error *error
 sl_status sl_refuse_later_format(const char *path, sl_error *error);
 
 /* `base` is NAME@REVISION on the hub, or "". */
-sl_status sl_model_folder_read(const char *folder, sl_config *config, sl_architecture *architecture, sl_path *base, const sl_log *log,
-                               sl_error *error);
+sl_status sl_model_folder_read(const char *folder, sl_config *config, sl_architecture *architecture,
+                               sl_path *base, const sl_log *log, sl_error *error);
 
 /* Of a model that names no base. */
 sl_status sl_model_folder_read_tokenizer(const char *folder, sl_tokenizer **tokenizer,

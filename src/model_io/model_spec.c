@@ -123,7 +123,8 @@ static sl_status read_model(sl_model_spec *spec, const char *path, const sl_log 
     if (sl_is_archive(folder.text))
         return read_archive(spec, folder.text, error);
     spec->weights = sl_path_join(folder.text, SL_MODEL_WEIGHTS);
-    SL_TRY(sl_model_folder_read(folder.text, &spec->config, &spec->architecture, &spec->base, log, error));
+    SL_TRY(sl_model_folder_read(folder.text, &spec->config, &spec->architecture, &spec->base, log,
+                                error));
     spec->stored_rank = spec->config.encoder.lora_rank;
     if (!spec->base.text[0])
         return sl_model_folder_read_tokenizer(folder.text, &spec->tokenizer, log, error);

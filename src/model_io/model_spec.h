@@ -4,6 +4,7 @@
 #define SL_MODEL_IO_MODEL_SPEC_H
 
 #include "base/log.h"
+#include "model/architecture.h"
 #include "runtime/job.h"
 #include "store/archive.h"
 #include "tokenizer/tokenizer.h"

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/array.h"
-#include "plan/report.h"
 #include "plan/host_memory.h"
+#include "plan/report.h"
 
 typedef struct {
     const sl_planner *planner;
@@ -29,7 +29,8 @@ static sl_status add_hardest(sl_planner *trial, const sl_example *shape, sl_task
     int64_t host_bytes = 0;
     if (task != SL_TRAIN) {
         task = SL_PREDICT_WINDOW;
-        host_bytes = trial->terms.document_bytes + sl_window_host_bytes(&part, config, trial->model->span_width);
+        host_bytes = trial->terms.document_bytes +
+                     sl_window_host_bytes(&part, config, trial->model->span_width);
     }
     sl_status status = sl_planner_add(trial, &part, task, host_bytes, &unused, error);
     sl_example_free(&part);

@@ -128,8 +128,9 @@ int64_t sl_output_host_bytes(const sl_example *example, const sl_config *config)
 int64_t sl_window_host_bytes(const sl_example *window, const sl_config *config,
                              int64_t span_width) {
     int64_t kept = sl_kept_count(window, config);
-    int64_t floats = kept * (SL_EARLIER_MENTIONS + (1 + config->model.coarse_to_fine) * span_width) +
-                     SL_ENTITY_MEMORY_ROWS * span_width;
+    int64_t floats =
+        kept * (SL_EARLIER_MENTIONS + (1 + config->model.coarse_to_fine) * span_width) +
+        SL_ENTITY_MEMORY_ROWS * span_width;
     return sl_output_host_bytes(window, config) + 4 * floats + SL_ENTITY_MEMORY_BYTES +
            SL_BYTES_AN_ENTITY * (kept + SL_EARLIER_MENTIONS);
 }

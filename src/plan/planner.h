@@ -18,8 +18,8 @@ typedef struct {
 
 enum { SL_MOST_PACKED = 128 };
 
-/* To plan for a number of words, without a text. English takes 1.1 to 1.25 pieces a word with BERT's
- * vocabularies. */
+/* To plan for a number of words, without a text. English takes 1.1 to 1.25 pieces a word with
+ * BERT's vocabularies. */
 enum { SL_MOST_SYNTHETIC_WORDS = 10000000 };
 #define SL_ASSUMED_PIECES_A_WORD 1.3
 

@@ -15,7 +15,8 @@ const sl_hardest *sl_plan_report_subject(const sl_planner *planner);
 
 /* Is shown a finished plan, whether or not it fits. */
 typedef struct {
-    sl_status (*show)(const void *context, const sl_planner *planner, const char *device, sl_error *error);
+    sl_status (*show)(const void *context, const sl_planner *planner, const char *device,
+                      sl_error *error);
     const void *context;
 } sl_plan_viewer;
 

@@ -47,16 +47,18 @@ static int64_t link_bytes(sl_link_extent extent) {
     return sl_decoded_host_bytes(extent.spans, extent.slots);
 }
 
-sl_status sl_synthetic_work(sl_work *work, int64_t words, const sl_config *config, sl_error *error) {
+sl_status sl_synthetic_work(sl_work *work, int64_t words, const sl_config *config,
+                            sl_error *error) {
     *work = (sl_work){.count = 1, .is_window = needs_windows(words, config)};
     int64_t at_once = work->is_window ? config->prediction.window_words : words;
     SL_TRY(sl_example_synthetic(work->examples, at_once, SL_ASSUMED_PIECES_A_WORD, config, error));
     /* Cuts at sentence ends may leave the windows only half full, and each has its extra spans. */
     int64_t windows = 2 * sl_divide_up(words, at_once);
-    work->extents[0] = work->is_window
-                           ? (sl_link_extent){windows * sl_most_kept(sl_divide_up(words, windows), config),
-                                              window_slots(config)}
-                           : whole_extent(work->examples, config);
+    work->extents[0] =
+        work->is_window
+            ? (sl_link_extent){windows * sl_most_kept(sl_divide_up(words, windows), config),
+                               window_slots(config)}
+            : whole_extent(work->examples, config);
     work->host_bytes = sl_synthetic_host_bytes(words) + sl_example_bytes(work->examples) +
                        link_bytes(work->extents[0]);
     return SL_OK;
@@ -90,17 +92,19 @@ static sl_status yield_windows(sl_batcher *b, sl_document *document, sl_error *e
     const sl_config *config = b->consumer.terms->config;
     sl_work work = {
         .documents = document, .extents = {windowed_extent(document, config)}, .is_window = true};
-    int64_t bytes = b->reader_bytes + sl_document_host_bytes(document) + link_bytes(work.extents[0]);
+    int64_t bytes =
+        b->reader_bytes + sl_document_host_bytes(document) + link_bytes(work.extents[0]);
     int64_t held_bytes = sl_document_held_bytes(document);
     sl_parts windows;
     sl_status status;
-    SL_CHECK(sl_parts_open(&windows, document, document->word_count, config->prediction.window_words,
-                           error));
+    SL_CHECK(sl_parts_open(&windows, document, document->word_count,
+                           config->prediction.window_words, error));
     while (sl_parts_next(&windows)) {
         SL_CHECK(sl_check_stop(b->log, error));
         work.first_word = windows.first;
         work.host_bytes = bytes;
-        status = add_example(b, &work, &windows.view, windows.first, windows.last, held_bytes, error);
+        status =
+            add_example(b, &work, &windows.view, windows.first, windows.last, held_bytes, error);
         SL_CHECK(yield(b, &work, status, error));
     }
 done:
@@ -120,7 +124,8 @@ static sl_status add_documents(const sl_batcher *b, sl_work *work, int64_t count
     return count > 1 ? sl_example_join(&work->joined, work->examples, count, error) : SL_OK;
 }
 
-static sl_status yield_whole(sl_batcher *b, sl_document *documents, int64_t count, sl_error *error) {
+static sl_status yield_whole(sl_batcher *b, sl_document *documents, int64_t count,
+                             sl_error *error) {
     sl_work work = {.documents = documents, .host_bytes = b->reader_bytes};
     return yield(b, &work, add_documents(b, &work, count, error), error);
 }
@@ -149,7 +154,8 @@ sl_status sl_batcher_put(sl_batcher *b, sl_document document, sl_error *error) {
     }
     sl_status status = sl_batcher_flush(b, error);
     if (status == SL_OK)
-        status = windowed ? yield_windows(b, &document, error) : yield_whole(b, &document, 1, error);
+        status =
+            windowed ? yield_windows(b, &document, error) : yield_whole(b, &document, 1, error);
     if (b->frees_documents)
         sl_document_free(&document);
     return status;

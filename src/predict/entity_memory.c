@@ -36,7 +36,8 @@ struct sl_entity_memory {
 enum { ROWS = SL_ENTITY_MEMORY_ROWS };
 
 _Static_assert(sizeof(entity) <= SL_BYTES_AN_ENTITY &&
-                   sizeof(sl_entity_memory) <= SL_ENTITY_MEMORY_BYTES && ROWS == 4 * SL_EARLIER_MENTIONS,
+                   sizeof(sl_entity_memory) <= SL_ENTITY_MEMORY_BYTES &&
+                   ROWS == 4 * SL_EARLIER_MENTIONS,
                "the plan must allow for these");
 
 sl_status sl_entity_memory_create(sl_entity_memory **created, int64_t width, sl_error *error) {

@@ -36,8 +36,7 @@ static sl_status feed(sl_batcher *batcher, const char *path, sl_read_options opt
         if (status == SL_OK && prompt)
             status = sl_batcher_flush(batcher, error);
     }
-    if (status == SL_OK &&
-        batcher->reader_bytes) /* so that the plan has them beside the listing */
+    if (status == SL_OK && batcher->reader_bytes) /* so that the plan has them beside the listing */
         status = sl_batcher_flush(batcher, error);
     sl_reader_close(reader);
     return status;
@@ -75,8 +74,10 @@ static sl_status add_promised_words(const file_job *f, sl_planner *planner, sl_e
 /* For a plan alone, which must tell what any document needs, however large. */
 static sl_status list_all(void *context, sl_planner *planner, sl_error *error) {
     const file_job *f = context;
-    sl_batcher batcher = {sl_planning_consumer(planner), f->spec.tokenizer, .frees_documents = true};
-    SL_TRY(sl_files_feed(&batcher, f->files->inputs, f->files->input_count, f->files->reading, error));
+    sl_batcher batcher = {sl_planning_consumer(planner), f->spec.tokenizer,
+                          .frees_documents = true};
+    SL_TRY(
+        sl_files_feed(&batcher, f->files->inputs, f->files->input_count, f->files->reading, error));
     return add_promised_words(f, planner, error);
 }
 
@@ -109,7 +110,8 @@ static sl_status list_ahead(void *context, sl_planner *planner, sl_error *error)
 
 /* Gives the job all but its `list_documents`. */
 static sl_status open_model(file_job *f, sl_job *job, sl_error *error) {
-    SL_TRY(sl_model_spec_open_model(&f->spec, f->files->model, f->files->assignments, f->log, error));
+    SL_TRY(
+        sl_model_spec_open_model(&f->spec, f->files->model, f->files->assignments, f->log, error));
     *job = sl_model_spec_job(&f->spec, f->files->devices);
     job->context = f;
     return sl_outputs_protect_model(f->files->reading.outputs, &f->spec, error);
@@ -140,7 +142,8 @@ static sl_status predict(file_job *f, sl_predictor *predictor, sl_error *error) 
                           .frees_documents = true, .bounded = true};
     predictor->progress = (sl_progress){.task = "predicting", .unit = "words", .total = f->words};
     sl_log_progress(f->log, predictor->progress);
-    sl_status status = sl_files_feed(&batcher, files->inputs, files->input_count, files->reading, error);
+    sl_status status =
+        sl_files_feed(&batcher, files->inputs, files->input_count, files->reading, error);
     sl_predictor_close(predictor);
     predictor->progress.total = predictor->progress.done;
     sl_log_progress(f->log, predictor->progress);

@@ -8,11 +8,13 @@ void sl_predictor_close(sl_predictor *p) {
     p->memory = NULL;
 }
 
-static sl_status begin_document(sl_predictor *p, const sl_work *work, int64_t index, sl_error *error) {
+static sl_status begin_document(sl_predictor *p, const sl_work *work, int64_t index,
+                                sl_error *error) {
     const sl_model *model = p->engine->model;
     int anchors = model->config.prediction.anchor_names;
     sl_predictor_close(p);
-    SL_TRY(sl_decode_create(&p->decoded, work->extents[index].spans, work->extents[index].slots, error));
+    SL_TRY(sl_decode_create(&p->decoded, work->extents[index].spans, work->extents[index].slots,
+                            error));
     if (anchors == SL_YES || (anchors == SL_AUTO && work->is_window))
         SL_TRY(sl_decode_anchor_names(&p->decoded, &work->documents[index], error));
     return work->is_window ? sl_entity_memory_create(&p->memory, model->span_width, error) : SL_OK;
@@ -72,7 +74,8 @@ static sl_status run(void *context, const sl_work *work, sl_error *error) {
     sl_status status;
     SL_CHECK(sl_plan_work(&p->engine->planner, work, &plan, error));
     for (int64_t i = 0; i < work->count; i++)
-        SL_CHECK(sl_pass_output_create(&outputs[i], &work->examples[i], &p->engine->model->config, error));
+        SL_CHECK(sl_pass_output_create(&outputs[i], &work->examples[i], &p->engine->model->config,
+                                       error));
     status = (work->is_window ? run_window : run_whole)(p, work, &plan, outputs, error);
 done:
     for (int64_t i = 0; i < work->count; i++)

@@ -2,10 +2,12 @@
 
 #include "plan/host_memory.h"
 
-sl_status sl_plan_work(sl_planner *planner, const sl_work *work, sl_work_plan *plan, sl_error *error) {
+sl_status sl_plan_work(sl_planner *planner, const sl_work *work, sl_work_plan *plan,
+                       sl_error *error) {
     const sl_config *config = planner->terms.config;
     int64_t bytes = work->host_bytes;
-    for (const sl_example *example = work->examples; example < work->examples + work->count; example++)
+    for (const sl_example *example = work->examples; example < work->examples + work->count;
+         example++)
         bytes += work->is_window ? sl_window_host_bytes(example, config, planner->model->span_width)
                                  : sl_output_host_bytes(example, config);
     /* Even the first window is planned as if there were earlier mentions. */

@@ -12,7 +12,8 @@ typedef struct {
 } sl_work_plan;
 
 /* Work that does not fit is no error: see planner->fits. */
-sl_status sl_plan_work(sl_planner *planner, const sl_work *work, sl_work_plan *plan, sl_error *error);
+sl_status sl_plan_work(sl_planner *planner, const sl_work *work, sl_work_plan *plan,
+                       sl_error *error);
 
 /* The consumer that only plans. */
 sl_work_consumer sl_planning_consumer(sl_planner *planner);

@@ -18,8 +18,8 @@ sl_status sl_engine_take_memory(sl_engine *engine, const sl_job *job, sl_error *
                           sl_label_bytes(moments).text, sl_label_bytes(available).text);
     SL_TRY(sl_backend_reserve_lasting(&engine->backend, sl_planner_lasting_bytes(plan), error));
     SL_TRY(sl_backend_reserve_step(&engine->backend, sl_planner_step_bytes(plan), error));
-    SL_TRY(sl_model_create(&engine->model, &engine->backend, job->config,
-                           job->architecture, job->training, error));
+    SL_TRY(sl_model_create(&engine->model, &engine->backend, job->config, job->architecture,
+                           job->training, error));
     if (!job->training)
         return SL_OK;
     return sl_optimizer_create(&engine->optimizer, engine->model, plan->terms.optimizer_on_host,

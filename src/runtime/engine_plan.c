@@ -22,7 +22,8 @@ static sl_status plan_within(sl_engine *engine, const sl_job *job, int64_t budge
                          .training = job->training,
                          .optimizer_on_host = config->memory.optimizer_on_host == SL_YES,
                          .budget = budget,
-                         .process_bytes = sl_process_host_bytes(job->data_bytes, job->document_bytes, job->devices.shares_process),
+                         .process_bytes = sl_process_host_bytes(
+                             job->data_bytes, job->document_bytes, job->devices.shares_process),
                          .document_bytes = job->document_bytes};
     SL_TRY(plan_once(&engine->planner, job, terms, error));
     if (engine->planner.fits || !job->training || terms.traits.on_host ||

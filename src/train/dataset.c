@@ -209,8 +209,8 @@ sl_status sl_dataset_read(sl_dataset *dataset, const char *path, sl_read_options
     return SL_OK;
 }
 
-sl_status sl_dataset_synthetic(sl_dataset *dataset, int64_t words,
-                               const sl_config *config, sl_error *error) {
+sl_status sl_dataset_synthetic(sl_dataset *dataset, int64_t words, const sl_config *config,
+                               sl_error *error) {
     *dataset = (sl_dataset){.training = true, .entries = sl_allocate(1, sizeof(sl_entry))};
     if (!dataset->entries)
         return sl_out_of_memory(error);
@@ -221,7 +221,8 @@ sl_status sl_dataset_synthetic(sl_dataset *dataset, int64_t words,
     if (!config->training.max_words || config->training.max_words >= words)
         return SL_OK;
     sl_example_free(example);
-    return sl_example_synthetic(example, config->training.max_words, SL_ASSUMED_PIECES_A_WORD, config, error);
+    return sl_example_synthetic(example, config->training.max_words, SL_ASSUMED_PIECES_A_WORD,
+                                config, error);
 }
 
 sl_status sl_dataset_plan(void *context, sl_planner *planner, sl_error *error) {

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     sl_entry *entries;      /* for training */
     sl_document *documents; /* for validation */
-    sl_rank_task *tasks;     /* the rank that validates each document */
+    sl_rank_task *tasks;    /* the rank that validates each document */
     int64_t count, capacity, words;
     bool training;          /* else validation */
     int64_t bytes;          /* of main memory, throughout */
@@ -34,8 +34,8 @@ sl_status sl_dataset_read(sl_dataset *dataset, const char *path, sl_read_options
                           sl_error *error);
 
 /* For planning only: one training document of so many words, or its longest part. */
-sl_status sl_dataset_synthetic(sl_dataset *dataset, int64_t words,
-                               const sl_config *config, sl_error *error);
+sl_status sl_dataset_synthetic(sl_dataset *dataset, int64_t words, const sl_config *config,
+                               sl_error *error);
 
 /* Gives each training entry its tiling. It can serve as a job's list_documents. */
 sl_status sl_dataset_plan(void *dataset, sl_planner *planner, sl_error *error);
@@ -47,7 +47,7 @@ int64_t sl_dataset_words_of(const sl_dataset *dataset, int rank);
 
 /* Gives a rank's share of them to a batcher, until `*stop` is set if there is one. */
 sl_status sl_dataset_feed(const sl_dataset *dataset, int rank, sl_batcher *batcher,
-                             const volatile sig_atomic_t *stop, sl_error *error);
+                          const volatile sig_atomic_t *stop, sl_error *error);
 
 void sl_dataset_free(sl_dataset *dataset);
 

@@ -22,7 +22,7 @@ typedef struct {
     sl_training *training;
     const sl_config *config;
     const volatile sig_atomic_t *stop;
-    int64_t *order;     /* of the documents in the epoch at hand */
+    int64_t *order;      /* of the documents in the epoch at hand */
     sl_rank_task *tasks; /* for those of the step at hand */
     int64_t saved_step, skips_in_a_row;
     int64_t words_done, words_timed; /* in this epoch; and of those, by this process */
@@ -229,7 +229,9 @@ static sl_status validate(const loop *l, sl_evaluation *evaluation, sl_error *er
     sl_evaluation mine = {0};
     int rank = t->ranks->place.rank;
     sl_predictor predictor = {&t->engine, sl_evaluation_add, &mine, t->log,
-        .progress = {.task = "validating", .unit = "words", .total = sl_dataset_words_of(&t->dev, rank)}};
+                              .progress = {.task = "validating",
+                                           .unit = "words",
+                                           .total = sl_dataset_words_of(&t->dev, rank)}};
     sl_batcher batcher = {sl_running_consumer(&predictor), t->spec.tokenizer, .log = t->log};
     sl_status status = sl_dataset_feed(&t->dev, rank, &batcher, l->stop, error);
     sl_predictor_close(&predictor);

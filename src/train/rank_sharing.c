@@ -27,8 +27,7 @@ static sl_status connect_devices(void *context, sl_backend *backend, sl_error *e
     return sl_allreduce_connect(t->ranks, backend, count, t->log, error);
 }
 
-sl_status sl_ranks_adapt_job(sl_training *t, sl_job *job,
-                             sl_error *error) {
+sl_status sl_ranks_adapt_job(sl_training *t, sl_job *job, sl_error *error) {
     if (sl_ranks_is_single(t->ranks))
         return SL_OK;
     sl_host_share share;

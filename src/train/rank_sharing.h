@@ -6,8 +6,7 @@
 
 /* Gives the job this rank's share of the host, and has it connect the devices. The threads and the
  * budget that the job asks for by then stay. */
-sl_status sl_ranks_adapt_job(sl_training *training, sl_job *job,
-                             sl_error *error);
+sl_status sl_ranks_adapt_job(sl_training *training, sl_job *job, sl_error *error);
 
 /* Tells how the work is shared, and sets the training's `lowest_budget`. */
 sl_status sl_ranks_report(sl_training *training, sl_error *error);

@@ -28,7 +28,8 @@ sl_status sl_recover_state(sl_training *t, const sl_config *given, sl_error *err
     sl_text changes = {0};
     sl_status status = sl_config_adopt(&config, &t->state.config, SL_ROLE_RESULT, &changes, error);
     if (status == SL_OK && changes.length > 0)
-        sl_note(t->log, "The run keeps the settings that it began with:%s", sl_text_string(&changes));
+        sl_note(t->log, "The run keeps the settings that it began with:%s",
+                sl_text_string(&changes));
     sl_text_free(&changes);
     t->state.config = config;
     return status == SL_OK ? SL_OK : refuse_change(t, error);

@@ -4,8 +4,8 @@
 
 #include "train/training.h"
 
-/* Sets the run's state from the checkpoint, and its config from the one that is `given`. The keys that
- * change the result are the recorded ones; it is refused if the user stated others. */
+/* Sets the run's state from the checkpoint, and its config from the one that is `given`. The keys
+ * that change the result are the recorded ones; it is refused if the user stated others. */
 sl_status sl_recover_state(sl_training *training, const sl_config *given, sl_error *error);
 
 /* Refuses data that is not what the run began with. */

@@ -54,7 +54,8 @@ sl_status sl_run_folder_find_checkpoint(sl_run_folder *folder, const sl_log *log
                                          SL_CHECKPOINT_STATE, NULL};
     if (!sl_is_folder(folder->last.text))
         return SL_OK;
-    SL_TRY(sl_refuse_later_format(sl_path_join(folder->last.text, SL_CHECKPOINT_STATE).text, error));
+    SL_TRY(
+        sl_refuse_later_format(sl_path_join(folder->last.text, SL_CHECKPOINT_STATE).text, error));
     SL_TRY(sl_refuse_later_format(sl_path_join(folder->last.text, SL_MODEL_CONFIG).text, error));
     bool damaged;
     sl_status status = sl_checkpoint_verify(folder->last.text, needed, log, &damaged, error);

@@ -77,7 +77,8 @@ sl_status sl_run_state_write(const char *folder, const sl_run_state *state, sl_e
         failed |=
             json_object_set_new(object, fields[i].name,
                                 to_json((const char *)state + fields[i].offset, fields[i].kind));
-    failed |= json_object_set_new(object, "config", sl_config_json(&state->config, SL_ROLE_ANY, version));
+    failed |=
+        json_object_set_new(object, "config", sl_config_json(&state->config, SL_ROLE_ANY, version));
     sl_status status = sl_json_write(sl_path_join(folder, SL_CHECKPOINT_STATE).text,
                                      failed ? NULL : object, error);
     json_decref(object);

@@ -107,8 +107,8 @@ static sl_status start_engine(sl_training *t, engine_starter *start, sl_error *e
     sl_status status = start(&t->engine, &job, t->log, error);
     int sharers = sl_training_sharers(t);
     if (status == SL_ERROR_BUDGET && sharers > 1 && !t->devices.budget)
-        sl_error_append(error, "\nThe host's %d ranks split %s; fewer would each have more.", sharers,
-                        job.devices.budget ? "the run's recorded budget" : "its memory");
+        sl_error_append(error, "\nThe host's %d ranks split %s; fewer would each have more.",
+                        sharers, job.devices.budget ? "the run's recorded budget" : "its memory");
     SL_TRY(status);
     return sl_ranks_report(t, error);
 }
@@ -119,7 +119,8 @@ sl_status sl_training_plan(const sl_training_request *request, sl_plan_viewer vi
     sl_status status;
     SL_CHECK(open_run(&t, request, true, log, error));
     SL_CHECK(start_engine(&t, sl_engine_plan, error));
-    status = sl_engine_show_plan(&t.engine, sl_is_rank_zero(t.ranks) ? viewer : (sl_plan_viewer){0}, error);
+    status = sl_engine_show_plan(&t.engine, sl_is_rank_zero(t.ranks) ? viewer : (sl_plan_viewer){0},
+                                 error);
 done:
     sl_training_close(&t);
     return status;

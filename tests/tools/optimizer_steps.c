@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "model_io/config_file.h"
 #include "model_io/save_weights.h"
 #include "model_io/tensor_io.h"
-#include "model_io/config_file.h"
 #include "train/setup.h"
 
 static sl_status save_gradients(const sl_model *model, const char *path, sl_error *error) {

@@ -15,11 +15,11 @@
 #include "base/system.h"
 #include "data/reader.h"
 #include "model/encoders/driver.h"
+#include "model_io/config_file.h"
 #include "model_io/load_weights.h"
 #include "predict/files.h"
 #include "predict/work_plan.h"
 #include "runtime/engine_open.h"
-#include "model_io/config_file.h"
 
 typedef struct {
     sl_model_spec spec;
@@ -35,7 +35,8 @@ typedef struct {
     int64_t documents, words, pieces, mentions;
 } task;
 
-static sl_status feed(const loaded *model, sl_work_consumer consumer, const char *path, sl_error *error) {
+static sl_status feed(const loaded *model, sl_work_consumer consumer, const char *path,
+                      sl_error *error) {
     sl_batcher batcher = {consumer, model->spec.tokenizer, .frees_documents = true};
     return sl_files_feed(&batcher, &path, 1, (sl_read_options){0}, error);
 }
@@ -100,7 +101,8 @@ static void list_segments(json_t *segments, const sl_example *example) {
 
 static sl_status encode_work(void *context, const sl_work *work, sl_error *error) {
     task *t = context;
-    for (const sl_example *example = work->examples; example < work->examples + work->count; example++) {
+    for (const sl_example *example = work->examples; example < work->examples + work->count;
+         example++) {
         if (t->segments)
             list_segments(t->segments, example);
         else
@@ -152,7 +154,9 @@ static sl_status run(int count, const char *const *words, sl_error *error) {
     char request[4096];
     sl_status status;
     SL_CHECK(open_spec(&model.spec, words[1], (sl_assignments){words + 4, count - 4}, error));
-    sl_job job = sl_model_spec_job(&model.spec, (sl_device_options){.device = SL_DEVICE_CPU, .threads = (int)strtol(words[3], NULL, 10)});
+    sl_job job = sl_model_spec_job(
+        &model.spec,
+        (sl_device_options){.device = SL_DEVICE_CPU, .threads = (int)strtol(words[3], NULL, 10)});
     job.list_documents = plan_documents;
     job.context = &model;
     SL_CHECK(sl_engine_open(&model.engine, &job, NULL, error));

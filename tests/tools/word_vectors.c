@@ -4,8 +4,8 @@
 
 #include "base/array.h"
 #include "model_io/load_weights.h"
-#include "runtime/engine_open.h"
 #include "runtime/engine.h"
+#include "runtime/engine_open.h"
 #include "train/dataset.h"
 
 static sl_status write_vectors(sl_engine *engine, const sl_entry *entry, sl_error *error) {

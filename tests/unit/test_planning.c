@@ -3,6 +3,8 @@
 
 #include "base/array.h"
 #include "base/random.h"
+#include "model/architecture.h"
+#include "plan/advice.h"
 #include "plan/report.h"
 #include "tests/support/device.h"
 

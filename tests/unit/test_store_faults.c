@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "model_io/model_folder.h"
+#include "model_io/model_spec.h"
 #include "spanlink.h"
 #include "store/hub/blob.h"
 #include "store/hub/cache.h"
@@ -157,7 +158,7 @@ TEST(a_checkpoint_is_not_given_up) {
 
 static sl_status read_config(const char *folder, sl_error *error) {
     static sl_model_spec spec;
-    return sl_model_folder_read(folder, &spec, NULL, error);
+    return sl_model_folder_read(folder, &spec.config, &spec.architecture, &spec.base, NULL, error);
 }
 
 TEST(a_config_is_not_blamed) {

@@ -135,7 +135,7 @@ sl_status sl_ranks_require_same(sl_ranks *ranks, const char *subject, const char
     return SL_OK;
 }
 
-static int dearest_first(const void *a, const void *b) {
+static int most_expensive_first(const void *a, const void *b) {
     const sl_rank_task *x = *(const sl_rank_task *const *)a, *y = *(const sl_rank_task *const *)b;
     if (x->cost != y->cost)
         return x->cost > y->cost ? -1 : 1;
@@ -151,7 +151,7 @@ sl_status sl_ranks_balance(const sl_ranks *ranks, sl_rank_task *tasks, int64_t c
     SL_CHECK(order && loads ? SL_OK : sl_out_of_memory(error));
     for (int64_t i = 0; i < count; i++)
         order[i] = &tasks[i];
-    qsort(order, (size_t)count, sizeof(sl_rank_task *), dearest_first);
+    qsort(order, (size_t)count, sizeof(sl_rank_task *), most_expensive_first);
     for (int64_t i = 0; i < count; i++) {
         int lightest = 0;
         for (int rank = 1; rank < ranks->place.size; rank++)

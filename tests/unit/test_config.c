@@ -20,6 +20,42 @@ TEST(every_default_is_valid_and_survives_saving) {
     json_decref(saved);
 }
 
+static json_t *saved_by_1_0_0(void) {
+    json_t *state = json_load_file(FIXTURES "releases/1.0.0/whole/last/state.json", 0, NULL);
+    json_t *settings = json_incref(json_object_get(state, "config"));
+    json_decref(state);
+    return settings;
+}
+
+TEST(version_1_has_just_the_keys_that_its_release_knew) {
+    sl_error error;
+    sl_config config;
+    json_t *saved = saved_by_1_0_0();
+    assert_ok(sl_config_restore(&config, saved, SL_ROLE_ANY, &error));
+    assert_int_equal(sl_config_format_version(&config, SL_ROLE_ANY), 1);
+    json_t *again = sl_config_json(&config, SL_ROLE_ANY, 1);
+    assert_true(json_equal(again, saved));
+    json_decref(again);
+    json_decref(saved);
+}
+
+TEST(a_key_that_a_saved_file_lacks_has_its_frozen_value) {
+    sl_error error;
+    sl_config restored, frozen = {0};
+    for (const sl_option *option = sl_options; option->name; option++) {
+        assert_in_range(option->since, 1, SL_FORMAT_VERSION);
+        assert_ok(sl_config_assign(
+            &frozen, sl_path_format("%s=%s", option->name, option->frozen_value).text, &error));
+    }
+    assert_ok(sl_config_restore(&restored, NULL, SL_ROLE_ANY, &error));
+    assert_ok(sl_config_compare(&frozen, &restored, SL_ROLE_ANY, &error));
+    assert_int_equal(restored.encoder.layers, 0);
+    assert_int_equal(sl_config_format_version(&restored, SL_ROLE_ANY), 1);
+    assert_ok(sl_config_assign(&restored, "encoder.layers=6", &error));
+    assert_int_equal(sl_config_format_version(&restored, SL_ROLE_SAVED), 2);
+    assert_int_equal(sl_config_format_version(&restored, SL_ROLE_MEMORY), 1);
+}
+
 TEST(values_are_read_as_people_type_them) {
     static const char *const assignments[] = {
         "model.spans_per_word=.25", "training.max_steps=1e3",       "training.grad_norm=null",
@@ -137,6 +173,8 @@ TEST(a_family_is_saved_as_itself_and_states_its_format_version) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_default_is_valid_and_survives_saving),
+        cmocka_unit_test(version_1_has_just_the_keys_that_its_release_knew),
+        cmocka_unit_test(a_key_that_a_saved_file_lacks_has_its_frozen_value),
         cmocka_unit_test(values_are_read_as_people_type_them),
         cmocka_unit_test(bad_keys_and_values_are_explained),
         cmocka_unit_test(the_large_config_is_allennlps),

@@ -1,20 +1,15 @@
 #include "train/loop.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/json.h"
 #include "base/random.h"
 #include "base/system.h"
 #include "distributed/allreduce.h"
 #include "distributed/placement.h"
-#include "evaluate/evaluation.h"
+#include "train/report.h"
 #include "train/saving.h"
-
-/* fp16 may need a few dozen halvings of its scale. Past that, the weights are beyond help. */
-enum { MOST_SKIPS_IN_A_ROW = 50 };
 
 enum { SEED_OF_ORDER = 1, SEED_OF_DROPOUT };
 
@@ -25,8 +20,7 @@ typedef struct {
     int64_t *order;      /* of the documents in the epoch at hand */
     sl_rank_task *tasks; /* for those of the step at hand */
     int64_t saved_step, skips_in_a_row;
-    int64_t words_done, words_timed; /* in this epoch; and of those, by this process */
-    double seconds_timed;
+    sl_epoch_clock clock;
 } loop;
 
 static uint64_t seed_for(const loop *l, uint64_t purpose, int64_t number) {
@@ -48,51 +42,14 @@ static void start_epoch(loop *l) {
         l->order[i] = l->order[other];
         l->order[other] = i;
     }
-    l->words_done = l->words_timed = 0;
-    l->seconds_timed = 0;
+    l->clock = (sl_epoch_clock){0};
     for (int64_t i = 0; i < documents_done(l); i++)
-        l->words_done += train->entries[l->order[i]].example.words;
+        l->clock.words_done += train->entries[l->order[i]].example.words;
 }
-
-static sl_memory memory_of(const loop *l) {
-    sl_backend *backend = &l->training->engine.backend;
-    return backend->ops->memory(backend);
-}
-
-static void describe_memory(const loop *l, sl_text *text) {
-    sl_text_printf(text, "RAM %s", sl_label_bytes(sl_resident_bytes()).text);
-    if (!l->training->state.on_cpu)
-        sl_text_printf(text, "  GPU %s", sl_label_bytes(memory_of(l).held).text);
-}
-
-static void show_progress(const loop *l, double loss) {
-    const sl_training *t = l->training;
-    const int64_t epochs = l->config->training.epochs, most = l->config->training.max_steps;
-    int64_t later = (epochs - t->state.epochs_done - 1) * t->train.words;
-    if (most) {
-        double a_step = (double)t->train.words / (double)sl_training_steps_an_epoch(t);
-        double left = (double)(most - t->state.step) * a_step;
-        later = (int64_t)fmin((double)later, left - (double)(t->train.words - l->words_done));
-    }
-    char task[64];
-    snprintf(task, sizeof task, "epoch %" PRId64 "/%" PRId64, t->state.epochs_done + 1, epochs);
-    sl_text detail = {0};
-    describe_memory(l, &detail);
-    if (isfinite(loss))
-        sl_text_printf(&detail, "  loss %.4g", loss);
-    sl_log_progress(t->log, (sl_progress){task, "words", l->words_done, t->train.words, later,
-                                          sl_text_string(&detail)});
-    sl_text_free(&detail);
-}
-
-typedef struct {
-    sl_rates rates;
-    double loss, norm, loss_scale, seconds;
-    int64_t words, peak_bytes;
-} step_result;
 
 /* Runs this rank's share of a step's documents. Their dropout does not depend on who runs them. */
-static void run_documents(loop *l, const int64_t *documents, int64_t count, step_result *result) {
+static void run_documents(loop *l, const int64_t *documents, int64_t count,
+                          sl_step_result *result) {
     sl_training *t = l->training;
     for (int64_t i = 0; i < count; i++) {
         const sl_entry *entry = &t->train.entries[documents[i]];
@@ -114,7 +71,7 @@ static void run_documents(loop *l, const int64_t *documents, int64_t count, step
 
 /* Gives every rank the whole step's loss, gradients and norm. The norm is rank 0's, so that all
  * clip, skip and scale alike even if their devices round differently. */
-static sl_status combine_ranks(sl_training *t, step_result *result, sl_error *error) {
+static sl_status combine_ranks(sl_training *t, sl_step_result *result, sl_error *error) {
     sl_backend *backend = &t->engine.backend;
     const void *losses;
     SL_TRY(sl_ranks_gather(t->ranks, &result->loss, sizeof result->loss, &losses, error));
@@ -130,15 +87,15 @@ static sl_status combine_ranks(sl_training *t, step_result *result, sl_error *er
     return sl_ranks_broadcast(t->ranks, &result->norm, sizeof result->norm, error);
 }
 
-static sl_status compute_step(loop *l, step_result *result, sl_error *error) {
+static sl_status compute_step(loop *l, sl_step_result *result, sl_error *error) {
     sl_training *t = l->training;
     sl_engine *engine = &t->engine;
     int64_t first = documents_done(l), step = t->state.step + 1;
     int64_t count = sl_min(l->config->training.documents_per_step, t->train.count - first);
     int64_t steps = l->config->training.epochs * sl_training_steps_an_epoch(t);
     double started = sl_seconds();
-    *result = (step_result){.rates = sl_scheduled_rates(l->config, step, steps),
-                            .loss_scale = engine->optimizer.loss_scale};
+    *result = (sl_step_result){.rates = sl_scheduled_rates(l->config, step, steps),
+                               .loss_scale = engine->optimizer.loss_scale};
     for (int64_t i = 0; i < count; i++)
         l->tasks[i].cost = t->train.entries[l->order[first + i]].example.piece_count;
     SL_TRY(sl_ranks_balance(t->ranks, l->tasks, count, error));
@@ -155,70 +112,26 @@ static sl_status compute_step(loop *l, step_result *result, sl_error *error) {
     SL_TRY(sl_backend_finish(&engine->backend, error));
     result->seconds = sl_seconds() - started;
     SL_TRY(sl_placement_check_memory(t->ranks, engine, t->log, error));
-    result->peak_bytes = memory_of(l).peak;
+    result->peak_bytes = engine->backend.ops->memory(&engine->backend).peak;
     return sl_ranks_maximum(t->ranks, &result->peak_bytes, error);
-}
-
-/* Frees the line. */
-static sl_status log_line(sl_training *t, json_t *line, sl_error *error) {
-    if (sl_is_rank_zero(t->ranks))
-        return sl_run_folder_log(&t->folder, line, error);
-    json_decref(line);
-    return SL_OK;
-}
-
-static bool is_fp16(const loop *l) {
-    return l->training->engine.backend.traits.precision == SL_PRECISION_FP16;
-}
-
-static sl_status log_step(const loop *l, const step_result *result, sl_error *error) {
-    sl_training *t = l->training;
-    json_t *line = json_pack(
-        "{sIsIsosfsfsIsfsIsoso*so*}", "step", (json_int_t)t->state.step, "epoch",
-        (json_int_t)t->state.epochs_done + 1, "loss", sl_json_number(result->loss), "learning_rate",
-        result->rates.learning_rate, "encoder_learning_rate", result->rates.encoder_learning_rate,
-        "words", (json_int_t)result->words, "seconds", result->seconds, "peak_bytes",
-        (json_int_t)result->peak_bytes, "gradient_norm", sl_json_number(result->norm), "loss_scale",
-        is_fp16(l) ? json_real(result->loss_scale) : NULL, "skipped",
-        isfinite(result->norm) ? NULL : json_true());
-    return log_line(t, line, error);
-}
-
-static sl_status report_skip(loop *l, const char *document, sl_error *error) {
-    const sl_training *t = l->training;
-    if (++l->skips_in_a_row >= MOST_SKIPS_IN_A_ROW)
-        return sl_fail(error,
-                       "%d steps in a row had a gradient that is not finite; lower the "
-                       "learning rates%s",
-                       MOST_SKIPS_IN_A_ROW, is_fp16(l) ? ", or set precision=bf16 or fp32" : "");
-    if (is_fp16(l))
-        sl_note(t->log,
-                "step %" PRId64 ": fp16 overflowed, so the update is skipped and the loss "
-                "scale is now %g",
-                t->state.step, t->engine.optimizer.loss_scale);
-    else
-        sl_warn(t->log,
-                "step %" PRId64 ", from %s: the gradient is not finite, so the update is skipped",
-                t->state.step, document);
-    return SL_OK;
 }
 
 static sl_status take_step(loop *l, sl_error *error) {
     sl_training *t = l->training;
     const char *document = t->train.entries[l->order[documents_done(l)]].example.name;
-    step_result result;
-    if (l->words_timed == 0)
-        show_progress(l, NAN);
+    sl_step_result result;
+    if (l->clock.words_timed == 0)
+        sl_report_progress(t, &l->clock, NAN);
     SL_TRY(compute_step(l, &result, error));
     t->state.step++;
     t->state.epoch_loss += isfinite(result.loss) ? result.loss : 0;
-    l->words_done += result.words;
-    l->words_timed += result.words;
-    l->seconds_timed += result.seconds;
-    SL_TRY(log_step(l, &result, error));
-    show_progress(l, result.loss);
+    l->clock.words_done += result.words;
+    l->clock.words_timed += result.words;
+    l->clock.seconds_timed += result.seconds;
+    SL_TRY(sl_report_step(t, &result, error));
+    sl_report_progress(t, &l->clock, result.loss);
     if (!isfinite(result.norm))
-        return report_skip(l, document, error);
+        return sl_report_skip(t, ++l->skips_in_a_row, document, error);
     l->skips_in_a_row = 0;
     return SL_OK;
 }
@@ -244,42 +157,6 @@ static sl_status validate(const loop *l, sl_evaluation *evaluation, sl_error *er
     return SL_OK;
 }
 
-/* Corpora that do not mark singletons still have a stray few. */
-static void warn_of_singletons(const loop *l, const sl_evaluation *evaluation) {
-    bool marked = 100 * evaluation->singletons.in_key > evaluation->gold_spans;
-    if (marked != l->config->model.singletons)
-        sl_warn(l->training->log,
-                "the validation data %s singletons (clusters of one mention), so "
-                "model.singletons=%s lowers its F1",
-                marked ? "marks" : "does not mark", marked ? "false" : "true");
-}
-
-static sl_status report_epoch(const loop *l, const sl_evaluation *evaluation, sl_error *error) {
-    sl_training *t = l->training;
-    double loss = t->state.epoch_loss / (double)sl_training_steps_an_epoch(t);
-    sl_text text = {0};
-    sl_text_printf(&text, "epoch %" PRId64 "/%" PRId64 ": loss %.4g", t->state.epochs_done,
-                   l->config->training.epochs, loss);
-    if (t->dev.count)
-        sl_text_printf(&text, "  dev F1 %.2f%s  mention recall %.1f",
-                       100 * sl_scores_conll(&evaluation->scores).f1,
-                       t->state.best_epoch == t->state.epochs_done ? " (best)" : "",
-                       100 * sl_evaluation_mention_recall(evaluation));
-    if (l->seconds_timed > 0)
-        sl_text_printf(&text, "  %s words/s",
-                       sl_label_count((int64_t)((double)l->words_timed / l->seconds_timed)).text);
-    sl_text_add(&text, "  ");
-    describe_memory(l, &text);
-    sl_note(t->log, "%s", sl_text_string(&text));
-    sl_text_free(&text);
-    if (t->state.epochs_done == 1 && t->dev.count)
-        warn_of_singletons(l, evaluation);
-    json_t *line =
-        json_pack("{sIsfso*}", "epoch", (json_int_t)t->state.epochs_done, "mean_loss", loss,
-                  "validation", t->dev.count ? sl_evaluation_json(evaluation) : NULL);
-    return log_line(t, line, error);
-}
-
 static sl_status save(loop *l, bool is_best, sl_error *error) {
     l->saved_step = l->training->state.step;
     return sl_training_save(l->training, is_best, error);
@@ -298,7 +175,7 @@ static sl_status end_epoch(loop *l, sl_error *error) {
         state->best_epoch = state->epochs_done;
         state->best_f1 = f1;
     }
-    SL_TRY(report_epoch(l, &evaluation, error));
+    SL_TRY(sl_report_epoch(l->training, &l->clock, &evaluation, error));
     state->epoch_loss = 0;
     start_epoch(l);
     return save(l, is_best, error);
@@ -326,28 +203,6 @@ static sl_status run_loop(loop *l, sl_error *error) {
     return l->saved_step == t->state.step ? SL_OK : save(l, false, error);
 }
 
-static void report_end(const sl_training *t) {
-    const sl_run_state *state = &t->state;
-    const char *folder = t->folder.path.text;
-    if (!sl_training_is_over(t)) {
-        sl_note(t->log, "Stopped after step %" PRId64 "; --recover goes on from %s.", state->step,
-                folder);
-        return;
-    }
-    int64_t most = state->config.training.max_steps;
-    if (state->epochs_done < state->config.training.epochs)
-        sl_note(t->log, "Stopped early after step %" PRId64 ", by %s.", state->step,
-                most && state->step >= most ? "training.max_steps" : "training.patience");
-    if (!sl_is_folder(t->folder.best.text))
-        sl_warn(t->log, "the run is finished, but %s is gone; the latest model is in %s",
-                t->folder.best.text, t->folder.last.text);
-    else if (state->best_epoch)
-        sl_note(t->log, "Finished. The best model, of epoch %" PRId64 " with dev F1 %.2f, is in %s",
-                state->best_epoch, 100 * state->best_f1, t->folder.best.text);
-    else
-        sl_note(t->log, "Finished. The model is in %s", t->folder.best.text);
-}
-
 sl_status sl_training_run(sl_training *t, const volatile sig_atomic_t *stop, sl_error *error) {
     loop l = {.training = t,
               .config = &t->spec.config,
@@ -363,6 +218,6 @@ sl_status sl_training_run(sl_training *t, const volatile sig_atomic_t *stop, sl_
     if (status == SL_OK && t->engine.model) /* validation and saving come after the last step */
         status = sl_placement_check_memory(t->ranks, &t->engine, t->log, error);
     if (status == SL_OK)
-        report_end(t);
+        sl_report_end(t);
     return status;
 }

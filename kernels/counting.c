@@ -27,12 +27,12 @@ static void count_attention(sl_backend *backend, const sl_attention *attention, 
 
 static void attention_forward(sl_backend *backend, const sl_attention *attention,
                               sl_tensor scratch) {
-    count_attention(backend, attention, 2);
+    count_attention(backend, attention, attention->relative.positions.data ? 4 : 2);
 }
 
-static void attention_backward(sl_backend *backend, sl_tensor d_qkv, sl_tensor d_out,
-                               const sl_attention *attention, sl_tensor scratch) {
-    count_attention(backend, attention, 5);
+static void attention_backward(sl_backend *backend, sl_tensor d_qkv, sl_tensor d_positions,
+                               sl_tensor d_out, const sl_attention *attention, sl_tensor scratch) {
+    count_attention(backend, attention, attention->relative.positions.data ? 11 : 5);
 }
 
 /* The rest cost little beside the products. */

@@ -12,6 +12,28 @@ typedef struct {
     int64_t count, longest, heads;
 } sl_segments;
 
+/* Which row of a table of relative positions a query and a key use, by their distance: the query's
+ * position less the key's. A greater distance never has an earlier row. */
+typedef struct {
+    const int32_t *rows;   /* [2 farthest + 1] on the host, from the distance -farthest on */
+    sl_tensor device_rows; /* I32 [2 farthest + 1, 1], the same numbers */
+    int64_t farthest;      /* at least the longest segment's length less 1 */
+} sl_buckets;
+
+typedef struct {
+    int64_t first, count;
+} sl_reach;
+
+/* The rows that a segment of this length can use. They are widened to multiples of 8, which suit
+ * tensor cores, but not past the table's end. */
+static inline sl_reach sl_reach_of(sl_buckets buckets, int64_t length, int64_t table_rows) {
+    int64_t farthest = length > 0 ? length - 1 : 0;
+    int64_t first = (int64_t)buckets.rows[buckets.farthest - farthest] / 8 * 8;
+    int64_t end = (int64_t)buckets.rows[buckets.farthest + farthest] / 8 * 8 + 8;
+    sl_reach reach = {first, (end < table_rows ? end : table_rows) - first};
+    return reach;
+}
+
 /* The columns of an I32 list of spans, which is ordered by start and then end. The end is
  * inclusive, the width is end - start, and the cluster is -1 for a span that is no gold mention. */
 enum { SL_SPAN_START, SL_SPAN_END, SL_SPAN_WIDTH, SL_SPAN_CLUSTER, SL_SPAN_COLUMNS };

@@ -10,6 +10,8 @@
 #ifndef SL_KERNELS_OPERATIONS_H
 #define SL_KERNELS_OPERATIONS_H
 
+#include <math.h>
+
 #include "base/error.h"
 #include "kernels/dropout.h"
 #include "kernels/layouts.h"
@@ -37,7 +39,16 @@ typedef struct {
     sl_dropout dropout;
 } sl_norm;
 
-/* Softmax attention, scaled by 1 / sqrt(the head's width). The probabilities are not kept: the
+/* DeBERTa's disentangled attention. With r the bucket of a query's and a key's distance, their
+ * score is query . key + query . position_keys[r] + position_queries[r] . key, each in the head's
+ * columns. Of `positions`, only the rows that the longest segment reaches are read (see
+ * sl_reach_of). */
+typedef struct {
+    sl_tensor positions; /* [n, 2 hidden], of the activation type: their queries, their keys */
+    sl_buckets buckets;
+} sl_relative;
+
+/* Softmax attention, scaled by sl_attention_scale. The probabilities are not kept: the
  * backward pass computes them again. For dropout, which has no `places` here, the probability of
  * a query and a key has the row (the query's place in the document) * heads + head and the column
  * (the key's position in its segment). */
@@ -47,7 +58,14 @@ typedef struct {
     sl_tensor qkv;      /* [rows, 3 hidden], of the activation type: queries, keys, values */
     sl_segments segments;
     sl_dropout dropout;
+    sl_relative relative; /* optional: all zeros for none */
 } sl_attention;
+
+static inline float sl_attention_scale(const sl_attention *attention) {
+    int64_t width = attention->out.columns / attention->segments.heads;
+    int64_t terms = attention->relative.positions.data ? 3 : 1;
+    return 1 / sqrtf((float)(terms * width));
+}
 
 /* Each span's sum of `values`, weighted by the softmax of `logits` over the span's words. */
 typedef struct {
@@ -153,10 +171,11 @@ typedef struct {
                           sl_tensor d_gamma /* F32 [1, n] += */, sl_tensor d_beta /* likewise */,
                           sl_tensor d_bias /* likewise */, const sl_norm *norm);
     /* `scratch` is F32 [1, sl_attention_scratch()], aligned to 256 bytes. The forward pass fills
-     * `out` and `log_sums`. The gradients have the activation type. */
+     * `out` and `log_sums`. `d_qkv` and `d_out` have the activation type. `d_positions` goes with
+     * relative positions, and only their rows in reach are touched. */
     void (*attention_forward)(sl_backend *, const sl_attention *, sl_tensor scratch);
-    void (*attention_backward)(sl_backend *, sl_tensor d_qkv, sl_tensor d_out, const sl_attention *,
-                               sl_tensor scratch);
+    void (*attention_backward)(sl_backend *, sl_tensor d_qkv, sl_tensor d_positions /* F32 += */,
+                               sl_tensor d_out, const sl_attention *, sl_tensor scratch);
 
     /* Spans ----------------------------------------------------------------------------------- */
 

@@ -162,22 +162,40 @@ static void check_norm(trial *t) {
     observe(t, sums);
 }
 
-static void check_attention(trial *t) {
-    enum { LENGTH = 12, HEADS = 2, HIDDEN = 32 };
+enum { LENGTH = 12, HEADS = 2, HIDDEN = 32 };
+
+static void attend(trial *t, sl_relative relative, sl_tensor d_positions) {
     static const int32_t starts[] = {0, LENGTH};
     sl_backend *b = &t->backend;
     sl_attention attention = {blank(t, t->stored, LENGTH, HIDDEN),
                               blank(t, SL_F32, LENGTH, HEADS),
                               activations(t, 1, LENGTH, 3 * HIDDEN),
                               {starts, listed(t, starts, 2, 1), 1, LENGTH, HEADS},
-                              dropout};
+                              dropout,
+                              relative};
     sl_tensor d_qkv = blank(t, t->stored, LENGTH, 3 * HIDDEN);
-    int64_t scratch = sl_attention_scratch(&b->traits, attention.segments, HIDDEN, true);
+    int64_t scratch =
+        sl_attention_scratch(&b->traits, attention.segments, HIDDEN, relative.positions.rows, true);
     t->ops->attention_forward(b, &attention, zeros(t, 1, scratch));
-    t->ops->attention_backward(b, d_qkv, activations(t, 2, LENGTH, HIDDEN), &attention,
+    t->ops->attention_backward(b, d_qkv, d_positions, activations(t, 2, LENGTH, HIDDEN), &attention,
                                zeros(t, 1, scratch));
     observe(t, attention.out);
     observe(t, d_qkv);
+}
+
+static void check_attention(trial *t) {
+    attend(t, (sl_relative){0}, SL_ABSENT);
+}
+
+static void check_relative_attention(trial *t) {
+    enum { DISTANCES = 2 * LENGTH - 1, POSITIONS = 8 };
+    int32_t rows[DISTANCES];
+    for (int32_t i = 0; i < DISTANCES; i++)
+        rows[i] = i * POSITIONS / DISTANCES;
+    sl_buckets buckets = {rows, listed(t, rows, DISTANCES, 1), LENGTH - 1};
+    sl_tensor d_positions = zeros(t, POSITIONS, 2 * HIDDEN);
+    attend(t, (sl_relative){activations(t, 3, POSITIONS, 2 * HIDDEN), buckets}, d_positions);
+    observe(t, d_positions);
 }
 
 static void check_spans(trial *t) {
@@ -301,6 +319,7 @@ static const check checks[] = {
     {"activations", check_activations, false, {64.109898, 10.363072}},
     {"LayerNorm", check_norm, false, {72.536112, 20.29085}},
     {"attention", check_attention, true, {5.4117291, 0.62843677}},
+    {"attention with relative positions", check_relative_attention, true, {5.4590741, 2.4948138}},
     {"the span layers", check_spans, false, {47.905919, -0.92598359}},
     {"the choice of spans and antecedents", check_selection, false, {503.69309, -90.515625}},
     {"the pair layers", check_pairs, false, {40.427286, 48.877524}},

@@ -33,28 +33,37 @@ SL_SHARED sl_type sl_activation_type(const sl_traits *traits) {
 /* The sides of a CPU's tile of sums divide this, whatever the instruction set. */
 enum { SL_TILE_MULTIPLE = 48 };
 
-/* A CPU thread's floats for one head: see cpu/vector/attention.c. */
-SL_SHARED int64_t sl_head_scratch(int64_t length, int64_t width, bool backward) {
+/* A CPU thread's floats for one head: see cpu/vector/attention.c, and relative_terms.h beside it.
+ */
+SL_SHARED int64_t sl_head_scratch(int64_t length, int64_t width, bool relative, bool backward) {
     const int64_t tile = SL_TILE_MULTIPLE, line = 16;
     int64_t rows = (length + tile - 1) / tile * tile, stride = (width + line - 1) / line * line;
     int64_t block = (width + tile - 1) / tile * tile * tile;
-    return block + rows * (backward ? 4 * stride + 2 * tile + line : 2 * stride + tile);
+    int64_t floats = block + rows * (backward ? 4 * stride + 2 * tile + line : 2 * stride + tile);
+    if (!relative)
+        return floats;
+    floats += block + tile * stride + 2 * (rows + tile) * tile + rows * (rows + line);
+    return floats + (backward ? 4 : 2) * (2 * rows * stride);
 }
 
 /* A GPU works on all heads of as many segments at a time as have this many scores, which is enough
  * to fill it and little enough for a large card's cache. */
 enum { SL_ATTENTION_SCORES = 16 * 512 * 512 };
 
-/* The floats of scratch that attention needs. Fewer or shorter segments never need more. */
+/* The floats of scratch that attention needs, where `reach` counts the relative positions that the
+ * longest segment reaches, if any. Fewer or shorter segments never need more. */
 SL_SHARED int64_t sl_attention_scratch(const sl_traits *traits, sl_segments segments,
-                                       int64_t hidden, bool backward) {
+                                       int64_t hidden, int64_t reach, bool backward) {
     if (traits->threads > 0)
         return traits->threads *
-               sl_head_scratch(segments.longest, hidden / segments.heads, backward);
+               sl_head_scratch(segments.longest, hidden / segments.heads, reach > 0, backward);
     int64_t keys = (segments.longest + 15) / 16 * 16, matrices = backward ? 2 : 1;
-    int64_t one = segments.heads * keys * keys, scores = segments.count * one;
+    int64_t columns = reach > keys ? (reach + 15) / 16 * 16 : keys;
+    int64_t one = segments.heads * keys * columns, scores = segments.count * one;
     if (scores > SL_ATTENTION_SCORES)
         scores = one > SL_ATTENTION_SCORES ? one : (int64_t)SL_ATTENTION_SCORES;
+    if (reach > 0)
+        return 3 * scores; /* each of a score's terms */
     /* Scores are F32, so 16-bit probabilities need a place of their own. */
     return !backward && sl_activation_type(traits) != SL_F32 ? scores * 3 / 2 : scores * matrices;
 }

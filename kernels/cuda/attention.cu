@@ -1,89 +1,39 @@
-/* Attention: batched products by cuBLAS, with one kernel between them for softmax and dropout.
- *
- * It works on a group at a time: neighbouring segments of one length. Nothing is padded, and the
- * scratch does not grow with the micro-batch. */
-#include "kernels/cuda/grids.cuh"
-#include "kernels/cuda/products.cuh"
+/* Attention: batched products by cuBLAS, with one kernel between them for softmax and dropout. */
+#include "kernels/cuda/heads.cuh"
 
 namespace spanlink {
-
-struct Group {
-    int64_t segments, heads, length, width;
-    int64_t first_row, first_place;
-};
-
-static int64_t padded(int64_t keys) {
-    return divide_up(keys, 16) * 16;
-}
 
 /* The longest group that sl_attention_scratch has room for. */
 static Group group_at(const sl_attention *attention, int64_t first) {
     sl_segments all = attention->segments;
+    const sl_relative &relative = attention->relative;
     const int32_t *starts = all.starts + first;
     int64_t length = starts[1] - starts[0], segments = 1;
-    int64_t scores = std::max<int64_t>(all.heads * length * padded(length), 1);
+    sl_reach reach = {};
+    if (relative.positions.data)
+        reach = sl_reach_of(relative.buckets, length, relative.positions.rows);
+    int64_t scores =
+        std::max<int64_t>(all.heads * length * padded(std::max(length, reach.count)), 1);
     int64_t most = std::min(SL_ATTENTION_SCORES / scores, all.count - first);
     while (segments < most && starts[segments + 1] - starts[segments] == length)
         segments++;
-    return {
-        segments, all.heads, length, attention->out.columns / all.heads, starts[0] - all.starts[0],
-        starts[0]};
+    int64_t width = attention->out.columns / all.heads;
+    return {segments, all.heads, length, width, starts[0] - all.starts[0], starts[0], reach};
 }
 
-/* A matrix for each head of each of a group's segments. */
-struct Matrices {
-    sl_tensor first;
-    int64_t head_step, segment_step;
-};
-
-enum Third { QUERIES, KEYS, VALUES };
-
-/* The heads' [length, width] parts of a tensor laid out like `out`, or of a third of `qkv`. */
-static Matrices heads_of(Group group, sl_tensor tensor, Third third = QUERIES) {
-    int64_t column = third * group.heads * group.width;
-    return {sl_view(tensor, group.first_row, group.length, column, group.width), group.width,
-            group.length * tensor.stride};
-}
-
-/* The heads' [length, length] parts of a tensor of scores. */
-static Matrices squares_of(Group group, sl_tensor scores) {
-    int64_t step = group.length * scores.stride;
-    return {sl_rows(scores, 0, group.length), step, group.heads * step};
-}
-
-/* cuBLAS batches along one stride, so it gets the heads or the segments, whichever are more. */
-static void multiply_all(sl_backend *backend, Group group, Matrices out, Matrices a, Matrices b,
-                         int flags, float scale) {
-    bool by_heads = group.heads >= group.segments;
-    auto inner = [&](Matrices all) { return by_heads ? all.head_step : all.segment_step; };
-    Batch batch = {std::max(group.heads, group.segments), inner(out), inner(a), inner(b)};
-    for (int64_t call = 0; call < std::min(group.heads, group.segments); call++) {
-        auto start = [&](Matrices all) {
-            int64_t step = by_heads ? all.segment_step : all.head_step;
-            return sl_columns(all.first, call * step, all.first.columns);
-        };
-        multiply(backend, start(out), start(a), start(b), flags, scale, batch);
-    }
-}
-
-/* A row for each segment, head and query, in that order, and a column for each key. */
+/* A row for each query, and a column for each key. */
 static sl_tensor scores_at(void *data, Group group, sl_type type) {
-    return {data, group.segments * group.heads * group.length, group.length, padded(group.length),
-            type};
-}
-
-static void *end_of(sl_tensor tensor) {
-    return sl_rows(tensor, tensor.rows, 0).data;
-}
-
-static float scale_of(Group group) {
-    return 1 / sqrtf((float)group.width);
+    return stack_at(data, group, group.length, type);
 }
 
 /* Fills `scores`, at the start of the scratch, and returns the place for the probabilities. */
-static sl_tensor find_scores(sl_backend *backend, Group group, sl_tensor scores, sl_tensor qkv) {
-    multiply_all(backend, group, squares_of(group, scores), heads_of(group, qkv, QUERIES),
-                 heads_of(group, qkv, KEYS), SL_TRANSPOSE_B, scale_of(group));
+static sl_tensor find_scores(sl_backend *backend, Group group, sl_tensor scores,
+                             const sl_attention *attention) {
+    sl_tensor qkv = attention->qkv;
+    multiply_all(backend, group, parts_of(group, scores), heads_of(group, qkv, QUERIES),
+                 heads_of(group, qkv, KEYS), SL_TRANSPOSE_B, sl_attention_scale(attention));
+    if (attention->relative.positions.data)
+        add_relative_terms(backend, group, scores, attention);
     return qkv.type == SL_F32 ? scores : scores_at(end_of(scores), group, qkv.type);
 }
 
@@ -143,12 +93,11 @@ static void attention_forward(sl_backend *backend, const sl_attention *attention
     for (int64_t first = 0; first < attention->segments.count; first += group.segments) {
         group = group_at(attention, first);
         sl_tensor scores = scores_at(scratch.data, group, SL_F32);
-        sl_tensor probabilities = find_scores(backend, group, scores, attention->qkv);
+        sl_tensor probabilities = find_scores(backend, group, scores, attention);
         launch_warps(backend, softmax_forward_kernel, scores.rows, probabilities, scores, group,
                      attention->log_sums, attention->dropout);
         multiply_all(backend, group, heads_of(group, attention->out),
-                     squares_of(group, probabilities), heads_of(group, attention->qkv, VALUES), 0,
-                     1);
+                     parts_of(group, probabilities), heads_of(group, attention->qkv, VALUES), 0, 1);
     }
 }
 
@@ -176,30 +125,33 @@ static __global__ void softmax_backward_kernel(sl_tensor probabilities, sl_tenso
     }
 }
 
-static void group_backward(sl_backend *backend, Group group, sl_tensor d_qkv, sl_tensor d_out,
-                           const sl_attention *attention, sl_tensor scratch) {
+static void group_backward(sl_backend *backend, Group group, sl_tensor d_qkv, sl_tensor d_positions,
+                           sl_tensor d_out, const sl_attention *attention, sl_tensor scratch) {
     sl_tensor qkv = attention->qkv, scores = scores_at(scratch.data, group, SL_F32);
-    sl_tensor probabilities = find_scores(backend, group, scores, qkv);
+    sl_tensor probabilities = find_scores(backend, group, scores, attention);
     sl_tensor gradient = scores_at(end_of(probabilities), group, qkv.type);
-    Matrices d_scores = squares_of(group, gradient), d_heads = heads_of(group, d_out);
+    Matrices d_scores = parts_of(group, gradient), d_heads = heads_of(group, d_out);
     multiply_all(backend, group, d_scores, d_heads, heads_of(group, qkv, VALUES), SL_TRANSPOSE_B,
                  1);
     launch_warps(backend, softmax_backward_kernel, scores.rows, probabilities, gradient, scores,
                  group, attention->log_sums, attention->dropout);
-    multiply_all(backend, group, heads_of(group, d_qkv, VALUES), squares_of(group, probabilities),
+    multiply_all(backend, group, heads_of(group, d_qkv, VALUES), parts_of(group, probabilities),
                  d_heads, SL_TRANSPOSE_A, 1);
     multiply_all(backend, group, heads_of(group, d_qkv, KEYS), d_scores,
-                 heads_of(group, qkv, QUERIES), SL_TRANSPOSE_A, scale_of(group));
+                 heads_of(group, qkv, QUERIES), SL_TRANSPOSE_A, sl_attention_scale(attention));
     multiply_all(backend, group, heads_of(group, d_qkv, QUERIES), d_scores,
-                 heads_of(group, qkv, KEYS), 0, scale_of(group));
+                 heads_of(group, qkv, KEYS), 0, sl_attention_scale(attention));
+    if (attention->relative.positions.data)
+        relative_terms_backward(backend, group, d_qkv, d_positions, gradient, probabilities,
+                                attention);
 }
 
-static void attention_backward(sl_backend *backend, sl_tensor d_qkv, sl_tensor d_out,
-                               const sl_attention *attention, sl_tensor scratch) {
+static void attention_backward(sl_backend *backend, sl_tensor d_qkv, sl_tensor d_positions,
+                               sl_tensor d_out, const sl_attention *attention, sl_tensor scratch) {
     Group group = {};
     for (int64_t first = 0; first < attention->segments.count; first += group.segments) {
         group = group_at(attention, first);
-        group_backward(backend, group, d_qkv, d_out, attention, scratch);
+        group_backward(backend, group, d_qkv, d_positions, d_out, attention, scratch);
     }
 }
 

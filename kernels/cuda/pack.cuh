@@ -185,6 +185,20 @@ SL_DEVICE void store(sl_tensor tensor, int64_t row, int64_t column, Pack pack) {
             to[i] = (uint16_t)(words[i / 2] >> 16 * (i % 2));
 }
 
+/* One element of a tensor of any floating type, for accesses that no pack suits. */
+SL_DEVICE float load_one(sl_tensor tensor, int64_t row, int64_t column) {
+    if (tensor.type == SL_F32)
+        return number(tensor, row, column);
+    return widen(*halves_at(tensor, row, column), 0, tensor.type);
+}
+
+SL_DEVICE void store_one(sl_tensor tensor, int64_t row, int64_t column, float value) {
+    if (tensor.type == SL_F32)
+        number(tensor, row, column) = value;
+    else
+        *halves_at(tensor, row, column) = (uint16_t)narrow(value, 0, tensor.type);
+}
+
 /* Dropout ------------------------------------------------------------------------------------- */
 
 SL_DEVICE Pack drop(Pack pack, sl_mask mask, int64_t column) {

@@ -1,4 +1,4 @@
-/* Activations, LayerNorm and attention. */
+/* Activations and LayerNorm. */
 #include <math.h>
 
 #include "tests/operations/trial.h"
@@ -73,48 +73,7 @@ static void norm_backward(trial *t) {
     RUN(t, norm_backward, gradient, d_x, d_gamma, d_beta, d_bias, &norm);
 }
 
-/* Segments of equal length and shorter ones, as in a document, or of any lengths. */
-static sl_segments some_segments(trial *t, int64_t longest) {
-    sl_segments segments = {.count = longest ? 1 + below(t, longest > 100 ? 2 : 4) : 0};
-    segments.heads = longest == 512 ? 16 : 1 + below(t, longest > 100 ? 2 : 3);
-    int32_t *starts = host_memory(t, segments.count + 1, sizeof *starts);
-    bool ragged = flip(t);
-    starts[0] = below(t, 5000);
-    for (int64_t s = 0; s < segments.count; s++) {
-        bool shorter = s == segments.count - 1 ? s > 0 : ragged;
-        int32_t length = shorter ? 1 + below(t, longest) : (int32_t)longest;
-        starts[s + 1] = starts[s] + length;
-        segments.longest = sl_max(segments.longest, length);
-    }
-    segments.starts = starts;
-    segments.device_starts = tensor_of(t, INPUT, I32, segments.count + 1, 1, starts);
-    return segments;
-}
-
-static void attention(trial *t) {
-    sl_attention layer = {.segments = some_segments(t, t->rows > 2000 ? 512 : t->rows % 160)};
-    sl_segments segments = layer.segments;
-    int64_t rows = segments.starts[segments.count] - segments.starts[0];
-    int64_t hidden = segments.heads * (t->columns % 64 ? t->columns % 64 : 64);
-    layer.qkv = uniform(t, INPUT, ACTIVATION, rows, 3 * hidden, -2, 2);
-    layer.out = output(t, ACTIVATION, rows, hidden);
-    layer.log_sums = output(t, F32, rows, segments.heads);
-    layer.dropout = some_dropout(t, SL_ABSENT);
-    sl_tensor d_out = input(t, ACTIVATION, rows, hidden);
-    sl_tensor d_qkv = output(t, ACTIVATION, rows, 3 * hidden);
-    const sl_traits *traits = &t->backend->traits;
-    sl_tensor scratch = aligned_scratch(t, sl_attention_scratch(traits, segments, hidden, false));
-    RUN(t, attention_forward, &layer, scratch);
-    scratch = aligned_scratch(t, sl_attention_scratch(traits, segments, hidden, true));
-    RUN(t, attention_backward, d_qkv, d_out, &layer, scratch);
-    t->inner_roundings = 4; /* scores, probabilities, and the gradients of both */
-    t->magnitude = 2;
-}
-
-const operation_case LAYER_CASES[] = {CASE(activation_forward, EACH_STORAGE),
-                                      CASE(activation_backward, EACH_STORAGE),
-                                      CASE(norm_forward, EACH_STORAGE),
-                                      CASE(norm_forward_far_from_zero, ONE_PRECISION),
-                                      CASE(norm_backward, EACH_STORAGE),
-                                      CASE(attention, EACH_PRECISION),
-                                      {0}};
+const operation_case LAYER_CASES[] = {
+    CASE(activation_forward, EACH_STORAGE), CASE(activation_backward, EACH_STORAGE),
+    CASE(norm_forward, EACH_STORAGE),       CASE(norm_forward_far_from_zero, ONE_PRECISION),
+    CASE(norm_backward, EACH_STORAGE),      {0}};

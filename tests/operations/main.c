@@ -24,6 +24,7 @@ static void run_on(trial *t, sl_backend *backend, const operation_case *operatio
                    const char *order, const char *what) {
     setenv("SPANLINK_EMULATOR_ORDER", order, 1);
     t->backend = backend;
+    t->is_reference = backend == &reference;
     operation->run(t);
     collect(t);
     check_guards(t, what);
@@ -84,8 +85,8 @@ static bool is_due(const operation_case *operation) {
 
 /* Closes the subject, and returns the number of failures. */
 static int test_subject(void) {
-    const operation_case *const groups[] = {MOVING_CASES, LAYER_CASES,     SPAN_CASES,
-                                            PAIR_CASES,   OPTIMIZER_CASES, NULL};
+    const operation_case *const groups[] = {
+        MOVING_CASES, LAYER_CASES, ATTENTION_CASES, SPAN_CASES, PAIR_CASES, OPTIMIZER_CASES, NULL};
     struct CMUnitTest tests[64] = {{0}};
     size_t count = 0;
     for (const operation_case *const *group = groups; *group; group++)

@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     /* For the case to read. */
     sl_backend *backend;
+    bool is_reference; /* then tensors are the host's floats, and the case may fill them itself */
     int64_t rows, columns;
 
     /* For the case to set; compare.c says how they make the tolerance. */
@@ -72,8 +73,8 @@ typedef struct {
 } operation_case;
 
 /* Each ends with {0}. */
-extern const operation_case MOVING_CASES[], LAYER_CASES[], SPAN_CASES[], PAIR_CASES[],
-    OPTIMIZER_CASES[];
+extern const operation_case MOVING_CASES[], LAYER_CASES[], ATTENTION_CASES[], SPAN_CASES[],
+    PAIR_CASES[], OPTIMIZER_CASES[];
 
 #define CASE(name, precisions) CASE_UP_TO(name, precisions, 0, 0)
 #define CASE_UP_TO(name, precisions, rows, columns) \

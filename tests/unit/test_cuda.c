@@ -52,9 +52,14 @@ TEST(fewer_or_shorter_segments_never_need_more_scratch) {
                 sl_segments fewer = all, shorter = all;
                 fewer.count--;
                 shorter.longest--;
-                int64_t needed = sl_attention_scratch(&traits, all, 1024, true);
-                assert_true(sl_attention_scratch(&traits, fewer, 1024, true) <= needed);
-                assert_true(sl_attention_scratch(&traits, shorter, 1024, true) <= needed);
+                for (int64_t reach = 0; reach <= 2 * longest; reach += longest) {
+                    int64_t needed = sl_attention_scratch(&traits, all, 1024, reach, true);
+                    assert_true(sl_attention_scratch(&traits, fewer, 1024, reach, true) <= needed);
+                    assert_true(sl_attention_scratch(&traits, shorter, 1024, reach, true) <=
+                                needed);
+                    assert_true(sl_attention_scratch(&traits, all, 1024, reach / 2, true) <=
+                                needed);
+                }
             }
 }
 

@@ -164,7 +164,7 @@ static sl_tensor attention_scratch(const sl_pass *pass, const sl_batch *batch, b
     const sl_model *model = pass->model;
     return sl_floats(pass, SL_FOR_ENCODER, 1,
                      sl_attention_scratch(&model->backend->traits, batch->segments,
-                                          model->architecture.hidden, backward));
+                                          model->architecture.hidden, 0, backward));
 }
 
 static void layer_forward(const sl_pass *pass, const sl_batch *batch, int64_t layer, sl_tensor out,
@@ -187,7 +187,7 @@ static void layer_backward(const sl_pass *pass, const sl_batch *batch, int64_t l
     sl_tensor d_qkv = sl_activations(pass, SL_FOR_ENCODER, in.rows, 3 * in.columns);
     sl_tensor scratch = attention_scratch(pass, batch, true);
     sl_tensor d_attended = sl_block_output_backward(pass, batch, block, gradient, state);
-    SL_RUN(pass, attention_backward, d_qkv, d_attended, &attention, scratch);
+    SL_RUN(pass, attention_backward, d_qkv, SL_ABSENT, d_attended, &attention, scratch);
     sl_block_qkv_backward(pass, block, gradient, SL_ACCUMULATE, d_qkv, in);
     sl_pass_give_back(pass, mark);
 }

@@ -61,6 +61,15 @@ typedef struct {
     sl_relative relative; /* optional: all zeros for none */
 } sl_attention;
 
+/* Of a segment of this length; empty without relative positions. */
+static inline sl_reach sl_attention_reach(const sl_attention *attention, int64_t length) {
+    const sl_relative *relative = &attention->relative;
+    sl_reach none = {0, 0};
+    return relative->positions.data
+               ? sl_reach_of(relative->buckets, length, relative->positions.rows)
+               : none;
+}
+
 static inline float sl_attention_scale(const sl_attention *attention) {
     int64_t width = attention->out.columns / attention->segments.heads;
     int64_t terms = attention->relative.positions.data ? 3 : 1;

@@ -193,8 +193,13 @@ static void check_relative_attention(trial *t) {
     for (int32_t i = 0; i < DISTANCES; i++)
         rows[i] = i * POSITIONS / DISTANCES;
     sl_buckets buckets = {rows, listed(t, rows, DISTANCES, 1), LENGTH - 1};
+    /* Four times as large, so that the loss of one of their terms shows even under bf16's bound. */
+    sl_tensor positions = floats(t, 3, POSITIONS, 2 * HIDDEN);
+    for (int i = 0; i < POSITIONS * 2 * HIDDEN; i++)
+        t->numbers[i] *= 4;
+    t->ops->upload(&t->backend, positions, t->numbers);
     sl_tensor d_positions = zeros(t, POSITIONS, 2 * HIDDEN);
-    attend(t, (sl_relative){activations(t, 3, POSITIONS, 2 * HIDDEN), buckets}, d_positions);
+    attend(t, (sl_relative){converted(t, positions, t->stored), buckets}, d_positions);
     observe(t, d_positions);
 }
 

@@ -6,12 +6,9 @@ namespace spanlink {
 /* The longest group that sl_attention_scratch has room for. */
 static Group group_at(const sl_attention *attention, int64_t first) {
     sl_segments all = attention->segments;
-    const sl_relative &relative = attention->relative;
     const int32_t *starts = all.starts + first;
     int64_t length = starts[1] - starts[0], segments = 1;
-    sl_reach reach = {};
-    if (relative.positions.data)
-        reach = sl_reach_of(relative.buckets, length, relative.positions.rows);
+    sl_reach reach = sl_attention_reach(attention, length);
     int64_t scores =
         std::max<int64_t>(all.heads * length * padded(std::max(length, reach.count)), 1);
     int64_t most = std::min(SL_ATTENTION_SCORES / scores, all.count - first);

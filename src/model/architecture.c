@@ -7,7 +7,7 @@
 #include "base/array.h"
 
 /* Each is defined by a file in encoders/. */
-#define ENCODERS(ROW) ROW(sl_bert_encoder)
+#define ENCODERS(ROW) ROW(sl_bert_encoder) ROW(sl_deberta_encoder)
 
 #define DECLARED(encoder) extern const sl_encoder encoder;
 #define LISTED(encoder) &(encoder),

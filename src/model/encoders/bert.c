@@ -84,19 +84,13 @@ typedef struct {
     sl_block layers[SL_MOST_LAYERS];
 } bert;
 
-static sl_parameter declare_table(sl_declarer *d, const sl_architecture *shape, const char *stem,
-                                  int64_t rows) {
-    return sl_declare_matrix(d, (sl_stems){stem, NULL}, rows, shape->hidden, SL_START_NORMAL,
-                             shape->initializer_range);
-}
-
 static void declare_embeddings(sl_declarer *d, void *weights, const sl_architecture *shape) {
     bert *w = weights;
-    w->pieces = declare_table(d, shape, "encoder.embeddings.word_embeddings", shape->vocabulary);
+    w->pieces = sl_declare_table(d, shape, "encoder.embeddings.word_embeddings", shape->vocabulary);
     w->positions =
-        declare_table(d, shape, "encoder.embeddings.position_embeddings", shape->positions);
+        sl_declare_table(d, shape, "encoder.embeddings.position_embeddings", shape->positions);
     w->token_types =
-        declare_table(d, shape, "encoder.embeddings.token_type_embeddings", shape->token_types);
+        sl_declare_table(d, shape, "encoder.embeddings.token_type_embeddings", shape->token_types);
     w->norm = sl_declare_norm(d, "encoder.embeddings.LayerNorm", shape->hidden);
 }
 
@@ -160,19 +154,12 @@ static void embeddings_backward(const sl_pass *pass, const sl_batch *batch, sl_t
     sl_pass_give_back(pass, mark);
 }
 
-static sl_tensor attention_scratch(const sl_pass *pass, const sl_batch *batch, bool backward) {
-    const sl_model *model = pass->model;
-    return sl_floats(pass, SL_FOR_ENCODER, 1,
-                     sl_attention_scratch(&model->backend->traits, batch->segments,
-                                          model->architecture.hidden, 0, backward));
-}
-
 static void layer_forward(const sl_pass *pass, const sl_batch *batch, int64_t layer, sl_tensor out,
                           sl_tensor in, const sl_layer_state *state) {
     const sl_block *block = &weights_of(pass)->layers[layer];
     sl_attention attention = sl_block_attention(pass, batch, block, state);
     sl_mark mark = sl_pass_mark(pass);
-    sl_tensor scratch = attention_scratch(pass, batch, false);
+    sl_tensor scratch = sl_block_attention_scratch(pass, &attention, false);
     sl_block_qkv_forward(pass, block, attention.qkv, in);
     SL_RUN(pass, attention_forward, &attention, scratch);
     sl_block_output_forward(pass, batch, block, out, in, state);
@@ -185,7 +172,7 @@ static void layer_backward(const sl_pass *pass, const sl_batch *batch, int64_t l
     sl_attention attention = sl_block_attention(pass, batch, block, state);
     sl_mark mark = sl_pass_mark(pass);
     sl_tensor d_qkv = sl_activations(pass, SL_FOR_ENCODER, in.rows, 3 * in.columns);
-    sl_tensor scratch = attention_scratch(pass, batch, true);
+    sl_tensor scratch = sl_block_attention_scratch(pass, &attention, true);
     sl_tensor d_attended = sl_block_output_backward(pass, batch, block, gradient, state);
     SL_RUN(pass, attention_backward, d_qkv, SL_ABSENT, d_attended, &attention, scratch);
     sl_block_qkv_backward(pass, block, gradient, SL_ACCUMULATE, d_qkv, in);

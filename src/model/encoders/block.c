@@ -23,6 +23,12 @@ sl_status sl_block_check(const sl_architecture *architecture, const json_t *conf
     return SL_OK;
 }
 
+sl_parameter sl_declare_table(sl_declarer *d, const sl_architecture *shape, const char *stem,
+                              int64_t rows) {
+    return sl_declare_matrix(d, (sl_stems){stem, NULL}, rows, shape->hidden, SL_START_NORMAL,
+                             shape->initializer_range);
+}
+
 static sl_stem layer_stem(int layer, const char *part, const char *suffix) {
     return sl_stem_format("encoder.encoder.layer.%d.%s%s", layer, part, suffix);
 }
@@ -130,6 +136,14 @@ sl_attention sl_block_attention(const sl_pass *pass, const sl_batch *batch, cons
                           .segments = batch->segments,
                           .dropout = sl_dropout_at(pass, SL_SITE_ATTENTION, block->layer,
                                                    pass->model->architecture.attention_dropout)};
+}
+
+sl_tensor sl_block_attention_scratch(const sl_pass *pass, const sl_attention *attention,
+                                     bool backward) {
+    sl_reach reach = sl_attention_reach(attention, attention->segments.longest);
+    return sl_floats(pass, SL_FOR_ENCODER, 1,
+                     sl_attention_scratch(&pass->model->backend->traits, attention->segments,
+                                          attention->out.columns, reach.count, backward));
 }
 
 /* The arguments that the forward and backward passes share. */

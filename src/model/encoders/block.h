@@ -35,6 +35,10 @@ enum {
 sl_status sl_block_check(const sl_architecture *architecture, const json_t *config,
                          sl_error *error);
 
+/* An embedding of so many rows. */
+sl_parameter sl_declare_table(sl_declarer *declarer, const sl_architecture *architecture,
+                              const char *stem, int64_t rows);
+
 /* With BertModel's names. `qkv_suffix` follows "query", "key" and "value". */
 sl_block sl_block_declare(sl_declarer *declarer, const sl_architecture *architecture, int layer,
                           const char *qkv_suffix);
@@ -52,6 +56,8 @@ void sl_block_qkv_backward(const sl_pass *pass, const sl_block *block, sl_tensor
 /* The arguments of attention over the state's tensors. */
 sl_attention sl_block_attention(const sl_pass *pass, const sl_batch *batch, const sl_block *block,
                                 const sl_layer_state *state);
+sl_tensor sl_block_attention_scratch(const sl_pass *pass, const sl_attention *attention,
+                                     bool backward);
 
 /* All that follows the attention. `out` may be `in`. */
 void sl_block_output_forward(const sl_pass *pass, const sl_batch *batch, const sl_block *block,

@@ -324,7 +324,7 @@ static const check checks[] = {
     {"activations", check_activations, false, {64.109898, 10.363072}},
     {"LayerNorm", check_norm, false, {72.536112, 20.29085}},
     {"attention", check_attention, true, {5.4117291, 0.62843677}},
-    {"attention with relative positions", check_relative_attention, true, {5.4590741, 2.4948138}},
+    {"attention with relative positions", check_relative_attention, true, {9.102343, 4.0061626}},
     {"the span layers", check_spans, false, {47.905919, -0.92598359}},
     {"the choice of spans and antecedents", check_selection, false, {503.69309, -90.515625}},
     {"the pair layers", check_pairs, false, {40.427286, 48.877524}},

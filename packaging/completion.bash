@@ -21,7 +21,7 @@ _spanlink_choices() {
 _spanlink_bundled() {
     case $1 in
     predict | evaluate) echo en en-fiction ;;
-    train | plan) echo en en-fiction small spanbert-base spanbert-large xlm-roberta-base ;;
+    train | plan) echo deberta-v3-large en en-fiction small spanbert-base spanbert-large xlm-roberta-base ;;
     esac
 }
 

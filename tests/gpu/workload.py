@@ -40,6 +40,21 @@ def encoder_shape(layers, hidden, heads, vocabulary):
     }
 
 
+def deberta_shape(layers, hidden, heads, vocabulary):
+    return {
+        **encoder_shape(layers, hidden, heads, vocabulary),
+        "model_type": "deberta-v2",
+        "type_vocab_size": 0,
+        "layer_norm_eps": 1e-7,
+        "relative_attention": True,
+        "position_buckets": 256,
+        "position_biased_input": False,
+        "share_att_key": True,
+        "pos_att_type": "p2c|c2p",
+        "norm_rel_ebd": "layer_norm",
+    }
+
+
 LARGE_HEAD = {
     "hidden_size": 1500,
     "hidden_layers": 2,

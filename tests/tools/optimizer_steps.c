@@ -1,6 +1,6 @@
-/* optimizer_steps CONFIG FOLDER STEPS KEY=VALUE...: trains on the CPU for so many steps, one
- * document each. It leaves weights-0 in FOLDER, and for each step N gradients-N, as the optimizer
- * got them, and weights-N. It prints each step's two rates and gradient norm. */
+/* optimizer_steps CONFIG FOLDER STEPS KEY=VALUE...: trains on TEST_DEVICE, or the CPU, for so many
+ * steps, one document each. It leaves weights-0 in FOLDER, and for each step N gradients-N, as the
+ * optimizer got them, and weights-N. It prints each step's two rates and gradient norm. */
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -60,6 +60,8 @@ static sl_status run(const char *path, const char *folder, int steps, sl_assignm
                                    .folder = folder,
                                    .mode = SL_RUN_NEW,
                                    .devices.device = SL_DEVICE_CPU};
+    if (getenv("TEST_DEVICE"))
+        SL_TRY(sl_parse_device(getenv("TEST_DEVICE"), &request.devices, error));
     sl_training training;
     sl_status status;
     SL_CHECK(sl_training_prepare(&training, &request, NULL, error));

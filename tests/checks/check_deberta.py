@@ -177,12 +177,10 @@ def check_gradients(folder, device, settings, count):
     ours = load_file(folder / "run/gradients-2")
     theirs = their_gradients(encoder, job, load_file(folder / "run/weights-1"), 2)
     assert len(ours) == count, len(ours)
-    # What softmax cancels, such as a bias on all of a span's words, has only rounding for a gradient.
-    least = 1e-3 * max(gradient.abs().max() for gradient in ours.values())
-    errors = {
-        name: ((found - theirs[name]).abs().max() / theirs[name].abs().max().clamp(least)).item()
-        for name, found in ours.items()
-    }
+    # Softmax cancels a bias on all of a span's words, whose gradient is then only rounding.
+    sizes = {name: theirs[name].abs().max().item() for name in ours}
+    sizes["head.word_attention.bias"] = sizes["head.word_attention.weight"]
+    errors = {name: (ours[name] - theirs[name]).abs().max().item() / sizes[name] for name in ours}
     worst = max(errors, key=errors.get)
     print(f"{count} gradients on {device}, {settings}: off by {errors[worst]:.1e} in {worst}")
     assert all(error <= TOLERANCE for error in errors.values())
@@ -211,7 +209,7 @@ def main():
         folders = (Path(name, str(number)) for number in itertools.count())
         check_buckets(Path(name))
         for title, shape in shapes.items():
-            # Scores then have a deviation of about 1, as much of it from each of the three terms.
+            # Scores then have a deviation of about 1, from each of their three terms alike.
             spread = {"initializer_range": shape["hidden_size"] ** -0.5}
             check_hidden_states(next(folders), title, {**shape, **spread})
         for device, (settings, count) in itertools.product(devices, trainings):

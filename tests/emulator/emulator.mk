@@ -49,6 +49,10 @@ EMULATED_TESTS := $(addprefix $(BUILD)/,tests/unit/test_reference tests/test_ope
   tests/test_precisions tests/unit/test_planning emulator/test_emulator emulator/test_cards \
   emulator/test_library)
 
+# For checks that use the emulator where there is one.
+.PHONY: emulator-if-possible
+emulator-if-possible: $(if $(EMULATOR_HEADERS),$(EMULATOR))
+
 ifneq ($(EMULATOR_HEADERS),)
 test-cuda-emulated: $(EMULATOR) $(BUILD)/spanlink $(MPI_PLUGIN) $(EMULATED_TESTS)
 	$(PYTHON) tests/emulator/run.py $(BUILD) $(EMULATED_TESTS)

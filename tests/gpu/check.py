@@ -48,6 +48,7 @@ def stages_of(session, rehearsing):
         **rows("{}", suite_rows.sanitizer, ["memcheck", "racecheck"]),
         **rows("clusters, {}", prediction_rows.clusters, precisions),
         "clusters of new text, fp32": partial(prediction_rows.clusters, session, "fp32", "new"),
+        **rows("DeBERTa's loss, {}", training_rows.deberta_losses, ["fp32", fastest]),
         "PyTorch's losses": partial(training_rows.pytorch_losses, session),
     }
     alone = {

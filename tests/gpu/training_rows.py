@@ -1,4 +1,7 @@
-"""The large model in training: its loss and gradient, speed and memory, beside PyTorch's."""
+"""The large model in training: its loss and gradient, speed and memory, beside PyTorch's.
+
+Also DeBERTa's loss and gradient, beside the CPU's.
+"""
 
 import math
 import shutil
@@ -83,6 +86,19 @@ def losses(session, precision):
         return judge_steps(steps_of(run), expected, precision, spans_per_word)
     finally:
         shutil.rmtree(run, ignore_errors=True)
+
+
+def deberta_losses(session, precision):
+    """A small random DeBERTa, with dropout, beside the CPU."""
+    job, name = session.sizes.deberta, f"deberta-{precision}"
+    # At the usual 0.02, attention would be nearly even whatever its relative terms were.
+    spread = {"initializer_range": job.encoder["hidden_size"] ** -0.5}
+    arguments = write_job(session, name, job._replace(encoder={**job.encoder, **spread}))
+    command = ["train", *arguments, *STANDING_STILL, "-s"]
+    on_cpu, on_card = session.work / name / "cpu", session.work / name / "card"
+    session.on_cpu(*command, on_cpu, "--set", "precision=fp32")
+    session.on_card(*command, on_card, "--set", f"precision={precision}")
+    return judge_steps(steps_of(on_card), steps_of(on_cpu), precision, job.head["spans_per_word"])
 
 
 def speed_of(steps, job):

@@ -71,9 +71,13 @@ SMALL_HEAD = {**LARGE_HEAD, "hidden_size": 12, "max_span_width": 4, "max_anteced
 LARGE = Workload(encoder_shape(24, 1024, 16, 28996), LARGE_HEAD, 512, (250, 500, 1000, 2000) * 3, 3)
 SMALL = Workload(encoder_shape(2, 16, 2, 100), SMALL_HEAD, 32, (30, 90), 2)
 
+DEBERTA = Workload(deberta_shape(2, 256, 4, 1000), SMALL_HEAD, 512, (100, 500, 1000), 1)
+SMALL_DEBERTA = Workload(deberta_shape(2, 16, 2, 100), SMALL_HEAD, 32, (30, 60, 90), 1)
+
 
 class Sizes(NamedTuple):
     large: Workload
+    deberta: Workload
     compared_lengths: tuple  # of the documents whose losses are compared with PyTorch's
     small_budget: str
     shapes: str  # TEST_SHAPES in fp32 and the fastest precision
@@ -83,9 +87,10 @@ class Sizes(NamedTuple):
     predicted_words: int
 
 
-ON_A_CARD = Sizes(LARGE, (200, 300, 500), "8GiB", "large", "usual", {}, 1000, 1_000_000)
+ON_A_CARD = Sizes(LARGE, DEBERTA, (200, 300, 500), "8GiB", "large", "usual", {}, 1000, 1_000_000)
 IN_REHEARSAL = Sizes(
     SMALL,
+    SMALL_DEBERTA,
     (30, 60, 90),
     "1GiB",
     "few",

@@ -25,6 +25,11 @@ static void open_spec(rig *r, rig_options options) {
     while (options.settings && options.settings[assignments.count])
         assignments.count++;
     assert_ok(sl_config_load(&config, path.text, NULL, assignments, NULL, &error));
+    if (options.deberta) {
+        config.encoder.name = sl_path_format("%s", FIXTURES "deberta");
+        config.encoder.load_weights = false;
+        options.untrained = true;
+    }
     sl_path precision = sl_path_format("precision=%s", variable_or("TEST_PRECISION", "fp32"));
     assert_ok(sl_config_assign(&config, precision.text, &error));
     assert_ok(sl_model_spec_open_config(&r->spec, &config, path.text,

@@ -13,6 +13,7 @@ typedef struct {
     const char *const *settings; /* KEY=VALUE up to a NULL, or NULL */
     const char *data;            /* NULL for the case's documents */
     bool untrained;              /* a new head on the case's encoder, instead of its weights */
+    bool deberta;                /* a new head on a random DeBERTa of the same size */
     double encoder_dropout;
     int threads;
 } rig_options;

@@ -158,6 +158,16 @@ TEST(with_adapters) {
     assert_int_equal(check(options), HEAD + ADAPTERS);
 }
 
+TEST(with_deberta) {
+    enum { DEBERTAS_EMBEDDINGS = 6, ADAPTERS = 8 };
+    rig_options options = {.settings = SETTINGS(DROPOUT), .deberta = true, .encoder_dropout = 0.1};
+    assert_int_equal(check(options), HEAD + 2 * LAYER + DEBERTAS_EMBEDDINGS);
+    options.settings = SETTINGS("encoder.frozen_layers=1");
+    assert_int_equal(check(options), HEAD + LAYER);
+    options.settings = SETTINGS("encoder.lora_rank=3");
+    assert_int_equal(check(options), HEAD + 2 * ADAPTERS);
+}
+
 TEST(the_check_notices_a_gradient_that_is_three_percent_off) {
     rig *r = rig_open((rig_options){.reference = "coarse_to_fine"});
     sl_pass pass = rig_pass(r, DOCUMENT);
@@ -184,6 +194,7 @@ int main(void) {
         cmocka_unit_test(with_sentence_breaks),
         cmocka_unit_test(with_frozen_layers),
         cmocka_unit_test(with_adapters),
+        cmocka_unit_test(with_deberta),
         cmocka_unit_test(the_check_notices_a_gradient_that_is_three_percent_off),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

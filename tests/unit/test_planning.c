@@ -23,7 +23,12 @@ static sl_tiling random_tiling(sl_random *random) {
     return tiling;
 }
 
-static sl_path random_encoder(sl_random *random, int *layers) {
+static sl_path random_encoder(sl_random *random, bool deberta, int *layers) {
+    static const char relative[] =
+        ", \"model_type\": \"deberta-v2\", \"position_buckets\": 32, "
+        "\"relative_attention\": true, \"position_biased_input\": false, "
+        "\"share_att_key\": true, \"pos_att_type\": \"p2c|c2p\", "
+        "\"norm_rel_ebd\": \"layer_norm\"";
     sl_error error;
     sl_text vocabulary = {0};
     sl_path folder = scratch_path("encoder");
@@ -37,13 +42,14 @@ static sl_path random_encoder(sl_random *random, int *layers) {
     scratch_file("encoder/config.json",
                  sl_path_format("{\"hidden_size\": %d, \"num_attention_heads\": %d, "
                                 "\"num_hidden_layers\": %d, \"intermediate_size\": %d, "
-                                "\"vocab_size\": 180}",
-                                heads * width, heads, *layers, (int)between(random, 1, 40))
+                                "\"vocab_size\": 180%s}",
+                                heads * width, heads, *layers, (int)between(random, 1, 40),
+                                deberta ? relative : "")
                      .text);
     return folder;
 }
 
-static rig *random_rig(sl_random *random) {
+static rig *random_rig(sl_random *random, bool deberta) {
     static const struct {
         const char *key;
         int least, most;
@@ -58,7 +64,8 @@ static rig *random_rig(sl_random *random) {
     static sl_path texts[24];
     const char *settings[24] = {"encoder.load_weights=false", "model.dropout=0.2"};
     int count = 2, layers;
-    texts[count++] = sl_path_format("encoder.name=%s", random_encoder(random, &layers).text);
+    texts[count++] =
+        sl_path_format("encoder.name=%s", random_encoder(random, deberta, &layers).text);
     texts[count++] = sl_path_format("encoder.frozen_layers=%d", (int)between(random, 0, layers));
     texts[count++] = sl_path_format("model.spans_per_word=%g", 0.1 * (double)between(random, 0, 9));
     texts[count++] = sl_path_format("training.optimizer=%s", optimizers[between(random, 0, 2)]);
@@ -78,8 +85,8 @@ static rig *random_rig(sl_random *random) {
 TEST(planned_and_real_peaks_are_equal_to_the_byte) {
     sl_error error;
     sl_random random = {2026};
-    for (int trial = 0; trial < 30; trial++) {
-        rig *r = random_rig(&random);
+    for (int trial = 0; trial < 40; trial++) {
+        rig *r = random_rig(&random, trial >= 30);
         sl_pass pass = rig_pass(r, between(&random, 0, r->data.count - 1));
         sl_pass_output output;
         assert_ok(sl_pass_output_create(&output, pass.example, &pass.model->config, &error));
@@ -97,11 +104,13 @@ TEST(planned_and_real_peaks_are_equal_to_the_byte) {
 
 enum { STEPS = 10 };
 
-static void train(double losses[STEPS], sl_random *random, int threads, const char *on_host) {
+static void train(double losses[STEPS], bool deberta, sl_random *random, int threads,
+                  const char *on_host) {
     const char *settings[] = {"model.dropout=0.3", "model.lexical_dropout=0.2",
                               "model.mention_loss=0.1", on_host, NULL};
     rig *r = rig_open((rig_options){.reference = "coarse_to_fine",
                                     .settings = settings,
+                                    .deberta = deberta,
                                     .encoder_dropout = 0.1,
                                     .threads = threads});
     for (int step = 0; step < STEPS; step++) {
@@ -116,17 +125,22 @@ static void train(double losses[STEPS], sl_random *random, int threads, const ch
     rig_close(r);
 }
 
-TEST(memory_settings_and_threads_leave_the_losses_alone) {
+static void check_losses(bool deberta) {
     double expected[STEPS], found[STEPS];
     sl_random random = {7};
-    train(expected, NULL, 1, "memory.optimizer_on_host=false");
+    train(expected, deberta, NULL, 1, "memory.optimizer_on_host=false");
     for (int threads = 1; threads <= 3; threads++) {
-        train(found, &random, threads,
+        train(found, deberta, &random, threads,
               threads == 2 ? "memory.optimizer_on_host=true" : "memory.optimizer_on_host=false");
         for (int step = 0; step < STEPS; step++)
             assert_near("a step's loss", found[step], expected[step],
                         1e-4 * fmax(1, expected[step]));
     }
+}
+
+TEST(memory_settings_and_threads_leave_the_losses_alone) {
+    check_losses(false);
+    check_losses(true);
 }
 
 TEST(a_step_that_outgrows_its_arena_stops_with_an_error) {

@@ -58,10 +58,10 @@ TEST(an_earlier_windows_mention_scores_as_it_would_in_this_one) {
                       .data = FIXTURES "two_speakers.jsonl"});
 }
 
-TEST(packed_documents_get_what_they_get_alone) {
+static void check_packing(rig_options options) {
     enum { COUNT = 4 };
     sl_error error;
-    rig *r = rig_open((rig_options){.reference = "coarse_to_fine"});
+    rig *r = rig_open(options);
     sl_example members[COUNT], joined;
     sl_pass_output packed[COUNT];
     sl_pass pack = {r->engine.model,
@@ -91,6 +91,11 @@ TEST(packed_documents_get_what_they_get_alone) {
     }
     sl_example_free(&joined);
     rig_close(r);
+}
+
+TEST(packed_documents_get_what_they_get_alone) {
+    check_packing((rig_options){.reference = "coarse_to_fine"});
+    check_packing((rig_options){.reference = "coarse_to_fine", .deberta = true});
 }
 
 enum { WORDS = 900, WINDOW = 300 };

@@ -158,9 +158,11 @@ TEST(with_adapters) {
     assert_int_equal(check(options), HEAD + ADAPTERS);
 }
 
+/* The default seed starts a ReLU of the pair scorer right at its kink. */
 TEST(with_deberta) {
     enum { DEBERTAS_EMBEDDINGS = 6, ADAPTERS = 8 };
-    rig_options options = {.settings = SETTINGS(DROPOUT), .deberta = true, .encoder_dropout = 0.1};
+    rig_options options = {
+        .settings = SETTINGS(DROPOUT, "training.seed=2"), .deberta = true, .encoder_dropout = 0.1};
     assert_int_equal(check(options), HEAD + 2 * LAYER + DEBERTAS_EMBEDDINGS);
     options.settings = SETTINGS("encoder.frozen_layers=1");
     assert_int_equal(check(options), HEAD + LAYER);

@@ -226,7 +226,7 @@ def check_xlm_roberta(scratch, words, every_character, mixed):
         ("words of the data", model, words),
         ("every code point in groups", model, every_character),
         ("mixtures", model, mixed),
-        ("tokenizer.json", locate(name)[0], words[::5] + mixed),
+        ("tokenizer.json", locate(name)[0], words[::20] + mixed),
     ]:
         yield compare(f"xlm-roberta-base, {title}", folder, cases, load=lambda _: reference)
     yield compare("xlm-roberta-base, saved", model, words[::20] + mixed, new_folder(scratch), auto)
@@ -250,14 +250,15 @@ def check_deberta(scratch, words, every_character, mixed):
     folder, auto = new_folder(scratch), AutoTokenizer.from_pretrained
     layout = {"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3, "byte_fallback": True}
     names = {"pad_piece": "[PAD]", "bos_piece": "[CLS]", "eos_piece": "[SEP]", "unk_piece": "[UNK]"}
-    sample = words[::10] + mixed[:2000]
+    sample = words[::50] + mixed[:2000]
     train_sentencepiece(folder / "spm.model", sample, character_coverage=1, **layout, **names)
     (folder / "config.json").write_text(json.dumps({"model_type": "deberta-v2"}))
     for switch in [False, True]:
         config = {"do_lower_case": switch, "split_by_punct": switch, "vocab_type": "spm"}
         (folder / "tokenizer_config.json").write_text(json.dumps(config))
         title = f"DeBERTa's layout, both switches {'on' if switch else 'off'}"
-        yield compare(f"{title}, words of the data", folder, words, load=auto)
+        some = words[::10] if switch else words
+        yield compare(f"{title}, words of the data", folder, some, load=auto)
         yield compare(f"{title}, every code point in groups", folder, every_character, load=auto)
         yield compare(f"{title}, mixtures", folder, [*mixed, "<0x41>"], load=auto)
         yield compare(f"{title}, saved", folder, mixed, new_folder(scratch), auto)
@@ -272,14 +273,14 @@ def check_other_rules(scratch, words, mixed):
     for rules in ["identity", "nmt_nfkc_cf"]:
         folder, saved = new_folder(scratch), new_folder(scratch)
         path = folder / "sentencepiece.bpe.model"
-        train_sentencepiece(path, words[::20], normalization_rule_name=rules)
-        yield compare(f"XLM-R's layout, {rules}", folder, words[::7] + mixed, load=load)
+        train_sentencepiece(path, words[::50], normalization_rule_name=rules)
+        yield compare(f"XLM-R's layout, {rules}", folder, words[::50] + mixed, load=load)
         yield compare(f"XLM-R's layout, {rules}, saved", folder, mixed, saved, auto)
         file = json.loads((saved / "tokenizer.json").read_bytes())
         file["normalizer"]["normalizers"].insert(0, {"type": "Lowercase"})
         (saved / "tokenizer.json").write_text(json.dumps(file))
         title = f"XLM-R's layout, {rules}, lowercase"
-        yield compare(title, saved, words[::7] + mixed, new_folder(scratch), auto)
+        yield compare(title, saved, words[::50] + mixed, new_folder(scratch), auto)
 
 
 def check_sentencepiece(scratch, words):

@@ -143,6 +143,7 @@ TEST(a_tokenizer_is_not_blamed) {
     sl_tokenizer_free(tokenizer);
     fail_each_allocation(read_tokenizer, two.text);
     fail_each_allocation(read_tokenizer, one.text);
+    fail_each_allocation(read_tokenizer, FIXTURES "sentencepiece");
     fail_each_allocation(read_tokenizer, CHECKPOINT);
 }
 

@@ -121,7 +121,7 @@ sl_status sl_unigram_json_read(sl_tokenizer_json *file, sl_unigram *unigram,
     SL_TRY(read_normalizer(json_object_get(file->outline, "normalizer"), normalization, error));
     SL_TRY(read_splitter(json_object_get(file->outline, "pre_tokenizer"), splitting, error));
     SL_TRY(read_pieces(&file->vocabulary, unigram, error));
-    SL_TRY(sl_vocabulary_index(unigram->vocabulary, error));
+    SL_TRY(sl_unigram_index(unigram, error));
     mark_special_tokens(json_object_get(file->outline, "added_tokens"), unigram);
     return SL_OK;
 }

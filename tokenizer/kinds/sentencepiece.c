@@ -5,8 +5,8 @@
 #include "base/random.h"
 #include "tokenizer/kinds/settings.h"
 
-/* Beside its text, a piece has at most 37 bytes in the tables and 31 in a file being saved. */
-enum { BYTES_A_PIECE = 72 };
+/* Beside its text, a piece has at most 41 bytes in the tables and 31 in a file being saved. */
+enum { BYTES_A_PIECE = 80 };
 
 sl_status sl_sentencepiece_add_pieces(sl_unigram *unigram, sl_sentencepiece_file *file,
                                       sl_error *error) {
@@ -34,7 +34,7 @@ sl_status sl_sentencepiece_read_file(sl_tokenizer *tokenizer, const char *path,
     SL_CHECK(sl_read_file(path, &bytes, error));
     status = take_bytes(state, &bytes, number_pieces, error);
     if (status == SL_OK)
-        status = sl_vocabulary_index(&tokenizer->vocabulary, error);
+        status = sl_unigram_index(&state->unigram, error);
     if (status != SL_OK)
         sl_error_prefix(error, "%s", path);
 done:

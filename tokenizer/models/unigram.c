@@ -35,7 +35,33 @@ sl_status sl_unigram_add(sl_unigram *unigram, const char *piece, int64_t length,
     return SL_OK;
 }
 
+static uint32_t extend_hash(uint32_t hash, char byte) {
+    return (hash + (uint8_t)byte + 1) * 0x9e3779b1u;
+}
+
+/* The hash's high bits choose the word, and its low bits the bit in it. */
+static uint32_t *prefix_word(const sl_unigram *unigram, uint32_t hash) {
+    return unigram->prefixes + ((uint64_t)hash * (uint32_t)unigram->vocabulary->size >> 32);
+}
+
+sl_status sl_unigram_index(sl_unigram *unigram, sl_error *error) {
+    SL_TRY(sl_vocabulary_index(unigram->vocabulary, error));
+    unigram->prefixes = sl_allocate(unigram->vocabulary->size + 1, sizeof *unigram->prefixes);
+    if (!unigram->prefixes)
+        return sl_out_of_memory(error);
+    for (int32_t id = 0; id < unigram->vocabulary->size; id++) {
+        uint32_t hash = 0;
+        for (const char *at = sl_vocabulary_piece(unigram->vocabulary, id); *at != '\n'; at++) {
+            hash = extend_hash(hash, *at);
+            if (!sl_utf8_continues(at[1]))
+                *prefix_word(unigram, hash) |= 1u << hash % 32;
+        }
+    }
+    return SL_OK;
+}
+
 void sl_unigram_free(sl_unigram *unigram) {
+    free(unigram->prefixes);
     free(unigram->scores);
     free(unigram->is_special);
     *unigram = (sl_unigram){0};
@@ -56,7 +82,13 @@ static void find_best_paths(const sl_unigram *unigram, const char *chunk, int64_
     for (int64_t start = 0, second; start < length; start = second) {
         second = sl_utf8_next(chunk, length, start);
         int64_t limit = sl_min(length, sl_max(second, start + unigram->vocabulary->longest));
-        for (int64_t end = second; end <= limit; end = sl_utf8_next(chunk, length, end)) {
+        uint32_t hash = 0;
+        for (int64_t end = start + 1; end <= limit; end++) {
+            hash = extend_hash(hash, chunk[end - 1]);
+            if (end < length && sl_utf8_continues(chunk[end]))
+                continue;
+            if (end > second && !(*prefix_word(unigram, hash) >> hash % 32 & 1))
+                break;
             int32_t id = find(unigram, chunk + start, end - start);
             if (id < 0 && end > second)
                 continue;

@@ -13,13 +13,16 @@ typedef struct {
     double *scores;   /* [pieces] */
     bool *is_special; /* [pieces]; no text matches such a piece */
     int64_t score_capacity, special_capacity;
+    /* A bit for the hash of each piece's every prefix, so that a search can stop early. */
+    uint32_t *prefixes; /* [pieces + 1] */
     double least_score;
     int32_t unknown_id;
 } sl_unigram;
 
-/* Gives the piece the next id. Index the vocabulary after the last one. */
+/* Gives the piece the next id. Index them after the last one. */
 sl_status sl_unigram_add(sl_unigram *unigram, const char *piece, int64_t length, double score,
                          bool is_special, sl_error *error);
+sl_status sl_unigram_index(sl_unigram *unigram, sl_error *error);
 
 void sl_unigram_free(sl_unigram *unigram);
 

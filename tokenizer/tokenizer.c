@@ -159,6 +159,10 @@ bool sl_tokenizer_casing_was_guessed(const sl_tokenizer *tokenizer) {
     return tokenizer->casing_was_guessed;
 }
 
+int sl_tokenizer_format_version(const sl_tokenizer *tokenizer) {
+    return tokenizer->kind->format_version;
+}
+
 int32_t sl_tokenizer_size(const sl_tokenizer *tokenizer) {
     return tokenizer->vocabulary.size;
 }

@@ -23,6 +23,9 @@ sl_status sl_tokenizer_load(sl_tokenizer **tokenizer, const char *folder, sl_cas
  * included, here and in transformers. */
 sl_status sl_tokenizer_save(const sl_tokenizer *tokenizer, const char *folder, sl_error *error);
 
+/* The lowest format version of a model folder that can have this kind. */
+int sl_tokenizer_format_version(const sl_tokenizer *tokenizer);
+
 void sl_tokenizer_free(sl_tokenizer *tokenizer); /* NULL is fine */
 
 /* Appends the pieces of one word, which may have none. BPE keeps bytes that are not UTF-8; to the

@@ -34,7 +34,8 @@ const sl_option sl_options[] = {
      "CPU. int8 is for prediction on the CPU."},
 
     {TEXT(encoder.name, SHAPE), SINCE(1, ""),
-     "A BERT, RoBERTa, ELECTRA or DistilBERT encoder: a Hugging Face hub name or a folder."},
+     "A BERT, RoBERTa, XLM-R, DeBERTa-v3, ELECTRA or DistilBERT encoder: a Hugging Face hub name "
+     "or a folder."},
     {SWITCH(encoder.load_weights, RESULT, "true", NULL), SINCE(1, "true"),
      "false starts the encoder from random weights."},
     {SWITCH(encoder.lowercase, SHAPE, "auto", "auto"), SINCE(1, "auto"),

@@ -142,6 +142,7 @@ sl_status sl_model_folder_write(const char *folder, const sl_model *model,
                                 const sl_tokenizer *tokenizer, const char *base, sl_error *error) {
     int version = (int)sl_max(sl_config_format_version(&model->config, SL_ROLE_SAVED),
                               sl_architecture_format_version(&model->architecture));
+    version = (int)sl_max(version, sl_tokenizer_format_version(tokenizer));
     json_t *object = json_pack("{siss*}", "format_version", version, "base", base);
     bool built =
         json_object_update_new(object, sl_config_json(&model->config, SL_ROLE_SAVED, version)) ==

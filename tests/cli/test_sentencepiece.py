@@ -36,6 +36,13 @@ class SentencePiece(ModelTest):
             )
             self.assertIn("tokenizer.json", json.loads((run / "best/checksums.json").read_text()))
 
+    def test_its_model_is_of_a_version_that_knows_it_even_on_bert(self):
+        for name in NAMES:
+            run = self.train_on(self.encoder_with(name), name)
+            self.assertEqual(
+                json.loads((run / "best/config.json").read_text())["format_version"], 2
+            )
+
     def test_a_damaged_model_is_named(self):
         path = self.encoder_with("spm.model") / "spm.model"
         path.write_bytes(path.read_bytes()[:100])

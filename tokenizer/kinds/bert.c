@@ -104,6 +104,7 @@ static const char *difference(const void *state, const void *other_state) {
 
 const sl_tokenizer_kind sl_bert_tokenizer = {
     .class_name = "BertTokenizer",
+    .format_version = 1,
     .state_size = sizeof(bert),
     .special_tokens = {"[CLS]", "[SEP]", "[UNK]", "[PAD]", "[MASK]"},
     .read_files = read_files,

@@ -52,6 +52,7 @@ static sl_status assemble(sl_tokenizer *tokenizer, sl_casing casing, sl_error *e
 
 const sl_tokenizer_kind sl_deberta_tokenizer = {
     .class_name = "DebertaV2Tokenizer",
+    .format_version = 2,
     .state_size = sizeof(sl_sentencepiece),
     .special_tokens = {"[CLS]", "[SEP]", "[UNK]", "[PAD]", "[MASK]"},
     .read_files = read_files,

@@ -21,6 +21,7 @@ enum {
 
 typedef struct {
     const char *class_name; /* in transformers */
+    int format_version;     /* the lowest of a model folder that can have it */
     size_t state_size;
     const char *special_tokens[SL_SPECIAL_TOKENS]; /* their usual names */
     bool saves_special_tokens; /* even usual ones, as its saved class may have no names for them */

@@ -112,6 +112,7 @@ static void free_state(void *merges) {
 
 const sl_tokenizer_kind sl_roberta_tokenizer = {
     .class_name = "RobertaTokenizer",
+    .format_version = 1,
     .state_size = sizeof(sl_merges),
     .special_tokens = {"<s>", "</s>", "<unk>", "<pad>", "<mask>"},
     .saves_special_tokens = true,

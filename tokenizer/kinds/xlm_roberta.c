@@ -44,6 +44,7 @@ static sl_status assemble(sl_tokenizer *tokenizer, sl_casing casing, sl_error *e
 
 const sl_tokenizer_kind sl_xlm_roberta_tokenizer = {
     .class_name = "XLMRobertaTokenizer",
+    .format_version = 2,
     .state_size = sizeof(sl_sentencepiece),
     .special_tokens = {"<s>", "</s>", "<unk>", "<pad>", "<mask>"},
     .saves_special_tokens = true,

@@ -169,11 +169,10 @@ def check_gradients(folder, device, settings, count):
     """At the second step, since half of a new adapter is zero, which hides the other's gradient."""
     shape = {**workload.deberta_shape(2, 32, 2, VOCABULARY), "initializer_range": 0.2}
     encoder, job = write_job(folder, shape, (20, 470))
-    rates = ["training.encoder_learning_rate=0.02", "training.schedule=constant"]
     command = ["build/tools/optimizer_steps", folder / "config.json", folder / "run", "2"]
     command += [f"training.train_data={folder / 'train.jsonl'}", "encoder.load_weights=true"]
     environment = {**os.environ, "TEST_DEVICE": device, "SPANLINK_CUDA_PLUGIN": EMULATOR.resolve()}
-    subprocess.check_output([*command, *rates, *settings], env=environment)
+    subprocess.check_output([*command, "training.schedule=constant", *settings], env=environment)
     ours = load_file(folder / "run/gradients-2")
     theirs = their_gradients(encoder, job, load_file(folder / "run/weights-1"), 2)
     assert len(ours) == count, len(ours)
@@ -202,7 +201,7 @@ def main():
     head, layer, embeddings, adapters = 20, 16, 6, 8
     trainings = [
         ([], head + 2 * layer + embeddings),
-        (["encoder.lora_rank=3"], head + 2 * adapters),
+        (["encoder.lora_rank=3", "training.encoder_learning_rate=0.02"], head + 2 * adapters),
         (["encoder.frozen_layers=1", "memory.recompute=layers"], head + layer),
     ]
     with tempfile.TemporaryDirectory() as name:

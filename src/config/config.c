@@ -267,6 +267,16 @@ json_t *sl_config_json(const sl_config *config, int roles, int version) {
     return all;
 }
 
+sl_path sl_config_value(const sl_config *config, const char *key) {
+    const sl_option *option;
+    json_t *value =
+        find_option(key, &option, &(sl_error){{0}}) == SL_OK ? field_json(config, option) : NULL;
+    sl_path text = sl_path_format("%s", json_is_string(value) ? json_string_value(value)
+                                                              : show_json(value).text);
+    json_decref(value);
+    return text;
+}
+
 sl_status sl_config_restore(sl_config *config, json_t *saved, int roles, sl_error *error) {
     start_config(config, roles);
     return sl_config_apply(config, saved, error);

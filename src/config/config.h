@@ -35,6 +35,9 @@ sl_status sl_config_check(const sl_config *config, sl_error *error);
  * sections. NULL if out of memory. */
 json_t *sl_config_json(const sl_config *config, int roles, int version);
 
+/* One key's value, as --set takes it. */
+sl_path sl_config_value(const sl_config *config, const char *key);
+
 /* Reads back what sl_config_json wrote with those roles, in this release or an earlier one. Other
  * keys get their defaults. */
 sl_status sl_config_restore(sl_config *config, json_t *saved, int roles, sl_error *error);

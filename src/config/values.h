@@ -51,6 +51,7 @@ typedef struct {
     } memory;
     /* By place in the table: the user gave this key, and it is no default. */
     bool stated[SL_MOST_OPTIONS];
+    char bundled[64]; /* the file name of the bundled config that it is from, or "" */
 } sl_config;
 
 #endif

@@ -142,7 +142,7 @@ static int most_expensive_first(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-/* The dearest lot that is left goes to the rank that has the least so far. */
+/* The most expensive task that is left goes to the rank that has the least so far. */
 sl_status sl_ranks_balance(const sl_ranks *ranks, sl_rank_task *tasks, int64_t count,
                            sl_error *error) {
     sl_rank_task **order = sl_allocate(count, sizeof(sl_rank_task *));

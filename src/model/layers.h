@@ -38,8 +38,7 @@ typedef enum {
     SL_SITE_MENTION_SCORER = 5,
     SL_SITE_FIRST_PAIR_SCORER = 6, /* one for each order */
     SL_SITE_LAST_PAIR_SCORER = 63,
-    SL_SITE_FIRST_OF_ENCODER = 256, /* for the sites that an encoder's file adds */
-    SL_SITE_LAST_OF_ENCODER = 511
+    SL_SITE_FIRST_OF_ENCODER = 256 /* and all above, for the sites that an encoder's file adds */
 } sl_site;
 
 _Static_assert(SL_SITE_FIRST_PAIR_SCORER + SL_MOST_ORDERS - 1 <= SL_SITE_LAST_PAIR_SCORER,

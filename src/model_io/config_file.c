@@ -65,8 +65,10 @@ sl_status sl_config_load(sl_config *config, const char *path, const char *overri
     sl_path found = find_config(path);
     SL_TRY(sl_config_file_read(found.text, overrides, log, &settings, &was_allennlp, error));
     SL_TRY(sl_config_from_settings(config, settings, path, error));
-    if (is_bundled_file(found.text))
+    if (is_bundled_file(found.text)) {
+        snprintf(config->bundled, sizeof config->bundled, "%.63s", basename(found.text));
         SL_TRY(keep_overrides_stated(config, overrides, error));
+    }
     SL_TRY(sl_assign_all(config, assignments, error));
     seek_beside(&config->training.train_data, path);
     seek_beside(&config->training.dev_data, path);

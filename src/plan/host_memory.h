@@ -1,4 +1,4 @@
-/* Every formula for main memory outside the arena, which running the code cannot count. What grows
+/* The formulas for main memory outside the arena, which running the code cannot count. What grows
  * with the input is counted before it is allocated. */
 #ifndef SL_PLAN_HOST_MEMORY_H
 #define SL_PLAN_HOST_MEMORY_H
@@ -38,7 +38,7 @@ int64_t sl_output_host_bytes(const sl_example *example, const sl_config *config)
 /* The output of a pass over a window, and the memory of entities while it takes that in. */
 int64_t sl_window_host_bytes(const sl_example *window, const sl_config *config, int64_t span_width);
 
-/* The memory of entities asserts that it keeps to these. Its rows are span vectors. */
+/* entity_memory.c asserts that it keeps to these. Its rows are span vectors. */
 enum {
     SL_ENTITY_MEMORY_BYTES = 8 << 10,
     SL_BYTES_AN_ENTITY = 40,

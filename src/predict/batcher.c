@@ -52,11 +52,12 @@ sl_status sl_synthetic_work(sl_work *work, int64_t words, const sl_config *confi
     *work = (sl_work){.count = 1, .is_window = needs_windows(words, config)};
     int64_t at_once = work->is_window ? config->prediction.window_words : words;
     SL_TRY(sl_example_synthetic(work->examples, at_once, SL_ASSUMED_PIECES_A_WORD, config, error));
-    /* Cuts at sentence ends may leave the windows only half full, and each has its extra spans. */
+    /* Cuts at sentence ends may leave the windows only half full, and each has its extra spans, and
+     * its rounding. */
     int64_t windows = 2 * sl_divide_up(words, at_once);
     work->extents[0] =
         work->is_window
-            ? (sl_link_extent){windows * sl_most_kept(sl_divide_up(words, windows), config),
+            ? (sl_link_extent){windows * (sl_most_kept(sl_divide_up(words, windows), config) + 1),
                                window_slots(config)}
             : whole_extent(work->examples, config);
     work->host_bytes = sl_synthetic_host_bytes(words) + sl_example_bytes(work->examples) +

@@ -36,8 +36,7 @@ struct sl_entity_memory {
 enum { ROWS = SL_ENTITY_MEMORY_ROWS };
 
 _Static_assert(sizeof(entity) <= SL_BYTES_AN_ENTITY &&
-                   sizeof(sl_entity_memory) <= SL_ENTITY_MEMORY_BYTES &&
-                   ROWS == 4 * SL_EARLIER_MENTIONS,
+                   sizeof(sl_entity_memory) <= SL_ENTITY_MEMORY_BYTES,
                "the plan must allow for these");
 
 sl_status sl_entity_memory_create(sl_entity_memory **created, int64_t width, sl_error *error) {
@@ -47,6 +46,8 @@ sl_status sl_entity_memory_create(sl_entity_memory **created, int64_t width, sl_
     memory->width = width;
     float **matrices[] = {&memory->earlier.vectors, &memory->earlier.projected,
                           &memory->spare.vectors, &memory->spare.projected};
+    _Static_assert(sizeof matrices / sizeof *matrices * SL_EARLIER_MENTIONS == ROWS,
+                   "one block holds them");
     for (int i = 0; i < SL_COUNT(matrices); i++)
         *matrices[i] = memory->rows + i * SL_EARLIER_MENTIONS * width;
     return SL_OK;

@@ -11,6 +11,9 @@
 #include "train/report.h"
 #include "train/saving.h"
 
+/* fp16 may need a few dozen halvings of its scale. Past that, the weights are beyond help. */
+enum { MOST_SKIPS_IN_A_ROW = 50 };
+
 enum { SEED_OF_ORDER = 1, SEED_OF_DROPOUT };
 
 typedef struct {
@@ -130,9 +133,15 @@ static sl_status take_step(loop *l, sl_error *error) {
     l->clock.seconds_timed += result.seconds;
     SL_TRY(sl_report_step(t, &result, error));
     sl_report_progress(t, &l->clock, result.loss);
-    if (!isfinite(result.norm))
-        return sl_report_skip(t, ++l->skips_in_a_row, document, error);
-    l->skips_in_a_row = 0;
+    l->skips_in_a_row = isfinite(result.norm) ? 0 : l->skips_in_a_row + 1;
+    if (l->skips_in_a_row >= MOST_SKIPS_IN_A_ROW)
+        return sl_fail(error,
+                       "%d steps in a row had a gradient that is not finite; lower the "
+                       "learning rates%s",
+                       MOST_SKIPS_IN_A_ROW,
+                       t->engine.model->scales_loss ? ", or set precision=bf16 or fp32" : "");
+    if (l->skips_in_a_row)
+        sl_report_skip(t, document);
     return SL_OK;
 }
 

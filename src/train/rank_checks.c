@@ -11,29 +11,16 @@
 
 #define SAME_COMMAND "give every rank the same command and the same files"
 
-static sl_status check_key(sl_ranks *ranks, const json_t *settings, const char *key,
-                           sl_error *error) {
-    const char *dot = strchr(key, '.');
-    if (dot)
-        settings = json_object_get(settings, sl_path_format("%.*s", (int)(dot - key), key).text);
-    char *value = json_dumps(json_object_get(settings, dot ? dot + 1 : key), JSON_ENCODE_ANY);
-    sl_status status = value ? sl_ranks_require_same(ranks, key, value, SAME_COMMAND, error)
-                             : sl_out_of_memory(error);
-    free(value);
-    return status;
-}
-
 /* Each host may have the data at another path, and each rank its own memory keys. */
 static sl_status check_config(sl_ranks *ranks, sl_config config, sl_error *error) {
     const int roles = SL_ROLE_RESULT | SL_ROLE_RUN;
     config.training.train_data.text[0] = config.training.dev_data.text[0] = '\0';
-    json_t *settings = sl_config_json(&config, roles, SL_FORMAT_VERSION);
-    sl_status status = SL_OK;
-    for (const sl_option *option = sl_options; option->name && status == SL_OK; option++)
+    for (const sl_option *option = sl_options; option->name; option++)
         if (option->roles & roles)
-            status = check_key(ranks, settings, option->name, error);
-    json_decref(settings);
-    return status;
+            SL_TRY(sl_ranks_require_same(ranks, option->name,
+                                         sl_config_value(&config, option->name).text, SAME_COMMAND,
+                                         error));
+    return SL_OK;
 }
 
 sl_status sl_rank_checks_request(sl_training *t, const sl_training_request *request,

@@ -18,16 +18,16 @@ static sl_status count_gradients(const sl_training *t, sl_traits traits, int64_t
 }
 
 static sl_status connect_devices(void *context, sl_backend *backend, sl_error *error) {
-    static const char *const precisions[] = {"auto", "fp32", "tf32", "bf16", "fp16", "int8"};
+    sl_config chosen = {.precision = backend->traits.precision};
     sl_training *t = context;
     int64_t count;
-    SL_TRY(sl_ranks_require_same(t->ranks, "precision", precisions[backend->traits.precision],
+    SL_TRY(sl_ranks_require_same(t->ranks, "precision", sl_config_value(&chosen, "precision").text,
                                  "set one that every card has, such as precision=fp16", error));
     SL_TRY(count_gradients(t, backend->traits, &count, error));
     return sl_allreduce_connect(t->ranks, backend, count, t->log, error);
 }
 
-sl_status sl_ranks_adapt_job(sl_training *t, sl_job *job, sl_error *error) {
+sl_status sl_rank_sharing_adapt_job(sl_training *t, sl_job *job, sl_error *error) {
     if (sl_ranks_is_single(t->ranks))
         return SL_OK;
     sl_host_share share;
@@ -58,7 +58,7 @@ static void warn_of_idle_ranks(const sl_training *t) {
                 documents, rank_count - documents, rank_count, rank_count);
 }
 
-sl_status sl_ranks_report(sl_training *t, sl_error *error) {
+sl_status sl_rank_sharing_compare_budgets(sl_training *t, sl_error *error) {
     t->lowest_budget = t->engine.planner.terms.budget;
     if (sl_ranks_is_single(t->ranks))
         return SL_OK;

@@ -6,9 +6,10 @@
 
 /* Gives the job this rank's share of the host, and has it connect the devices. The threads and the
  * budget that the job asks for by then stay. */
-sl_status sl_ranks_adapt_job(sl_training *training, sl_job *job, sl_error *error);
+sl_status sl_rank_sharing_adapt_job(sl_training *training, sl_job *job, sl_error *error);
 
-/* Tells how the work is shared, and sets the training's `lowest_budget`. */
-sl_status sl_ranks_report(sl_training *training, sl_error *error);
+/* Sets the training's `lowest_budget`, which checkpoints record, and tells how the work is shared.
+ */
+sl_status sl_rank_sharing_compare_budgets(sl_training *training, sl_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 #include "train/recovery.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/file_names.h"
@@ -14,6 +15,12 @@ static sl_status refuse_change(const sl_training *t, sl_error *error) {
     return SL_ERROR;
 }
 
+/* That is the user's change, and not a later release's. */
+static bool names_another_bundled(const sl_run_state *state, const sl_config *given) {
+    return !state->lacks_bundled && given->bundled[0] &&
+           strcmp(given->bundled, state->config.bundled) != 0;
+}
+
 sl_status sl_recover_state(sl_training *t, const sl_config *given, sl_error *error) {
     t->state.config = *given;
     if (!t->folder.recovering)
@@ -25,10 +32,13 @@ sl_status sl_recover_state(sl_training *t, const sl_config *given, sl_error *err
                        t->folder.last.text);
     SL_TRY(sl_run_state_read(t->folder.last.text, &t->state, error));
     sl_config config = *given;
+    if (names_another_bundled(&t->state, given))
+        memset(config.stated, true, sizeof config.stated);
+    memcpy(config.bundled, t->state.config.bundled, sizeof config.bundled);
     sl_text changes = {0};
     sl_status status = sl_config_adopt(&config, &t->state.config, SL_ROLE_RESULT, &changes, error);
     if (status == SL_OK && changes.length > 0)
-        sl_note(t->log, "The run keeps the settings that it began with:%s",
+        sl_warn(t->log, "the run keeps the settings that it began with:%s",
                 sl_text_string(&changes));
     sl_text_free(&changes);
     t->state.config = config;

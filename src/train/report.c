@@ -6,9 +6,6 @@
 #include "base/json.h"
 #include "base/system.h"
 
-/* fp16 may need a few dozen halvings of its scale. Past that, the weights are beyond help. */
-enum { MOST_SKIPS_IN_A_ROW = 50 };
-
 static void describe_memory(sl_training *t, sl_text *text) {
     sl_text_printf(text, "RAM %s", sl_label_bytes(sl_resident_bytes()).text);
     if (!t->state.on_cpu)
@@ -60,13 +57,7 @@ sl_status sl_report_step(sl_training *t, const sl_step_result *result, sl_error 
     return log_line(t, line, error);
 }
 
-sl_status sl_report_skip(const sl_training *t, int64_t skips_in_a_row, const char *document,
-                         sl_error *error) {
-    if (skips_in_a_row >= MOST_SKIPS_IN_A_ROW)
-        return sl_fail(error,
-                       "%d steps in a row had a gradient that is not finite; lower the "
-                       "learning rates%s",
-                       MOST_SKIPS_IN_A_ROW, is_fp16(t) ? ", or set precision=bf16 or fp32" : "");
+void sl_report_skip(const sl_training *t, const char *document) {
     if (is_fp16(t))
         sl_note(t->log,
                 "step %" PRId64 ": fp16 overflowed, so the update is skipped and the loss "
@@ -76,7 +67,6 @@ sl_status sl_report_skip(const sl_training *t, int64_t skips_in_a_row, const cha
         sl_warn(t->log,
                 "step %" PRId64 ", from %s: the gradient is not finite, so the update is skipped",
                 t->state.step, document);
-    return SL_OK;
 }
 
 /* Corpora that do not mark singletons still have a stray few. */

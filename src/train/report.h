@@ -22,9 +22,8 @@ void sl_report_progress(sl_training *training, const sl_epoch_clock *clock, doub
 
 sl_status sl_report_step(sl_training *training, const sl_step_result *result, sl_error *error);
 
-/* Of a step whose gradient was not finite. Too many in a row are an error. */
-sl_status sl_report_skip(const sl_training *training, int64_t skips_in_a_row, const char *document,
-                         sl_error *error);
+/* Of a step whose gradient was not finite. */
+void sl_report_skip(const sl_training *training, const char *document);
 
 sl_status sl_report_epoch(sl_training *training, const sl_epoch_clock *clock,
                           const sl_evaluation *evaluation, sl_error *error);

@@ -55,7 +55,12 @@ static sl_status parse(json_t *object, sl_run_state *state, sl_error *error) {
         if (!from_json((char *)state + fields[i].offset, fields[i].kind,
                        json_object_get(object, fields[i].name)))
             return sl_fail(error, "%s is missing or has the wrong type", fields[i].name);
-    return sl_config_restore(&state->config, json_object_get(object, "config"), SL_ROLE_ANY, error);
+    SL_TRY(
+        sl_config_restore(&state->config, json_object_get(object, "config"), SL_ROLE_ANY, error));
+    const char *bundled = json_string_value(json_object_get(object, "bundled_config"));
+    snprintf(state->config.bundled, sizeof state->config.bundled, "%s", bundled ? bundled : "");
+    state->lacks_bundled = !bundled;
+    return SL_OK;
 }
 
 sl_status sl_run_state_read(const char *folder, sl_run_state *state, sl_error *error) {
@@ -79,6 +84,8 @@ sl_status sl_run_state_write(const char *folder, const sl_run_state *state, sl_e
                                 to_json((const char *)state + fields[i].offset, fields[i].kind));
     failed |=
         json_object_set_new(object, "config", sl_config_json(&state->config, SL_ROLE_ANY, version));
+    if (!state->lacks_bundled)
+        failed |= json_object_set_new(object, "bundled_config", json_string(state->config.bundled));
     sl_status status = sl_json_write(sl_path_join(folder, SL_CHECKPOINT_STATE).text,
                                      failed ? NULL : object, error);
     json_decref(object);

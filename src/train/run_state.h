@@ -6,7 +6,8 @@
 #include "config/config.h"
 
 typedef struct {
-    sl_config config; /* as the user gave it */
+    sl_config config;   /* as the user gave it */
+    bool lacks_bundled; /* release 1.0.0 did not record config.bundled, and passes over it */
     /* Fingerprints; `arithmetic` is of each rank's device and every document's tiling. */
     uint64_t train_data, dev_data, arithmetic;
     /* The lowest budget of any rank, and rank 0's threads; on the CPU, times its host's ranks. */

@@ -103,14 +103,14 @@ static sl_status start_engine(sl_training *t, engine_starter *start, sl_error *e
     job.document_bytes = sl_max(t->train.document_bytes, t->dev.document_bytes);
     job.list_documents = list_documents;
     job.context = t;
-    SL_TRY(sl_ranks_adapt_job(t, &job, error));
+    SL_TRY(sl_rank_sharing_adapt_job(t, &job, error));
     sl_status status = start(&t->engine, &job, t->log, error);
     int sharers = sl_training_sharers(t);
     if (status == SL_ERROR_BUDGET && sharers > 1 && !t->devices.budget)
         sl_error_append(error, "\nThe host's %d ranks split %s; fewer would each have more.",
                         sharers, job.devices.budget ? "the run's recorded budget" : "its memory");
     SL_TRY(status);
-    return sl_ranks_report(t, error);
+    return sl_rank_sharing_compare_budgets(t, error);
 }
 
 sl_status sl_training_plan(const sl_training_request *request, sl_plan_viewer viewer,

@@ -123,6 +123,21 @@ class RecordedSettings(SavedRunTest):
             self.recover(self.folder, *flags, status=1)
             self.assertIn("training.epochs was 3 and cannot become 9", self.said)
 
+    def test_another_bundled_config_is_refused(self):
+        tiny = {**read_json(CONFIG), "encoder": {"name": "owner/model", "segment_length": 32}}
+        self.bundled.write_text(json.dumps(tiny))
+        other = self.bundled.with_name("small.json")
+        other.write_text(json.dumps({**tiny, "training": {"epochs": 9}}))
+        own = shutil.copy(self.bundled, self.scratch / "own.json")
+        for name, config in (("from-bundled", "en"), ("from-own", own)):
+            self.recover(self.scratch / name, config, "--set", "training.max_steps=1")
+            self.recover(self.scratch / name, "small", status=1)
+            self.assertIn("training.epochs was 3 and cannot become 9", self.said)
+        shutil.copy(other, self.bundled)
+        for step in (2, 3):
+            self.recover(self.scratch / "from-bundled", "en", "--set", f"training.max_steps={step}")
+            self.assertIn("training.epochs=3, not 9", self.said)
+
     def test_a_key_that_the_users_config_leaves_out_is_the_recorded_one(self):
         own = self.scratch / "own.json"
         own.write_text('{"training": {"epochs": 3}}')

@@ -1,9 +1,12 @@
 /* Long documents in windows, and short ones in packs. */
+#include <malloc.h>
+
 #include "base/array.h"
+#include "plan/host_memory.h"
 #include "predict/entity_memory.h"
 #include "tests/support/device.h"
 
-static sl_pass_output outcome_for(const sl_pass *pass, const sl_example *example) {
+static sl_pass_output output_for(const sl_pass *pass, const sl_example *example) {
     sl_error error;
     sl_pass_output output;
     const sl_config *config = &pass->model->config;
@@ -24,7 +27,7 @@ static void check_cross_window(rig_options options) {
     pass.training = false;
     pass.tiling.pair_tile = 300;
     pass.earlier = &earlier;
-    sl_pass_output output = outcome_for(&pass, pass.example);
+    sl_pass_output output = output_for(&pass, pass.example);
     rig_run(r, &pass, &output);
 
     earlier.count = SLOT + 1;
@@ -71,14 +74,14 @@ static void check_packing(rig_options options) {
                     .member_count = COUNT};
     for (int d = 0; d < COUNT; d++) {
         members[d] = r->data.entries[d].example;
-        packed[d] = outcome_for(&pack, &members[d]);
+        packed[d] = output_for(&pack, &members[d]);
     }
     assert_ok(sl_example_join(&joined, members, COUNT, &error));
     rig_run(r, &pack, packed);
     for (int d = 0; d < COUNT; d++) {
         sl_pass pass = rig_pass(r, d);
         pass.training = false;
-        sl_pass_output alone = outcome_for(&pass, pass.example);
+        sl_pass_output alone = output_for(&pass, pass.example);
         rig_run(r, &pass, &alone);
         int64_t pairs = sl_pairs_before(alone.kept_count, pass.model->config.model.max_antecedents);
         assert_int_equal(packed[d].kept_count, alone.kept_count);
@@ -157,8 +160,32 @@ TEST(parts_are_even_and_end_with_sentences_where_they_can) {
     assert_int_equal(sl_part_end(&document, 0, 12, 11), 9);
 }
 
+/* The allocator rounds each of its seven arrays up a little. */
+TEST(the_plan_counts_what_a_windows_output_takes) {
+    rig *r = rig_open((rig_options){.reference = "coarse_to_fine"});
+    sl_pass pass = rig_pass(r, 1);
+    const sl_config *config = &pass.model->config;
+    sl_pass_output output = output_for(&pass, pass.example);
+    void *arrays[] = {output.kept,           output.mention_scores, output.pairs,    output.scores,
+                      output.earlier_scores, output.vectors,        output.projected};
+    int64_t taken = 0, width = pass.model->span_width;
+    for (int i = 0; i < SL_COUNT(arrays); i++) {
+        taken += (int64_t)malloc_usable_size(arrays[i]);
+        if (arrays[i] == output.scores)
+            assert_in_range(taken - sl_output_host_bytes(pass.example, config), 0, 4 * 32);
+    }
+    int64_t entities =
+        SL_ENTITY_MEMORY_BYTES + 4 * SL_ENTITY_MEMORY_ROWS * width +
+        SL_BYTES_AN_ENTITY * (sl_kept_count(pass.example, config) + SL_EARLIER_MENTIONS);
+    assert_in_range(taken + entities - sl_window_host_bytes(pass.example, config, width), 0,
+                    7 * 32);
+    sl_pass_output_free(&output);
+    rig_close(r);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_plan_counts_what_a_windows_output_takes),
         cmocka_unit_test(an_earlier_windows_mention_scores_as_it_would_in_this_one),
         cmocka_unit_test(packed_documents_get_what_they_get_alone),
         cmocka_unit_test(

@@ -1,13 +1,25 @@
 /* The post-norm transformer block, all but its attention, for encoders to build their layers from:
  *
  *   qkv = Linear(in); attended = the encoder's attention(qkv)
- *   middle = LayerNorm(in + Linear(attended)); out = LayerNorm(middle +
- * Linear(GELU(Linear(middle))))
+ *   middle = LayerNorm(in + Linear(attended))
+ *   out = LayerNorm(middle + Linear(GELU(Linear(middle))))
  */
 #ifndef SL_MODEL_ENCODERS_BLOCK_H
 #define SL_MODEL_ENCODERS_BLOCK_H
 
 #include "model/layers.h"
+
+/* The keys of config.json that every encoder of these blocks has: before its own, and after. */
+#define SL_BLOCK_SIZE_KEYS                                                 \
+    SL_WHOLE_KEY("hidden_size", hidden, NAN, 1, 1 << 16),                  \
+        SL_WHOLE_KEY("num_hidden_layers", layers, NAN, 1, SL_MOST_LAYERS), \
+        SL_WHOLE_KEY("num_attention_heads", heads, NAN, 1, 1 << 10),       \
+        SL_WHOLE_KEY("intermediate_size", intermediate, NAN, 1, 1 << 18),  \
+        SL_WHOLE_KEY("vocab_size", vocabulary, NAN, 1, 1 << 24)
+#define SL_BLOCK_TRAINING_KEYS                                                        \
+    SL_REAL_KEY("hidden_dropout_prob", hidden_dropout, 0.1, 0, 0.99),                 \
+        SL_REAL_KEY("attention_probs_dropout_prob", attention_dropout, 0.1, 0, 0.99), \
+        SL_REAL_KEY("initializer_range", initializer_range, 0.02, 0, 100)
 
 typedef struct {
     sl_linear qkv, attention_out, attention_norm, inner, outer, outer_norm;

@@ -22,18 +22,12 @@ enum { BUCKETS, DISTANCE_LIMIT };
 static const sl_family families[] = {{"deberta-v2", 2, "encoder.layer.", NULL, NULL}, {0}};
 
 static const sl_architecture_key keys[] = {
-    SL_WHOLE_KEY("hidden_size", hidden, NAN, 1, 1 << 16),
-    SL_WHOLE_KEY("num_hidden_layers", layers, NAN, 1, SL_MOST_LAYERS),
-    SL_WHOLE_KEY("num_attention_heads", heads, NAN, 1, 1 << 10),
-    SL_WHOLE_KEY("intermediate_size", intermediate, NAN, 1, 1 << 18),
-    SL_WHOLE_KEY("vocab_size", vocabulary, NAN, 1, 1 << 24),
+    SL_BLOCK_SIZE_KEYS,
     SL_WHOLE_KEY("max_position_embeddings", positions, 512, 1, MOST_POSITIONS),
     SL_WHOLE_KEY("position_buckets", own[BUCKETS], -1, -1, MOST_POSITIONS),
     SL_WHOLE_KEY("max_relative_positions", own[DISTANCE_LIMIT], -1, -1, MOST_POSITIONS),
     SL_REAL_KEY("layer_norm_eps", epsilon, 1e-7, 0, 1),
-    SL_REAL_KEY("hidden_dropout_prob", hidden_dropout, 0.1, 0, 0.99),
-    SL_REAL_KEY("attention_probs_dropout_prob", attention_dropout, 0.1, 0, 0.99),
-    SL_REAL_KEY("initializer_range", initializer_range, 0.02, 0, 100),
+    SL_BLOCK_TRAINING_KEYS,
     {0}};
 
 static const char constants[] =

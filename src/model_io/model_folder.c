@@ -40,7 +40,7 @@ bool sl_is_bundled(const char *name) {
 }
 
 static bool holds_model_or_run(const char *folder) {
-    static const char *const signs[] = {SL_MODEL_WEIGHTS, SL_RUN_BEST "/" SL_MODEL_CONFIG,
+    static const char *const signs[] = {SL_MODEL_WEIGHTS, (SL_RUN_BEST "/" SL_MODEL_CONFIG),
                                         SL_CHECKSUMS, SL_ARCHIVE, SL_RUN_LOG};
     for (int i = 0; i < SL_COUNT(signs); i++)
         if (sl_is_file(sl_path_join(folder, signs[i]).text))

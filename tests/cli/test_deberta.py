@@ -117,7 +117,7 @@ class Training(DebertaTest):
 
 class Shapes(DebertaTest):
     def plan(self, encoder, *flags, **options):
-        job = ("deberta-v3-large", "--set", f"encoder.name={encoder}", "--words", 4000)
+        job = ("configs/deberta-v3-large.json", "--set", f"encoder.name={encoder}", "--words", 4000)
         return self.spanlink("plan", *job, *flags, **options)
 
     def test_the_large_one_trains_on_4000_words_in_14_gib(self):

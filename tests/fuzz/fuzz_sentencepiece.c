@@ -9,7 +9,7 @@
 
 static char scratch[] = "/tmp/spanlink-fuzz-XXXXXX";
 
-static void insist(bool holds) {
+static void require(bool holds) {
     if (!holds)
         abort();
 }
@@ -21,19 +21,19 @@ static void remove_scratch(void) {
 static sl_path subfolder(const char *name) {
     static bool is_made;
     if (!is_made)
-        insist(mkdtemp(scratch) && atexit(remove_scratch) == 0);
+        require(mkdtemp(scratch) && atexit(remove_scratch) == 0);
     is_made = true;
     sl_path folder = sl_path_join(scratch, name);
-    insist(sl_make_folders(folder.text, &(sl_error){0}) == SL_OK);
+    require(sl_make_folders(folder.text, &(sl_error){0}) == SL_OK);
     return folder;
 }
 
 static sl_pieces pieces_of(const sl_tokenizer *tokenizer, const char *word, int64_t length) {
     sl_pieces pieces = {0};
-    insist(sl_tokenizer_encode(tokenizer, word, length, &pieces, &(sl_error){0}) == SL_OK);
-    insist(pieces.count <= sl_tokenizer_most_pieces_a_byte(tokenizer) * (length + 1));
+    require(sl_tokenizer_encode(tokenizer, word, length, &pieces, &(sl_error){0}) == SL_OK);
+    require(pieces.count <= sl_tokenizer_most_pieces_a_byte(tokenizer) * (length + 1));
     for (int64_t i = 0; i < pieces.count; i++)
-        insist(pieces.ids[i] >= 0 && pieces.ids[i] < sl_tokenizer_size(tokenizer));
+        require(pieces.ids[i] >= 0 && pieces.ids[i] < sl_tokenizer_size(tokenizer));
     return pieces;
 }
 
@@ -41,17 +41,17 @@ static void compare_with_saved(const sl_tokenizer *tokenizer, const char *word, 
     sl_error error;
     sl_tokenizer *again;
     sl_path saved = subfolder("saved");
-    insist(sl_tokenizer_save(tokenizer, saved.text, &error) == SL_OK);
-    insist(sl_tokenizer_load(&again, saved.text, SL_CASE_AUTO, &error) == SL_OK);
-    insist(sl_tokenizer_fingerprint(tokenizer) == sl_tokenizer_fingerprint(again));
+    require(sl_tokenizer_save(tokenizer, saved.text, &error) == SL_OK);
+    require(sl_tokenizer_load(&again, saved.text, SL_CASE_AUTO, &error) == SL_OK);
+    require(sl_tokenizer_fingerprint(tokenizer) == sl_tokenizer_fingerprint(again));
     sl_pieces first = pieces_of(tokenizer, word, length), second = pieces_of(again, word, length);
-    insist(first.count == second.count);
+    require(first.count == second.count);
     for (int64_t i = 0; i < first.count; i++)
-        insist(first.ids[i] == second.ids[i]);
+        require(first.ids[i] == second.ids[i]);
     sl_pieces_free(&first);
     sl_pieces_free(&second);
     sl_tokenizer_free(again);
-    insist(sl_remove_tree(saved.text, &error) == SL_OK);
+    require(sl_remove_tree(saved.text, &error) == SL_OK);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     for (int i = 0; i < SL_COUNT(names); i++) {
         sl_path folder = subfolder(names[i]);
         FILE *file = fopen(sl_path_join(folder.text, names[i]).text, "wb");
-        insist(file && fwrite(bytes, 1, length, file) == length && fclose(file) == 0);
+        require(file && fwrite(bytes, 1, length, file) == length && fclose(file) == 0);
         sl_tokenizer *tokenizer;
         sl_casing casing = length % 2 ? SL_CASE_LOWER : SL_CASE_AUTO;
         if (sl_tokenizer_load(&tokenizer, folder.text, casing, &(sl_error){0}) == SL_OK)

@@ -101,7 +101,10 @@ static sl_status load(sl_tokenizer *tokenizer, const char *folder, sl_casing cas
     SL_TRY(sl_settings_find_special_ids(tokenizer, folder, error));
     tokenizer->bytes = (int64_t)BYTES_A_PIECE * tokenizer->vocabulary.size;
     tokenizer->most_pieces_a_byte = MOST_PIECES_A_BYTE;
-    return tokenizer->kind->assemble(tokenizer, casing, error);
+    sl_status status = tokenizer->kind->assemble(tokenizer, casing, error);
+    if (status != SL_OK)
+        sl_error_prefix(error, "%s", folder);
+    return status;
 }
 
 sl_status sl_tokenizer_load(sl_tokenizer **tokenizer, const char *folder, sl_casing casing,
@@ -157,6 +160,10 @@ bool sl_tokenizer_lowercases(const sl_tokenizer *tokenizer) {
 
 bool sl_tokenizer_casing_was_guessed(const sl_tokenizer *tokenizer) {
     return tokenizer->casing_was_guessed;
+}
+
+const char *sl_tokenizer_warning(const sl_tokenizer *tokenizer) {
+    return tokenizer->warning;
 }
 
 int sl_tokenizer_format_version(const sl_tokenizer *tokenizer) {

@@ -18,6 +18,9 @@ typedef struct sl_tokenizer sl_tokenizer;
 sl_status sl_tokenizer_load(sl_tokenizer **tokenizer, const char *folder, sl_casing casing,
                             sl_error *error);
 
+/* What is probably wrong with the files that it was loaded from, and the way out; or NULL. */
+const char *sl_tokenizer_warning(const sl_tokenizer *tokenizer);
+
 /* Writes tokenizer_config.json, and vocab.txt for WordPiece or else tokenizer.json, into a folder
  * that exists and has no tokenizer of another kind. They load back as the same tokenizer, casing
  * included, here and in transformers. */

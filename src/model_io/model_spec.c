@@ -61,6 +61,8 @@ static sl_status open_encoder(sl_model_spec *spec, sl_casing casing, const sl_lo
     }
     SL_TRY(sl_tokenizer_load(&spec->tokenizer, files.folder.text, casing, error));
     warn_of_short_vocabulary(spec, log);
+    if (sl_tokenizer_warning(spec->tokenizer))
+        sl_warn(log, "%s: %s", name, sl_tokenizer_warning(spec->tokenizer));
     /* Where the encoder's files are silent, AllenNLP lowercased, even for a cased vocabulary. */
     if (spec->origin != SL_FROM_ARCHIVE || !sl_tokenizer_casing_was_guessed(spec->tokenizer) ||
         sl_tokenizer_lowercases(spec->tokenizer))

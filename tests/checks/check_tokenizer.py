@@ -283,12 +283,56 @@ def check_other_rules(scratch, words, mixed):
         yield compare(title, saved, words[::50] + mixed, new_folder(scratch), auto)
 
 
+def nfc_mixtures():
+    """Each decomposition, alone and with a mark inside, and long runs of marks in any order."""
+    generator = random.Random(0)
+    marks = [c for c in CHARACTERS[:0x20000] if unicodedata.combining(c)]
+    forms = [d for c in CHARACTERS[:0x20000] if len(d := unicodedata.normalize("NFD", c)) > 1]
+    words = forms + [f"{d[0]}{generator.choice(marks)}{d[1:]}" for d in forms]
+    words += [f"a{mark}\u0323\u0334{mark}" for mark in marks]
+    return words + ["o" + "".join(generator.choices(marks, k=n)) for n in range(300)]
+
+
+def check_nfc(scratch, every_character, mixed):
+    """DeBERTa without rules. Every assigned character is a piece, so [UNK] hides no difference."""
+    auto, composed = AutoTokenizer.from_pretrained, nfc_mixtures()
+    pieces = [(name, 0.0) for name in ["[PAD]", "[CLS]", "[SEP]", "[UNK]"]]
+    pieces += [(c, -1.0) for c in CHARACTERS[1:0x30000] if c != "\n"]
+    for title, options in [
+        ("NFC", {}),
+        ("NFC, both switches on", {"do_lower_case": True, "split_by_punct": True}),
+        ("NFC, add_prefix_space off", {"add_prefix_space": False}),
+    ]:
+        folder = new_folder(scratch)
+        DebertaV2Tokenizer(vocab=pieces, **options).save_pretrained(folder)
+        cases = mixed + composed + ([] if options else every_character)
+        yield compare(f"DeBERTa with {title}", folder, cases, load=auto)
+        yield compare(f"DeBERTa with {title}, saved", folder, mixed, new_folder(scratch), auto)
+
+
+def check_lost_rules(scratch, mixed):
+    """XLM-R as transformers 5.0 saves it, and as a later one saves that again."""
+    name = "FacebookAI/xlm-roberta-base"
+    folder = new_folder(scratch, *(hf_hub_download(name, f) for f in ["config.json", *FILES[1:]]))
+    file = json.loads((folder / "tokenizer.json").read_bytes())
+    strip = {"type": "Strip", "strip_left": False, "strip_right": True}
+    replace = {"type": "Replace", "pattern": {"String": " {2,}"}, "content": "▁"}
+    for title, normalizer in [
+        ("only trimming", {"type": "Sequence", "normalizers": [strip, replace]}),
+        ("no normalizer", None),
+    ]:
+        (folder / "tokenizer.json").write_text(json.dumps({**file, "normalizer": normalizer}))
+        yield compare(f"XLM-R with {title}", folder, mixed, load=AutoTokenizer.from_pretrained)
+
+
 def check_sentencepiece(scratch, words):
     """No word has a special token, which Hugging Face's unigram model cannot take as text."""
     every_character, mixed = unigram_sweep(), unigram_mixtures()
     yield from check_xlm_roberta(scratch, words, every_character, mixed)
     yield from check_deberta(scratch, words, every_character, mixed)
     yield from check_other_rules(scratch, words, mixed)
+    yield from check_nfc(scratch, every_character, mixed)
+    yield from check_lost_rules(scratch, mixed)
 
 
 def main(shared):

@@ -49,6 +49,21 @@ class SentencePiece(ModelTest):
         self.train_on(path.parent, "run", status=1)
         self.assertIn(f"{path}: not a whole SentencePiece model", self.said)
 
+    def test_lost_rules_are_reported_with_a_way_out(self):
+        encoder = self.encoder_with(NAMES[0])
+        run = self.train_on(encoder, "first")
+        file = json.loads((run / "best/tokenizer.json").read_bytes())
+        (encoder / "tokenizer.json").write_text(json.dumps(file))
+        self.train_on(encoder, "whole")
+        self.assertNotIn("normalization rules", self.said)
+        (encoder / "tokenizer.json").write_text(json.dumps({**file, "normalizer": None}))
+        self.train_on(encoder, "lost")
+        self.assertIn(f"{encoder}: tokenizer.json has no normalization rules", self.said)
+        self.assertIn(f"delete that file and put the base encoder's {NAMES[0]}", self.said)
+        (encoder / "tokenizer.json").unlink()
+        self.train_on(encoder, "repaired")
+        self.assertNotIn("normalization rules", self.said)
+
     def test_the_model_is_downloaded_and_repaired(self):
         for name in NAMES:
             content, storage = (MODELS / name).read_bytes(), Server()

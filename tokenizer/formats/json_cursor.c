@@ -163,7 +163,7 @@ sl_status sl_json_cursor_status(const sl_json_cursor *cursor, const char *expect
                                 sl_error *error) {
     if (!cursor->failed)
         return SL_OK;
-    return sl_fail(error, "%s after %s bytes; expected JSON of the form %s",
+    return sl_fail(error, "%s after %s bytes; expected JSON of the form %s, so copy the file again",
                    cursor->at == cursor->end ? "the file ends" : "unreadable",
                    sl_label_count(cursor->at - cursor->start).text, expected);
 }

@@ -52,7 +52,8 @@ static sl_status parse_outline(sl_tokenizer_json *file, const char *path, sl_err
                            : sl_json_parse(sl_text_string(&outline), outline.length,
                                            JSON_REJECT_DUPLICATES, &file->outline, &cause, error);
     if (status == SL_OK && !file->outline)
-        status = sl_fail(error, "%s:%d: not valid JSON: %s", path, cause.line, cause.text);
+        status = sl_fail(error, "%s:%d: not valid JSON: %s; copy the file again", path, cause.line,
+                         cause.text);
     sl_text_free(&outline);
     return status;
 }

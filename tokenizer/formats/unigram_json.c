@@ -17,67 +17,18 @@ bool sl_unigram_json_starts_with(const sl_tokenizer_json *file, const char *piec
            sl_starts_with(cursor.at + 1, piece) && cursor.at[1 + length] == '"';
 }
 
-/* A normalizer or a pre-tokenizer is null, one step, or a sequence of them under `key`. */
-static const json_t *step_at(const json_t *steps, const char *key, size_t index) {
-    if (sl_json_has_type(steps, "Sequence"))
-        return json_array_get(json_object_get(steps, key), index);
-    return index == 0 && !json_is_null(steps) ? steps : NULL;
-}
-
-static sl_status refuse_step(const char *key, const json_t *step, sl_error *error) {
-    return sl_fail(error,
-                   "this tokenizer is Unigram, but its %s (%s) is not XLM-R's or DeBERTa's; put "
-                   "the encoder's SentencePiece model in place of this file",
-                   key, sl_json_string_or(step, "type", "none"));
-}
-
-static sl_status read_character_map(sl_character_map *map, const json_t *step, sl_error *error) {
-    const char *digits = sl_json_string_or(step, "precompiled_charsmap", "");
+static sl_status read_character_map(sl_character_map *map, const char *digits, sl_error *error) {
     size_t count = strlen(digits);
     unsigned char *bytes = count < INT32_MAX ? sl_allocate((int64_t)count, 1) : NULL;
     if (!bytes)
         return sl_out_of_memory(error);
     int64_t length = EVP_DecodeBlock(bytes, (const unsigned char *)digits, (int)count);
     length -= sl_ends_with(digits, "=") + sl_ends_with(digits, "==");
-    sl_character_map_free(map);
     sl_status status = length < 0 ? sl_fail(error, "precompiled_charsmap is not Base64; copy the "
                                                    "file again from the encoder's own folder")
                                   : sl_character_map_load(map, (char *)bytes, length, error);
     free(bytes);
     return status;
-}
-
-/* How white space is trimmed has varied between versions of transformers, which goes by the
- * tokenizer's class and not by these steps. So does spanlink. */
-static bool trims_spaces(const json_t *step) {
-    const char *pattern = sl_json_string_or(json_object_get(step, "pattern"), "Regex", "");
-    return sl_json_has_type(step, "Strip") ||
-           (sl_json_has_type(step, "Replace") && strcmp(pattern, " {2,}") == 0);
-}
-
-static sl_status read_normalizer(const json_t *steps, sl_sentencepiece_normalization *normalization,
-                                 sl_error *error) {
-    const json_t *step;
-    for (size_t i = 0; (step = step_at(steps, "normalizers", i)); i++) {
-        if (sl_json_has_type(step, "Precompiled"))
-            SL_TRY(read_character_map(&normalization->map, step, error));
-        else if (sl_json_has_type(step, "Lowercase"))
-            normalization->lowercase = true;
-        else if (!trims_spaces(step))
-            return refuse_step("normalizer", step, error);
-    }
-    return SL_OK;
-}
-
-static sl_status read_splitter(const json_t *steps, sl_metaspace *splitting, sl_error *error) {
-    const json_t *step, *last = NULL;
-    for (size_t i = 0; (step = step_at(steps, "pretokenizers", i)); i++, last = step) {
-        if (sl_json_has_type(step, "Punctuation"))
-            splitting->isolate_punctuation = true;
-        else if (!sl_json_has_type(step, "WhitespaceSplit") && !sl_json_has_type(step, "Metaspace"))
-            return refuse_step("pre_tokenizer", step, error);
-    }
-    return sl_json_has_type(last, "Metaspace") ? SL_OK : refuse_step("pre_tokenizer", last, error);
 }
 
 static sl_status read_piece(sl_json_cursor *cursor, sl_unigram *unigram, sl_text *piece,
@@ -115,11 +66,12 @@ static void mark_special_tokens(const json_t *added, sl_unigram *unigram) {
     }
 }
 
-sl_status sl_unigram_json_read(sl_tokenizer_json *file, sl_unigram *unigram,
-                               sl_sentencepiece_normalization *normalization,
-                               sl_metaspace *splitting, sl_error *error) {
-    SL_TRY(read_normalizer(json_object_get(file->outline, "normalizer"), normalization, error));
-    SL_TRY(read_splitter(json_object_get(file->outline, "pre_tokenizer"), splitting, error));
+sl_status sl_unigram_json_read(sl_tokenizer_json *file, const char *model_file, sl_unigram *unigram,
+                               sl_character_map *map, sl_unigram_steps *steps, sl_error *error) {
+    const char *rules;
+    SL_TRY(sl_unigram_steps_read(file->outline, model_file, steps, &rules, error));
+    if (*rules)
+        SL_TRY(read_character_map(map, rules, error));
     SL_TRY(read_pieces(&file->vocabulary, unigram, error));
     SL_TRY(sl_unigram_index(unigram, error));
     mark_special_tokens(json_object_get(file->outline, "added_tokens"), unigram);
@@ -145,7 +97,14 @@ static void add_normalizer(sl_text *text, const sl_sentencepiece_normalization *
         sl_text_add(text, "\"}");
         comma = ",";
     }
-    if (normalization->trim_spaces)
+    if (normalization->nfc)
+        sl_text_printf(
+            text,
+            "%s{\"type\":\"Replace\",\"content\":\" \","
+            "\"pattern\":{\"Regex\":\"\\\\s{2,}|[\\\\n\\\\r\\\\t]\"}},{\"type\":\"NFC\"},"
+            "{\"type\":\"Strip\",\"strip_left\":false,\"strip_right\":true}",
+            comma);
+    else if (normalization->trim_spaces)
         sl_text_printf(text,
                        "%s{\"type\":\"Strip\",\"strip_left\":false,\"strip_right\":true},"
                        "{\"type\":\"Replace\",\"pattern\":{\"Regex\":\" {2,}\"},\"content\":\" \"}",

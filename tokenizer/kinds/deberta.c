@@ -3,27 +3,31 @@
 #include "tokenizer/kinds/sentencepiece.h"
 #include "tokenizer/kinds/settings.h"
 
-/* Without rules transformers would apply NFC, which SentencePiece did not. */
-static sl_status require_rules(const sl_tokenizer *tokenizer, sl_error *error) {
-    const sl_sentencepiece *state = tokenizer->state;
-    if (state->normalization.map.bytes.length > 0)
-        return SL_OK;
-    return sl_fail(error, "this tokenizer has no normalization rules (precompiled_charsmap), as "
-                          "DeBERTa's has; use the encoder's own spm.model");
-}
+static const char model_file[] = "spm.model";
 
+/* Without rules transformers would apply NFC, which SentencePiece did not. */
 static sl_status read_files(sl_tokenizer *tokenizer, const sl_path *paths, sl_error *error) {
+    const sl_sentencepiece *state = tokenizer->state;
     SL_TRY(
         sl_sentencepiece_read_file(tokenizer, paths[0].text, sl_sentencepiece_add_pieces, error));
-    sl_status status = require_rules(tokenizer, error);
-    if (status != SL_OK)
-        sl_error_prefix(error, "%s", paths[0].text);
-    return status;
+    if (state->normalization.map.bytes.length > 0)
+        return SL_OK;
+    return sl_fail(error,
+                   "%s: this tokenizer has no normalization rules (precompiled_charsmap); "
+                   "copy the base encoder's own file, or choose another encoder",
+                   paths[0].text);
 }
 
+/* transformers 5.0 to 5.22 save NFC in place of the rules, and later ones keep to that. */
 static sl_status read_json(sl_tokenizer *tokenizer, sl_tokenizer_json *file, sl_error *error) {
-    SL_TRY(sl_sentencepiece_read_json(tokenizer, file, error));
-    return require_rules(tokenizer, error);
+    const sl_sentencepiece *state = tokenizer->state;
+    SL_TRY(sl_sentencepiece_read_json(tokenizer, file, model_file, error));
+    if (state->normalization.map.bytes.length > 0 || state->normalization.nfc)
+        return SL_OK;
+    return sl_fail(error,
+                   "this tokenizer has no normalization rules (precompiled_charsmap), nor NFC; "
+                   "delete this file and put the base encoder's %s in the folder",
+                   model_file);
 }
 
 static bool recognizes(const sl_tokenizer_json *file) {
@@ -31,9 +35,27 @@ static bool recognizes(const sl_tokenizer_json *file) {
 }
 
 static sl_status take_config(sl_tokenizer *tokenizer, const json_t *config, sl_error *error) {
-    SL_TRY(sl_sentencepiece_check_class(tokenizer, config, error));
+    const sl_sentencepiece *state = tokenizer->state;
+    SL_TRY(sl_sentencepiece_take_config(tokenizer, config, error));
+    if (state->has_general_class)
+        return SL_OK;
     SL_TRY(sl_settings_take_switch(tokenizer, "do_lower_case", config, "do_lower_case", error));
     return sl_settings_take_switch(tokenizer, "split_by_punct", config, "split_by_punct", error);
+}
+
+/* The class knows the unknown piece by its score of 0, and otherwise takes unk_id from its config.
+ */
+static sl_status settle_unknown_id(sl_tokenizer *tokenizer, sl_error *error) {
+    const sl_sentencepiece *state = tokenizer->state;
+    int32_t id = tokenizer->special_ids[SL_UNKNOWN_TOKEN];
+    if (state->unigram.scores[id] == 0)
+        return SL_OK;
+    if (state->has_general_class || state->configured_unknown_id == id)
+        return sl_settings_set(tokenizer, "unk_id", json_integer(id), error);
+    return sl_fail(error,
+                   "unk_token has a score other than 0, so transformers would not use it; set "
+                   "unk_id to %d in tokenizer_config.json",
+                   id);
 }
 
 static sl_status assemble(sl_tokenizer *tokenizer, sl_casing casing, sl_error *error) {
@@ -44,6 +66,12 @@ static sl_status assemble(sl_tokenizer *tokenizer, sl_casing casing, sl_error *e
             ? sl_settings_switch_or(tokenizer, "do_lower_case", tokenizer->lowercases)
             : casing == SL_CASE_LOWER;
     *isolate = sl_settings_switch_or(tokenizer, "split_by_punct", *isolate);
+    /* Either setting marks only a word's first chunk. That shows where punctuation starts one. */
+    if (*isolate && (state->omits_prefix_space || state->steps.marks_first_chunk_only))
+        return sl_unigram_refuse_prefix(
+            "split_by_punct with add_prefix_space false or a prepend_scheme of \"first\"", error);
+    SL_TRY(sl_sentencepiece_check_steps(tokenizer, SL_STEPS_OF_DEBERTA, error));
+    SL_TRY(settle_unknown_id(tokenizer, error));
     state->normalization.trim_spaces = true;
     sl_sentencepiece_assemble(tokenizer);
     SL_TRY(sl_settings_set(tokenizer, "do_lower_case", json_boolean(tokenizer->lowercases), error));

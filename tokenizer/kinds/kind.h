@@ -55,6 +55,7 @@ struct sl_tokenizer {
     int32_t special_ids[SL_SPECIAL_TOKENS]; /* -1 for one that is not needed and not there */
     sl_pipeline pipeline;
     bool lowercases, casing_was_guessed;
+    const char *warning; /* a constant, or NULL */
     /* `assemble` may change these. They are what the functions of tokenizer.h say. */
     int64_t bytes, most_pieces_a_byte;
 };

@@ -1,5 +1,6 @@
 #include "tokenizer/kinds/sentencepiece.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/random.h"
@@ -43,27 +44,54 @@ done:
 }
 
 sl_status sl_sentencepiece_read_json(sl_tokenizer *tokenizer, sl_tokenizer_json *file,
-                                     sl_error *error) {
+                                     const char *model_file, sl_error *error) {
     sl_sentencepiece *state = tokenizer->state;
     state->unigram.vocabulary = &tokenizer->vocabulary;
     SL_TRY(sl_settings_take_outline(tokenizer, file->outline, error));
-    SL_TRY(sl_unigram_json_read(file, &state->unigram, &state->normalization, &state->splitting,
-                                error));
-    tokenizer->lowercases = state->normalization.lowercase;
+    SL_TRY(sl_unigram_json_read(file, model_file, &state->unigram, &state->normalization.map,
+                                &state->steps, error));
+    state->is_from_json = true;
+    state->normalization.nfc = state->steps.nfc;
+    state->splitting.isolate_punctuation = state->steps.isolate_punctuation;
+    tokenizer->lowercases = state->steps.lowercase;
     return SL_OK;
 }
 
-sl_status sl_sentencepiece_check_class(sl_tokenizer *tokenizer, const json_t *config,
+sl_status sl_sentencepiece_take_config(sl_tokenizer *tokenizer, const json_t *config,
                                        sl_error *error) {
+    sl_sentencepiece *state = tokenizer->state;
     const char *own = tokenizer->kind->class_name;
     const char *name = sl_json_string_or(config, "tokenizer_class", own);
-    if (sl_starts_with(name, own) || strcmp(name, "PreTrainedTokenizerFast") == 0 ||
-        strcmp(name, "TokenizersBackend") == 0)
+    bool is_general =
+        strcmp(name, "PreTrainedTokenizerFast") == 0 || strcmp(name, "TokenizersBackend") == 0;
+    const json_t *prefix = json_object_get(config, "add_prefix_space");
+    state->has_general_class = is_general && state->is_from_json;
+    state->omits_prefix_space = !is_general && json_is_false(prefix);
+    state->configured_unknown_id = json_number_value(json_object_get(config, "unk_id"));
+    if (is_general || sl_starts_with(name, own))
         return SL_OK;
     return sl_fail(error,
                    "tokenizer_class is %s, but these files are read only as %s reads them; "
                    "choose an encoder such as XLM-R or DeBERTa-v3",
                    name, own);
+}
+
+sl_status sl_sentencepiece_check_steps(const sl_tokenizer *tokenizer, sl_steps_family family,
+                                       sl_error *error) {
+    const sl_sentencepiece *state = tokenizer->state;
+    int32_t unknown_id = tokenizer->special_ids[SL_UNKNOWN_TOKEN];
+    if (state->is_from_json && state->steps.unknown_id != unknown_id)
+        return sl_fail(error,
+                       "unk_id in tokenizer.json is not %" PRId32 ", the id of unk_token; set it "
+                       "to that, or name its piece as unk_token in tokenizer_config.json",
+                       unknown_id);
+    if (state->has_general_class && state->steps.family != family)
+        return sl_fail(error,
+                       "the normalizer and pre_tokenizer in tokenizer.json treat white space "
+                       "otherwise than %s does; to have its way, set tokenizer_class to that in "
+                       "tokenizer_config.json",
+                       tokenizer->kind->class_name);
+    return SL_OK;
 }
 
 void sl_sentencepiece_assemble(sl_tokenizer *tokenizer) {
@@ -80,7 +108,7 @@ void sl_sentencepiece_assemble(sl_tokenizer *tokenizer) {
     tokenizer->bytes = (int64_t)BYTES_A_PIECE * tokenizer->vocabulary.size +
                        2 * tokenizer->vocabulary.lines.length +
                        3 * state->normalization.map.bytes.length;
-    /* After the rules, each byte may be a chunk of two pieces: the marker and itself. */
+    /* After the rules or NFC, each byte may be a chunk of two pieces: the marker and itself. */
     tokenizer->most_pieces_a_byte *= 2 * (int64_t)SL_CHARACTER_MAP_GROWTH;
 }
 

@@ -11,6 +11,12 @@ typedef struct {
     sl_sentencepiece_normalization normalization;
     sl_metaspace splitting;
     sl_unigram unigram;
+    sl_unigram_steps steps; /* if `is_from_json` */
+    bool is_from_json;
+    /* From tokenizer_config.json. transformers' general class follows tokenizer.json's steps. A
+     * family's own class takes only the pieces and the rules from there. */
+    bool has_general_class, omits_prefix_space;
+    double configured_unknown_id; /* unk_id, or 0 */
 } sl_sentencepiece;
 
 /* Gives the file's pieces their ids. */
@@ -24,10 +30,14 @@ sl_status sl_sentencepiece_read_file(sl_tokenizer *tokenizer, const char *path,
                                      sl_piece_numbering *number_pieces, sl_error *error);
 
 sl_status sl_sentencepiece_read_json(sl_tokenizer *tokenizer, sl_tokenizer_json *file,
-                                     sl_error *error);
+                                     const char *model_file, sl_error *error);
 
-/* The same files under another class, such as CamembertTokenizer, stand for other ids. */
-sl_status sl_sentencepiece_check_class(sl_tokenizer *tokenizer, const json_t *config,
+/* Refuses another class, such as CamembertTokenizer, under which the files stand for other ids. */
+sl_status sl_sentencepiece_take_config(sl_tokenizer *tokenizer, const json_t *config,
+                                       sl_error *error);
+
+/* Fails if tokenizer.json would make transformers give other ids than that family's pipeline. */
+sl_status sl_sentencepiece_check_steps(const sl_tokenizer *tokenizer, sl_steps_family family,
                                        sl_error *error);
 
 /* Sets the pipeline, once the kind has settled the state's switches. */

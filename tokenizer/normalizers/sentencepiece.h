@@ -7,7 +7,8 @@
 
 typedef struct {
     sl_character_map map;
-    bool lowercase;   /* before the rules */
+    bool lowercase; /* before the rules */
+    bool nfc; /* in place of them: NFC, and a space for a tab, a line end or a run of white space */
     bool trim_spaces; /* after them: no white space at the end, and no two spaces in a row */
 } sl_sentencepiece_normalization;
 

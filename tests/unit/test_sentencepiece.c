@@ -215,6 +215,7 @@ TEST(bad_models_are_named) {
                              "no finite score");
     assert_tokenizer_refused(with_field("\x1a\x06\x12\x04zzzz"), "charsmap) are damaged");
     assert_tokenizer_refused(edited_copy("bad", DEBERTA, "[CLS]", "[cls]"), "lacks [CLS]");
+    assert_tokenizer_refused(edited_copy("bad", DEBERTA, "[PAD]", "[pad]"), "not start with [PAD]");
     assert_tokenizer_refused(edited_copy("layout", XLM_R, "\x18\x02", "\x18\x01"),
                              "does not start with <unk>");
     copy_of("class", XLM_R);

@@ -1,15 +1,27 @@
 /* DeBERTa-v3's SentencePiece, as transformers' DebertaV2Tokenizer. That adds [MASK] after the last
  * piece; no text gives it, so it is left out here. */
+#include <string.h>
+
 #include "tokenizer/kinds/sentencepiece.h"
 #include "tokenizer/kinds/settings.h"
 
 static const char model_file[] = "spm.model";
 
+/* A saved tokenizer.json is recognized by its first piece. */
+static sl_status number_pieces(sl_unigram *unigram, sl_sentencepiece_file *file, sl_error *error) {
+    sl_sentencepiece_file ahead = *file;
+    sl_sentencepiece_entry first;
+    if (!sl_sentencepiece_next(&ahead, &first) || first.text.end - first.text.at != 5 ||
+        memcmp(first.text.at, "[PAD]", 5) != 0)
+        return sl_fail(error, "it does not start with [PAD], as DeBERTa-v3's does; choose an "
+                              "encoder such as XLM-R or DeBERTa-v3");
+    return sl_sentencepiece_add_pieces(unigram, file, error);
+}
+
 /* Without rules transformers would apply NFC, which SentencePiece did not. */
 static sl_status read_files(sl_tokenizer *tokenizer, const sl_path *paths, sl_error *error) {
     const sl_sentencepiece *state = tokenizer->state;
-    SL_TRY(
-        sl_sentencepiece_read_file(tokenizer, paths[0].text, sl_sentencepiece_add_pieces, error));
+    SL_TRY(sl_sentencepiece_read_file(tokenizer, paths[0].text, number_pieces, error));
     if (state->normalization.map.bytes.length > 0)
         return SL_OK;
     return sl_fail(error,

@@ -77,7 +77,7 @@ sl_status sl_recover_optimizer(sl_training *t, sl_error *error) {
         SL_TRY(sl_load_moments(
             optimizer, sl_path_join(t->folder.last.text, SL_CHECKPOINT_OPTIMIZER).text, error));
     optimizer->updates = t->state.updates;
-    if (!t->state.on_cpu && t->engine.backend.traits.precision == SL_PRECISION_FP16) {
+    if (!t->state.on_cpu && t->engine.model->scales_loss) {
         optimizer->loss_scale = t->state.loss_scale;
         optimizer->steps_at_scale = t->state.steps_at_scale;
     }

@@ -41,10 +41,6 @@ static sl_status log_line(sl_training *t, json_t *line, sl_error *error) {
     return SL_OK;
 }
 
-static bool is_fp16(const sl_training *t) {
-    return t->engine.backend.traits.precision == SL_PRECISION_FP16;
-}
-
 sl_status sl_report_step(sl_training *t, const sl_step_result *result, sl_error *error) {
     json_t *line = json_pack(
         "{sIsIsosfsfsIsfsIsoso*so*}", "step", (json_int_t)t->state.step, "epoch",
@@ -52,13 +48,13 @@ sl_status sl_report_step(sl_training *t, const sl_step_result *result, sl_error 
         result->rates.learning_rate, "encoder_learning_rate", result->rates.encoder_learning_rate,
         "words", (json_int_t)result->words, "seconds", result->seconds, "peak_bytes",
         (json_int_t)result->peak_bytes, "gradient_norm", sl_json_number(result->norm), "loss_scale",
-        is_fp16(t) ? json_real(result->loss_scale) : NULL, "skipped",
+        t->engine.model->scales_loss ? json_real(result->loss_scale) : NULL, "skipped",
         isfinite(result->norm) ? NULL : json_true());
     return log_line(t, line, error);
 }
 
 void sl_report_skip(const sl_training *t, const char *document) {
-    if (is_fp16(t))
+    if (t->engine.model->scales_loss)
         sl_note(t->log,
                 "step %" PRId64 ": fp16 overflowed, so the update is skipped and the loss "
                 "scale is now %g",

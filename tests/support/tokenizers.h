@@ -15,4 +15,14 @@ uint64_t fingerprint_of(sl_path folder);
 /* Loading must fail with a message that holds `part`. */
 void assert_tokenizer_refused(sl_path folder, const char *part);
 
+/* `expected` has the word's pieces with spaces between, as the `count` spellings give them by id.
+ */
+void assert_spelled(const sl_tokenizer *tokenizer, const char *const *spellings, int64_t count,
+                    const char *word, const char *expected);
+
+/* Compares a word of `count` parts with one 20 times as long. Each must have from `fewest` pieces
+ * up to what the plan allows. */
+void assert_linear_time(const sl_tokenizer *tokenizer, const char *part, int64_t count,
+                        int64_t fewest);
+
 #endif

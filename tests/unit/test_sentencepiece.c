@@ -1,5 +1,3 @@
-#include <time.h>
-
 #include "base/array.h"
 #include "tests/support/tokenizers.h"
 #include "tokenizer/files.h"
@@ -56,17 +54,7 @@ static sl_tokenizer *configured(const char *file, const char *config, sl_casing 
 }
 
 static void assert_pieces(const sl_tokenizer *tokenizer, const char *word, const char *expected) {
-    sl_error error;
-    sl_pieces pieces = {0};
-    sl_text found = {0};
-    assert_ok(sl_tokenizer_encode(tokenizer, word, (int64_t)strlen(word), &pieces, &error));
-    for (int64_t i = 0; i < pieces.count; i++) {
-        assert_in_range(pieces.ids[i], 0, SL_COUNT(spellings) - 1);
-        sl_text_printf(&found, "%s%s", i ? " " : "", spellings[pieces.ids[i]]);
-    }
-    assert_string_equal(sl_text_string(&found), expected);
-    sl_text_free(&found);
-    sl_pieces_free(&pieces);
+    assert_spelled(tokenizer, spellings, SL_COUNT(spellings), word, expected);
 }
 
 TEST(the_best_sum_wins_in_every_layout) {
@@ -160,27 +148,11 @@ TEST(the_fingerprint_covers_scores_and_rules) {
     assert_int_not_equal(own, fingerprint_of(edited_copy("own", DEBERTA, "a b c", "a b a")));
 }
 
-static double seconds_for(const sl_tokenizer *tokenizer, const char *part, int64_t count) {
-    sl_error error;
-    sl_text word = {0};
-    sl_pieces pieces = {0};
-    for (int64_t i = 0; i < count; i++)
-        sl_text_add(&word, part);
-    clock_t start = clock();
-    assert_ok(sl_tokenizer_encode(tokenizer, word.data, word.length, &pieces, &error));
-    double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
-    assert_in_range(pieces.count, 1, sl_tokenizer_most_pieces_a_byte(tokenizer) * word.length);
-    sl_pieces_free(&pieces);
-    sl_text_free(&word);
-    return seconds;
-}
-
 TEST(a_long_word_takes_linear_time) {
     sl_tokenizer *tokenizer = configured(DEBERTA, BOTH_SWITCHES, SL_CASE_AUTO);
     const char *const parts[] = {"a", "猫", "\u0301", "½", ",", "  a", "🇳"};
-    for (int i = 0; i < SL_COUNT(parts); i++) /* the square would be 400 times */
-        assert_true(seconds_for(tokenizer, parts[i], 200000) <
-                    100 * seconds_for(tokenizer, parts[i], 10000) + 0.01);
+    for (int i = 0; i < SL_COUNT(parts); i++)
+        assert_linear_time(tokenizer, parts[i], 10000, 1);
     sl_tokenizer_free(tokenizer);
 }
 

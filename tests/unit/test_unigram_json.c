@@ -1,6 +1,4 @@
 /* The steps and options of a tokenizer.json with a unigram model. */
-#include <time.h>
-
 #include "base/array.h"
 #include "tests/support/tokenizers.h"
 #include "tokenizer/files.h"
@@ -59,15 +57,7 @@ static sl_path folder_of(layout l) {
 }
 
 static void assert_cut(const sl_tokenizer *tokenizer, const char *word, const char *expected) {
-    sl_error error;
-    sl_pieces pieces = {0};
-    sl_text found = {0};
-    assert_ok(sl_tokenizer_encode(tokenizer, word, (int64_t)strlen(word), &pieces, &error));
-    for (int64_t i = 0; i < pieces.count; i++)
-        sl_text_printf(&found, "%s%s", i ? " " : "", spellings[pieces.ids[i]]);
-    assert_string_equal(sl_text_string(&found), expected);
-    sl_text_free(&found);
-    sl_pieces_free(&pieces);
+    assert_spelled(tokenizer, spellings, SL_COUNT(spellings), word, expected);
 }
 
 /* Both before and after it is saved. */
@@ -113,27 +103,11 @@ TEST(nfc_is_that_of_unicode_9) {
     }
 }
 
-static double seconds_for(const sl_tokenizer *tokenizer, const char *part, int64_t count) {
-    sl_error error;
-    sl_text word = {0};
-    sl_pieces pieces = {0};
-    for (int64_t i = 0; i < count; i++)
-        sl_text_add(&word, part);
-    clock_t start = clock();
-    assert_ok(sl_tokenizer_encode(tokenizer, word.data, word.length, &pieces, &error));
-    double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
-    assert_true(pieces.count <= sl_tokenizer_most_pieces_a_byte(tokenizer) * word.length);
-    sl_pieces_free(&pieces);
-    sl_text_free(&word);
-    return seconds;
-}
-
 TEST(nfc_takes_linear_time) {
     sl_tokenizer *tokenizer = load_tokenizer(folder_of((layout){0}), SL_CASE_AUTO);
     const char *const parts[] = {"\u0301\u0316\u0334", "e\u0301", "\U0001d160", "\t ", "\xff"};
-    for (int i = 0; i < SL_COUNT(parts); i++) /* the square would be 400 times */
-        assert_true(seconds_for(tokenizer, parts[i], 100000) <
-                    100 * seconds_for(tokenizer, parts[i], 5000) + 0.01);
+    for (int i = 0; i < SL_COUNT(parts); i++)
+        assert_linear_time(tokenizer, parts[i], 5000, 0);
     sl_tokenizer_free(tokenizer);
 }
 

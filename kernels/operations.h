@@ -16,6 +16,7 @@
 #include "kernels/dropout.h"
 #include "kernels/layouts.h"
 #include "kernels/packed.h"
+#include "kernels/update.h"
 
 typedef struct sl_backend sl_backend;
 
@@ -94,14 +95,6 @@ typedef struct {
     sl_tensor weight; /* [1, 2 n] */
     sl_tensor bias;   /* [1, 1] */
 } sl_gate;
-
-/* One optimizer step. It uses gradient_scale times the gradient, and leaves the gradient zero. */
-typedef struct {
-    sl_tensor weights, gradients; /* F32, of one shape */
-    sl_tensor copy;               /* optional: gets the new weights, in the activation type */
-    double learning_rate, weight_decay, gradient_scale;
-    int64_t step; /* from 1 */
-} sl_update;
 
 typedef struct {
     /* The device ------------------------------------------------------------------------------ */

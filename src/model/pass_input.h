@@ -34,6 +34,7 @@ typedef struct sl_pass {
     bool training;        /* apply dropout, and add to the gradients */
     uint64_t seed;        /* of the dropout masks: of the run's seed, the step and the document */
     float gradient_scale; /* the gradients are of this times the loss */
+    struct sl_gradients *gradients; /* optional: what is known of the step's gradients so far */
 
     /* For prediction only, and not both. */
     const sl_earlier_mentions *earlier; /* if the example is a window */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "model/head/scoring.h"
 
 /* A span's vector is [start; end; width; attended]. */
 typedef enum { START, END, ATTENDED, WORD_PARTS, WIDTH = WORD_PARTS } span_part;

@@ -5,6 +5,7 @@
 #define SL_MODEL_HEAD_PAIR_SCORER_H
 
 #include "model/head/antecedents.h"
+#include "model/head/scoring.h"
 
 enum { SL_PAIR_PARTS = SL_PAIR_COLUMNS }; /* each looked up by that column of a pair */
 

@@ -208,7 +208,7 @@ typedef struct {
     void (*choose_antecedents)(sl_backend *, sl_tensor pairs /* I32 [pairs, SL_PAIR_COLUMNS] */,
                                sl_tensor coarse /* F32 [pairs, 1] */, sl_anaphors tile,
                                sl_tensor mention /* F32 [k, 1] */,
-                               sl_tensor products /* optional F32 [count, first + count] */,
+                               sl_tensor products /* optional F32 [count, first + count or more] */,
                                sl_tensor speakers /* optional I32 [k, 1] */);
     /* out[p] = spans[i] * spans[j], element by element */
     void (*pair_products_forward)(sl_backend *, sl_tensor out, sl_tensor spans /* F32 [k, n] */,
@@ -251,7 +251,8 @@ typedef struct {
     /* PyTorch's SGD without momentum, on one row: w -= rate * (gradient + decay * w). */
     void (*sgd)(sl_backend *, const sl_update *);
     /* Hugging Face's Adafactor at the given rate (no relative step, parameter scale or momentum),
-     * on one matrix. The moments are [1, rows] and [1, columns]; `scratch` is [1, rows + columns].
+     * on one matrix, whose means leave out its padding. The moments are [1, rows] and [1, columns];
+     * `scratch` is [1, rows + columns].
      */
     void (*adafactor)(sl_backend *, const sl_update *, sl_tensor row_moments,
                       sl_tensor column_moments, sl_tensor scratch);

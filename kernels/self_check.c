@@ -297,7 +297,8 @@ static void check_gate(trial *t) {
 
 static void check_optimizers(trial *t) {
     sl_backend *b = &t->backend;
-    sl_update update = {floats(t, 1, 1, WIDTH), floats(t, 2, 1, WIDTH), SL_ABSENT, 0.5, 0.1, 2, 3};
+    sl_update update = {
+        floats(t, 1, 1, WIDTH), floats(t, 2, 1, WIDTH), SL_ABSENT, 0.5, 0.1, 2, 3, 0, 0};
     t->ops->adamw(b, &update, zeros(t, 1, WIDTH), zeros(t, 1, WIDTH));
     observe(t, update.gradients);
     update.gradients = floats(t, 3, 1, WIDTH);

@@ -11,6 +11,7 @@ struct Adafactor {
         column_factors; /* first each column's sum of squares, then its moment's inverse root */
     float *mean_moment, *mean_square; /* over the rows */
     float scale, fresh, rate, decay;
+    int64_t real_rows, real_columns;
 };
 
 SL_DEVICE Pack scaled_gradient(const Adafactor &state, int64_t row, int64_t column) {
@@ -29,7 +30,7 @@ static __global__ void row_moments_kernel(Adafactor state) {
     }
     squares = block_sum(squares);
     if (threadIdx.x == 0)
-        move_moment(state.row_moments[blockIdx.x], state.fresh, squares, state.gradients.columns);
+        move_moment(state.row_moments[blockIdx.x], state.fresh, squares, state.real_columns);
 }
 
 static __global__ void column_squares_kernel(ColumnSums sums, Adafactor state) {
@@ -46,7 +47,7 @@ static __global__ void column_moments_kernel(Adafactor state) {
     if (column >= state.gradients.columns)
         return;
     float &factor = number(state.column_factors, 0, column);
-    move_moment(state.column_moments[column], state.fresh, factor, state.gradients.rows);
+    move_moment(state.column_moments[column], state.fresh, factor, state.real_rows);
     factor = 1 / sqrtf(state.column_moments[column]);
 }
 
@@ -65,7 +66,7 @@ static __global__ void row_squares_kernel(Adafactor state) {
     }
     squares = block_sum(squares);
     if (threadIdx.x == 0)
-        state.row_squares[blockIdx.x] = squares / (float)state.gradients.columns;
+        state.row_squares[blockIdx.x] = squares / (float)state.real_columns;
 }
 
 static __global__ void adafactor_kernel(Adafactor state) {
@@ -99,15 +100,17 @@ static void adafactor(sl_backend *backend, const sl_update *update, sl_tensor ro
                        .scale = (float)update->gradient_scale,
                        .fresh = (float)pow((double)update->step, -0.8),
                        .rate = (float)update->learning_rate,
-                       .decay = (float)(update->learning_rate * update->weight_decay)};
+                       .decay = (float)(update->learning_rate * update->weight_decay),
+                       .real_rows = sl_real_rows(update),
+                       .real_columns = sl_real_columns(update)};
     launch_rows(backend, row_moments_kernel, rows, columns, state);
-    add_up(backend, state.mean_moment, state.row_moments, rows, 1 / (float)rows);
+    add_up(backend, state.mean_moment, state.row_moments, rows, 1 / (float)state.real_rows);
     backend->ops->zero(backend, state.column_factors);
     launch_columns(backend, column_squares_kernel,
                    plan_column_sums(backend, state.gradients, state.column_factors), state);
     launch_items(backend, column_moments_kernel, columns, state);
     launch_rows(backend, row_squares_kernel, rows, columns, state);
-    add_up(backend, state.mean_square, state.row_squares, rows, 1 / (float)rows);
+    add_up(backend, state.mean_square, state.row_squares, rows, 1 / (float)state.real_rows);
     launch_packs(backend, adafactor_kernel, rows, columns, state);
 }
 

@@ -27,64 +27,97 @@ static void declare_encoder(sl_declarer *d, sl_model *m) {
     declare_layers(d, m, encoder->declare_adapters);
 }
 
-static sl_parameter xavier_matrix(sl_declarer *d, sl_stems called, int64_t rows, int64_t columns) {
-    return sl_declare_matrix(d, called, rows, columns, SL_START_NORMAL,
-                             sqrt(2.0 / (double)(rows + columns)));
+static sl_axis plain_axis(int64_t size) {
+    return (sl_axis){.size = size};
 }
 
-static sl_linear head_linear(sl_declarer *d, sl_stems called, int64_t out, int64_t in,
+static sl_axis word_axis(const sl_model *m) {
+    int64_t projection = m->config.model.projection;
+    return sl_padded_axis(projection ? projection : m->architecture.hidden);
+}
+
+/* [start; end; width; attended] */
+static sl_axis span_axis(const sl_model *m) {
+    sl_axis word = word_axis(m), feature = sl_padded_axis(m->config.model.feature_size);
+    return sl_axis_join(sl_axis_join(word, word), sl_axis_join(feature, word));
+}
+
+/* [g[i]; g[j]; g[i] * g[j]; distance; speaker] */
+static sl_axis pair_axis(const sl_model *m) {
+    sl_axis span = span_axis(m), feature = sl_padded_axis(m->config.model.feature_size);
+    sl_axis pair = sl_axis_join(sl_axis_join(span, span), sl_axis_join(span, feature));
+    return m->config.model.speakers ? sl_axis_join(pair, feature) : pair;
+}
+
+static sl_parameter head_matrix(sl_declarer *d, sl_stems called, sl_padding shape, sl_start start,
+                                double spread) {
+    sl_parameter matrix =
+        sl_declare_matrix(d, called, shape.rows.size, shape.columns.size, start, spread);
+    sl_declare_padding(d, shape);
+    return matrix;
+}
+
+static sl_parameter xavier_matrix(sl_declarer *d, sl_stems called, sl_axis rows, sl_axis columns) {
+    int64_t sides = sl_axis_real_size(&rows) + sl_axis_real_size(&columns);
+    return head_matrix(d, called, (sl_padding){rows, columns}, SL_START_NORMAL,
+                       sqrt(2.0 / (double)sides));
+}
+
+static sl_linear head_linear(sl_declarer *d, sl_stems called, sl_axis out, sl_axis in,
                              bool xavier) {
-    double bound = 1 / sqrt((double)in); /* PyTorch's default */
-    sl_parameter weight = xavier ? xavier_matrix(d, called, out, in)
-                                 : sl_declare_matrix(d, called, out, in, SL_START_UNIFORM, bound);
-    return (sl_linear){.weight = weight,
-                       .bias = sl_declare_bias(d, called, out, SL_START_UNIFORM, bound)};
+    double bound = 1 / sqrt((double)sl_axis_real_size(&in)); /* PyTorch's default */
+    sl_parameter weight =
+        xavier ? xavier_matrix(d, called, out, in)
+               : head_matrix(d, called, (sl_padding){out, in}, SL_START_UNIFORM, bound);
+    sl_parameter bias = sl_declare_bias(d, called, out.size, SL_START_UNIFORM, bound);
+    sl_declare_padding(d, (sl_padding){plain_axis(1), out});
+    return (sl_linear){.weight = weight, .bias = bias};
 }
 
 static void declare_scorer(sl_declarer *d, sl_scorer *scorer, const sl_config *config,
-                           sl_stems called, int64_t in) {
-    const int64_t width = config->model.hidden_size;
-    for (int i = 0; i < config->model.hidden_layers; i++, in = width) {
+                           sl_stems called, sl_axis in) {
+    const sl_axis hidden = sl_padded_axis(config->model.hidden_size);
+    for (int i = 0; i < config->model.hidden_layers; i++, in = hidden) {
         sl_stem ours = sl_stem_format("head.%s.hidden.%d", called.ours, i);
         sl_stem theirs =
             sl_stem_format("_%s_feedforward._module._linear_layers.%d", called.allennlp, i);
-        scorer->hidden[i] = head_linear(d, (sl_stems){ours.text, theirs.text}, width, in, true);
+        scorer->hidden[i] = head_linear(d, (sl_stems){ours.text, theirs.text}, hidden, in, true);
         if (i > 0)
-            scorer->hidden[i].weight.packed = sl_declare_packed(d, width, in);
+            scorer->hidden[i].weight.packed = sl_declare_packed(d, hidden.size, in.size);
     }
     sl_stem ours = sl_stem_format("head.%s.output", called.ours);
     sl_stem theirs = sl_stem_format("_%s_scorer._module", called.allennlp);
-    scorer->output = head_linear(d, (sl_stems){ours.text, theirs.text}, 1, in, true);
+    scorer->output = head_linear(d, (sl_stems){ours.text, theirs.text}, plain_axis(1), in, true);
 }
 
 static void declare_head(sl_declarer *d, sl_model *m) {
-    const int64_t feature = m->config.model.feature_size, span = m->span_width;
+    const sl_axis feature = sl_padded_axis(m->config.model.feature_size), span = span_axis(m);
     m->first_head = d->used;
     d->group = SL_IN_HEAD;
     if (m->config.model.projection)
-        m->projection = head_linear(d, (sl_stems){"head.projection", NULL}, m->word_width,
-                                    m->architecture.hidden, false);
+        m->projection = head_linear(d, (sl_stems){"head.projection", NULL}, word_axis(m),
+                                    sl_padded_axis(m->architecture.hidden), false);
     m->word_attention = head_linear(
         d, (sl_stems){"head.word_attention", "_attentive_span_extractor._global_attention._module"},
-        1, m->word_width, false);
+        plain_axis(1), word_axis(m), false);
     m->widths = xavier_matrix(
         d, (sl_stems){"head.widths", "_endpoint_span_extractor._span_width_embedding"},
-        m->config.model.max_span_width, feature);
+        plain_axis(m->config.model.max_span_width), feature);
     m->distances = xavier_matrix(d, (sl_stems){"head.distances", "_distance_embedding"},
-                                 SL_DISTANCE_BUCKETS, feature);
+                                 plain_axis(SL_DISTANCE_BUCKETS), feature);
     if (m->config.model.speakers)
-        m->speakers = xavier_matrix(d, (sl_stems){"head.speakers", NULL}, 2, feature);
+        m->speakers = xavier_matrix(d, (sl_stems){"head.speakers", NULL}, plain_axis(2), feature);
     declare_scorer(d, &m->mention_scorer, &m->config, (sl_stems){"mention", "mention"}, span);
-    declare_scorer(d, &m->pair_scorer, &m->config, (sl_stems){"pair", "antecedent"},
-                   3 * span + (m->config.model.speakers ? 2 : 1) * feature);
-    m->pair_products = sl_parameter_columns(m->pair_scorer.hidden[0].weight, 2 * span, span);
-    m->pair_products.packed = sl_declare_packed(d, m->config.model.hidden_size, span);
+    declare_scorer(d, &m->pair_scorer, &m->config, (sl_stems){"pair", "antecedent"}, pair_axis(m));
+    m->pair_products =
+        sl_parameter_columns(m->pair_scorer.hidden[0].weight, 2 * span.size, span.size);
+    m->pair_products.packed = sl_declare_packed(d, m->hidden_width, span.size);
     if (m->config.model.coarse_to_fine)
         m->coarse =
             head_linear(d, (sl_stems){"head.coarse", "_coarse2fine_scorer"}, span, span, true);
     if (m->config.model.inference_order > 1)
-        m->gate = head_linear(d, (sl_stems){"head.gate", "_span_updating_gated_sum._gate"}, 1,
-                              2 * span, true);
+        m->gate = head_linear(d, (sl_stems){"head.gate", "_span_updating_gated_sum._gate"},
+                              plain_axis(1), sl_axis_join(span, span), true);
 }
 
 static sl_declarer declare(sl_model *model, sl_declarer d) {
@@ -129,8 +162,10 @@ sl_status sl_model_create(sl_model **created, sl_backend *backend, const sl_conf
     model->config = *config;
     model->architecture = *architecture;
     model->adapter_rank = training ? config->encoder.lora_rank : 0;
-    model->word_width = config->model.projection ? config->model.projection : architecture->hidden;
-    model->span_width = 3 * model->word_width + config->model.feature_size;
+    model->word_width = word_axis(model).size;
+    model->span_width = span_axis(model).size;
+    model->feature_width = sl_padded_width(config->model.feature_size);
+    model->hidden_width = sl_padded_width(config->model.hidden_size);
     model->encoder = calloc(1, architecture->encoder->weights_size);
     sl_status status =
         model->encoder ? place_parameters(model, training, error) : sl_out_of_memory(error);

@@ -14,7 +14,9 @@ typedef struct {
     sl_config config;
     sl_architecture architecture;
     int64_t adapter_rank; /* 0 for prediction, whose weights have the adapters merged in */
+    /* The head's widths in the arena, with their gaps: see padding.h. */
     int64_t word_width, span_width; /* of the word vectors that the head sees, and of a span's */
+    int64_t feature_width, hidden_width;
 
     void *encoder; /* its parameters, in a structure that only its own file knows */
 

@@ -125,6 +125,8 @@ static void adafactor(const sl_optimizer *optimizer, sl_update encoder, sl_updat
         if (!named->parameter.gradient.data)
             continue;
         sl_update update = update_of(named->group == SL_IN_HEAD ? head : encoder, named->parameter);
+        update.padding_rows = named->padding.rows.zeros;
+        update.padding_columns = named->padding.columns.zeros;
         sl_mark mark = sl_arena_mark(backend);
         sl_tensor scratch = sl_take(backend, SL_FOR_OPTIMIZER, SL_F32, 1, rows + columns);
         backend->ops->adafactor(backend, &update, sl_columns(optimizer->moments[0], used, rows),

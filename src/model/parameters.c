@@ -6,7 +6,7 @@
 
 #include "base/array.h"
 
-enum { ROW_MULTIPLE = 8 /* 16 bytes in 16 bits */, BLOCK_MULTIPLE = 128 };
+enum { BLOCK_MULTIPLE = 128 };
 
 sl_stem sl_stem_format(const char *format, ...) {
     sl_stem stem;
@@ -24,7 +24,7 @@ typedef struct {
 } placed;
 
 static placed place(sl_declarer *d, int64_t rows, int64_t columns) {
-    sl_tensor shape = {NULL, rows, columns, sl_round_up(columns, ROW_MULTIPLE), SL_F32};
+    sl_tensor shape = {NULL, rows, columns, sl_padded_width(columns), SL_F32};
     placed taken = {
         {.value = sl_laid_out_like(shape, d->all.value, d->used),
          .compute = sl_laid_out_like(shape, d->all.compute, d->used),
@@ -68,6 +68,11 @@ sl_parameter sl_declare_matrix(sl_declarer *d, sl_stems stems, int64_t rows, int
 sl_parameter sl_declare_bias(sl_declarer *d, sl_stems stems, int64_t width, sl_start start,
                              double spread) {
     return name(d, place(d, 1, width), stems, "bias", 1, start, spread);
+}
+
+void sl_declare_padding(sl_declarer *d, sl_padding padding) {
+    if (d->named)
+        d->named[d->named_count - 1].padding = padding;
 }
 
 sl_linear sl_declare_norm(sl_declarer *d, const char *stem, int64_t width) {

@@ -3,6 +3,7 @@
 #define SL_MODEL_PARAMETERS_H
 
 #include "kernels/backend.h"
+#include "model/padding.h"
 
 typedef struct {
     sl_tensor value;    /* F32 */
@@ -37,7 +38,8 @@ typedef struct {
     sl_group group;
     int rank;
     sl_parameter parameter;
-    int64_t offset; /* of its first element in sl_declarer.all */
+    sl_padding padding; /* the gaps in it */
+    int64_t offset;     /* of its first element in sl_declarer.all */
     sl_start start;
     double spread;
 } sl_named_parameter;
@@ -71,6 +73,9 @@ sl_parameter sl_declare_matrix(sl_declarer *declarer, sl_stems stems, int64_t ro
                                sl_start start, double spread);
 sl_parameter sl_declare_bias(sl_declarer *declarer, sl_stems stems, int64_t width, sl_start start,
                              double spread);
+
+/* Notes the gaps of the parameter that was declared last. */
+void sl_declare_padding(sl_declarer *declarer, sl_padding padding);
 
 /* A LayerNorm's gamma and beta. */
 sl_linear sl_declare_norm(sl_declarer *declarer, const char *stem, int64_t width);

@@ -3,6 +3,11 @@
 #include "model/encoders/driver.h"
 #include "model/head/links.h"
 
+/* The word vectors, or their gradient, without the padding. */
+static sl_tensor encoders_part(const sl_pass *pass, sl_tensor vectors) {
+    return sl_columns(vectors, 0, pass->model->architecture.hidden);
+}
+
 static void run_head(const sl_pass *pass, sl_tensor vectors, sl_tensor d_vectors, sl_tensor loss,
                      sl_pass_output *output) {
     sl_words words = sl_words_forward(pass, vectors, d_vectors);
@@ -65,14 +70,14 @@ static void run_document(const sl_pass *pass, sl_encoding *encoding, sl_tensor v
     sl_dropout dropout =
         sl_dropout_at(pass, SL_SITE_WORDS, 0, pass->model->config.model.lexical_dropout);
     if (output->word_vectors)
-        SL_RUN(pass, download, output->word_vectors, vectors);
+        SL_RUN(pass, download, output->word_vectors, encoders_part(pass, vectors));
     if (dropout.probability > 0)
         SL_RUN(pass, copy, vectors, vectors, dropout);
     run_words(pass, vectors, d_vectors, loss, output);
     SL_RUN(pass, download, &output->loss, loss);
     if (sl_encoder_trains(pass)) {
         SL_RUN(pass, copy, d_vectors, d_vectors, dropout);
-        sl_encoder_backward(pass, encoding, d_vectors);
+        sl_encoder_backward(pass, encoding, encoders_part(pass, d_vectors));
     }
 }
 
@@ -82,11 +87,11 @@ void sl_pass_run(const sl_pass *pass, sl_pass_output *output) {
     if (pass->example->words == 0)
         return;
     sl_mark start = sl_pass_mark(pass);
-    sl_tensor vectors =
-        sl_zeros(pass, SL_FOR_ENCODER, pass->example->words, pass->model->architecture.hidden);
+    sl_tensor vectors = sl_zeros(pass, SL_FOR_ENCODER, pass->example->words,
+                                 sl_padded_width(pass->model->architecture.hidden));
     sl_tensor d_vectors = sl_gradient_for(pass, SL_FOR_ENCODER, vectors);
     sl_encoding encoding;
-    sl_encoder_forward(pass, &encoding, vectors);
+    sl_encoder_forward(pass, &encoding, encoders_part(pass, vectors));
     if (pass->members)
         run_members(pass, vectors, output);
     else

@@ -21,7 +21,7 @@ typedef struct {
 } loading;
 
 static sl_tensor_slot slot_for(const sl_named_parameter *named, const char *name) {
-    sl_tensor_slot slot = sl_tensor_slot_of("", name, named->rank, named->parameter.value);
+    sl_tensor_slot slot = sl_parameter_slot("", name, named, named->parameter.value);
     slot.packed = named->parameter.packed;
     slot.first_row = named->first_row;
     return slot;

@@ -14,8 +14,7 @@ sl_status sl_save_weights(const sl_model *model, bool with_base, const char *pat
     for (const sl_named_parameter *named = model->named; named < model->named + model->named_count;
          named++)
         if (with_base || named->group != SL_IN_BASE)
-            slots[count++] =
-                sl_tensor_slot_of("", named->name, named->rank, named->parameter.value);
+            slots[count++] = sl_parameter_slot("", named->name, named, named->parameter.value);
     sl_status status = sl_tensor_io_save(model->backend, slots, count, path, error);
     free(slots);
     return status;
@@ -32,13 +31,14 @@ static sl_tensor_slot *moment_slots(const sl_optimizer *optimizer, int64_t *coun
         for (int m = 0; m < 2 && like.data; m++) {
             sl_tensor_slot *slot = &slots[(*count)++];
             if (model->config.training.optimizer == SL_ADAMW) {
-                *slot = sl_tensor_slot_of(m ? "variance." : "mean.", named->name, named->rank,
+                *slot = sl_parameter_slot(m ? "variance." : "mean.", named->name, named,
                                           sl_laid_out_like(like, optimizer->moments[m],
                                                            named->offset - model->first_trained));
             } else {
                 *slot = sl_tensor_slot_of(
                     m ? "columns." : "rows.", named->name, 1,
                     sl_columns(optimizer->moments[0], used, m ? like.columns : like.rows));
+                slot->padding.columns = m ? named->padding.columns : named->padding.rows;
                 used += slot->tensor.columns;
             }
             slot->on_host = optimizer->on_host;

@@ -17,9 +17,24 @@ sl_tensor_slot sl_tensor_slot_of(const char *prefix, const char *name, int rank,
     return slot;
 }
 
+sl_tensor_slot sl_parameter_slot(const char *prefix, const char *name,
+                                 const sl_named_parameter *named, sl_tensor tensor) {
+    sl_tensor_slot slot = sl_tensor_slot_of(prefix, name, named->rank, tensor);
+    slot.padding = named->padding;
+    return slot;
+}
+
+static int64_t file_rows(const sl_tensor_slot *slot) {
+    return slot->tensor.rows - slot->padding.rows.zeros;
+}
+
+static int64_t file_columns(const sl_tensor_slot *slot) {
+    return slot->tensor.columns - slot->padding.columns.zeros;
+}
+
 static int64_t rows_at_once(const sl_tensor_slot *slot) {
     int64_t floats = slot->packed.data ? PACKING_FLOATS : BUFFER_FLOATS;
-    return sl_min(sl_max(floats / slot->tensor.columns, 1), slot->tensor.rows);
+    return sl_min(sl_max(floats / file_columns(slot), 1), file_rows(slot));
 }
 
 static sl_status move_rows(sl_backend *backend, const sl_tensor_slot *slot, sl_tensor rows,
@@ -39,28 +54,48 @@ static sl_status move_rows(sl_backend *backend, const sl_tensor_slot *slot, sl_t
     return sl_backend_finish(backend, error);
 }
 
+/* `values` are the file's rows from `first` on. */
+static sl_status move_file_rows(sl_backend *backend, const sl_tensor_slot *slot, int64_t first,
+                                int64_t count, float *values, bool into_slot, sl_error *error) {
+    const sl_padding *padding = &slot->padding;
+    int64_t top = sl_axis_place(&padding->rows, first);
+    sl_tensor rows =
+        sl_rows(slot->tensor, top, sl_axis_place(&padding->rows, first + count - 1) + 1 - top);
+    if (rows.rows == count && rows.columns == file_columns(slot))
+        return move_rows(backend, slot, rows, values, into_slot, error);
+    float *padded = sl_allocate(rows.rows * rows.columns, sizeof *padded);
+    if (!padded)
+        return sl_out_of_memory(error);
+    if (into_slot)
+        sl_padding_copy(padding, padded, rows.columns, values, first, count, true);
+    sl_status status = move_rows(backend, slot, rows, padded, into_slot, error);
+    if (!into_slot)
+        sl_padding_copy(padding, padded, rows.columns, values, first, count, false);
+    free(padded);
+    return status;
+}
+
 sl_status sl_tensor_io_fill(sl_backend *backend, const sl_tensor_slot *slot, sl_supplier *supply,
                             void *context, sl_error *error) {
-    int64_t step = rows_at_once(slot), columns = slot->tensor.columns;
+    int64_t step = rows_at_once(slot), columns = file_columns(slot);
     float *buffer = sl_allocate(step * columns, sizeof *buffer);
     sl_status status = buffer ? SL_OK : sl_out_of_memory(error);
-    for (int64_t first = 0; first < slot->tensor.rows && status == SL_OK; first += step) {
-        int64_t count = sl_min(step, slot->tensor.rows - first);
+    for (int64_t first = 0; first < file_rows(slot) && status == SL_OK; first += step) {
+        int64_t count = sl_min(step, file_rows(slot) - first);
         status = supply(context, first * columns, count * columns, buffer, error);
         if (status == SL_OK && slot->packed.data)
             backend->ops->pack(backend, slot->packed, slot->first_row + first,
                                (sl_tensor){buffer, count, columns, columns, SL_F32});
         else if (status == SL_OK)
-            status =
-                move_rows(backend, slot, sl_rows(slot->tensor, first, count), buffer, true, error);
+            status = move_file_rows(backend, slot, first, count, buffer, true, error);
     }
     free(buffer);
     return status;
 }
 
 static sl_stored_tensor stored_form(const sl_tensor_slot *slot) {
-    sl_stored_tensor form = {.name = slot->name, .rank = slot->rank, .shape = {slot->tensor.rows}};
-    form.shape[slot->rank - 1] = slot->tensor.columns;
+    sl_stored_tensor form = {.name = slot->name, .rank = slot->rank, .shape = {file_rows(slot)}};
+    form.shape[slot->rank - 1] = file_columns(slot);
     return form;
 }
 
@@ -115,13 +150,13 @@ sl_status sl_tensor_io_load(sl_backend *backend, const sl_tensor_slot *slot, sl_
 static sl_status append_slot(sl_backend *backend, const sl_tensor_slot *slot,
                              sl_safetensors_writer *writer, sl_error *error) {
     int64_t step = rows_at_once(slot);
-    float *buffer = sl_allocate(step * slot->tensor.columns, sizeof *buffer);
+    float *buffer = sl_allocate(step * file_columns(slot), sizeof *buffer);
     sl_status status = buffer ? SL_OK : sl_out_of_memory(error);
-    for (int64_t first = 0; first < slot->tensor.rows && status == SL_OK; first += step) {
-        sl_tensor rows = sl_rows(slot->tensor, first, sl_min(step, slot->tensor.rows - first));
-        status = move_rows(backend, slot, rows, buffer, false, error);
+    for (int64_t first = 0; first < file_rows(slot) && status == SL_OK; first += step) {
+        int64_t count = sl_min(step, file_rows(slot) - first);
+        status = move_file_rows(backend, slot, first, count, buffer, false, error);
         if (status == SL_OK)
-            status = sl_safetensors_append(writer, buffer, rows.rows * rows.columns, error);
+            status = sl_safetensors_append(writer, buffer, count * file_columns(slot), error);
     }
     free(buffer);
     return status;

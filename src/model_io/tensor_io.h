@@ -3,6 +3,7 @@
 #define SL_MODEL_IO_TENSOR_IO_H
 
 #include "kernels/backend.h"
+#include "model/parameters.h"
 #include "store/weights/weights.h"
 
 /* A float32 tensor under the name and rank that it has in a file. Rank 1 is its only row. */
@@ -10,13 +11,18 @@ typedef struct {
     char name[128];
     int rank;
     sl_tensor tensor;
-    bool on_host; /* plain memory, even if the back end's is not */
+    sl_padding padding; /* the gaps in it, which the file lacks */
+    bool on_host;       /* plain memory, even if the back end's is not */
     /* If present, filling goes to these rows of it, and `tensor` is only a shape. */
     sl_packed packed;
     int64_t first_row;
 } sl_tensor_slot;
 
 sl_tensor_slot sl_tensor_slot_of(const char *prefix, const char *name, int rank, sl_tensor tensor);
+
+/* Of a tensor that is laid out like the parameter. */
+sl_tensor_slot sl_parameter_slot(const char *prefix, const char *name,
+                                 const sl_named_parameter *named, sl_tensor tensor);
 
 /* Gives the slot's next `count` values, which are whole rows. */
 typedef sl_status sl_supplier(void *context, int64_t first, int64_t count, float *values,

@@ -113,7 +113,8 @@ static void check_loss_and_gradient(comparison *c) {
     double errors = 0, squares = 0;
     for (int64_t n = 0; n < model->named_count; n++) {
         stage expected = stage_gradient(c->stages, c->document, &model->named[n]);
-        float *found = rig_download(c->rig, model->named[n].parameter.gradient);
+        float *found =
+            rig_download_real(c->rig, &model->named[n], model->named[n].parameter.gradient);
         for (int64_t i = 0; i < expected.count; i++) {
             errors += pow(found[i] / c->rig->engine.optimizer.loss_scale - expected.values[i], 2);
             squares += pow(expected.values[i], 2);

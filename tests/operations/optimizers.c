@@ -68,6 +68,8 @@ static void sgd(trial *t) {
 static void adafactor(trial *t) {
     int64_t rows = sl_max(t->rows, 1); /* no parameter is empty, and its means would be 0 / 0 */
     sl_update update = some_update(t, rows, t->columns);
+    update.padding_rows = below(t, 1 + rows / 5);
+    update.padding_columns = below(t, 1 + t->columns / 7);
     float high = flip(t) ? 0.1f : 20; /* with and without clipping */
     sl_tensor row_moments = moments(t, &update, rows, high / 2, high);
     sl_tensor column_moments = moments(t, &update, t->columns, high / 2, high);

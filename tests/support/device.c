@@ -146,6 +146,46 @@ void rig_upload(rig *r, sl_tensor tensor, const float *values) {
     assert_ok(sl_backend_finish(backend, &error));
 }
 
+static int64_t real_rows(const sl_named_parameter *named) {
+    return named->parameter.value.rows - named->padding.rows.zeros;
+}
+
+int64_t real_count(const sl_named_parameter *named) {
+    return real_rows(named) * (named->parameter.value.columns - named->padding.columns.zeros);
+}
+
+static int64_t padded_index(const sl_named_parameter *named, int64_t index) {
+    int64_t columns = real_count(named) / real_rows(named);
+    return sl_axis_place(&named->padding.rows, index / columns) * named->parameter.value.columns +
+           sl_axis_place(&named->padding.columns, index % columns);
+}
+
+float *rig_download_real(rig *r, const sl_named_parameter *named, sl_tensor tensor) {
+    float *padded = rig_download(r, tensor), *real = sl_allocate(real_count(named), sizeof *real);
+    if (!real)
+        fail_with("out of memory");
+    for (int64_t i = 0; i < real_count(named); i++) {
+        real[i] = padded[padded_index(named, i)];
+        padded[padded_index(named, i)] = 0;
+    }
+    for (int64_t i = 0; i < tensor.rows * tensor.columns; i++)
+        if (padded[i] != 0)
+            fail_with("the padding of %s holds %g", named->name, padded[i]);
+    free(padded);
+    return real;
+}
+
+void rig_upload_real(rig *r, const sl_named_parameter *named, sl_tensor tensor,
+                     const float *values) {
+    float *padded = sl_allocate(tensor.rows * tensor.columns, sizeof *padded);
+    if (!padded)
+        fail_with("out of memory");
+    for (int64_t i = 0; i < real_count(named); i++)
+        padded[padded_index(named, i)] = values[i];
+    rig_upload(r, tensor, padded);
+    free(padded);
+}
+
 float largest_magnitude(const float *values, int64_t count) {
     float largest = 0;
     for (int64_t i = 0; i < count; i++)

@@ -44,6 +44,13 @@ void rig_zero_gradients(rig *r);
 float *rig_download(rig *r, sl_tensor tensor); /* the caller frees it */
 void rig_upload(rig *r, sl_tensor tensor, const float *values);
 
+/* The same for a tensor that is laid out like the parameter, with values as a file has them. The
+ * download fails unless all the padding is zero. */
+int64_t real_count(const sl_named_parameter *named);
+float *rig_download_real(rig *r, const sl_named_parameter *named, sl_tensor tensor);
+void rig_upload_real(rig *r, const sl_named_parameter *named, sl_tensor tensor,
+                     const float *values);
+
 float largest_magnitude(const float *values, int64_t count);
 
 /* Fails, naming `what`, unless every value is within the tolerance. NaN never is. */

@@ -16,10 +16,8 @@ static sl_status save_gradients(const sl_model *model, const char *path, sl_erro
     int64_t count = 0;
     for (int64_t i = 0; i < model->named_count; i++) {
         const sl_named_parameter *named = &model->named[i];
-        if (!named->parameter.gradient.data)
-            continue;
-        slots[count] = (sl_tensor_slot){.rank = named->rank, .tensor = named->parameter.gradient};
-        snprintf(slots[count++].name, sizeof slots->name, "%s", named->name);
+        if (named->parameter.gradient.data)
+            slots[count++] = sl_parameter_slot("", named->name, named, named->parameter.gradient);
     }
     sl_status status = sl_tensor_io_save(model->backend, slots, count, path, error);
     free(slots);

@@ -11,13 +11,13 @@ enum { DOCUMENT = 1 }; /* it has three segments or more */
 
 static const sl_tiling tiling = {2, 50, 40, SL_RECOMPUTE_LAYERS, false, 1};
 
-static double loss_at(rig *r, sl_tensor tensor, const float *weights, const float *direction,
-                      double distance) {
-    int64_t count = tensor.rows * tensor.columns;
+static double loss_at(rig *r, const sl_named_parameter *named, const float *weights,
+                      const float *direction, double distance) {
+    int64_t count = real_count(named);
     float *moved = sl_allocate(count, sizeof *moved);
     for (int64_t i = 0; i < count; i++)
         moved[i] = (float)(weights[i] + distance * direction[i]);
-    rig_upload(r, tensor, moved);
+    rig_upload_real(r, named, named->parameter.value, moved);
     free(moved);
     sl_pass pass = rig_pass(r, DOCUMENT);
     sl_pass_output output = {0};
@@ -50,18 +50,19 @@ static double choose_direction(float *direction, const float *gradient, int64_t 
  * loss's rounding. So steps shorten until one agrees to 1%, plus that rounding. */
 static bool slope_agrees(rig *r, const sl_named_parameter *named, const float *gradient) {
     sl_tensor tensor = named->parameter.value;
-    int64_t count = tensor.rows * tensor.columns;
-    float *weights = rig_download(r, tensor), *direction = sl_allocate(count, sizeof(float));
+    int64_t count = real_count(named);
+    float *weights = rig_download_real(r, named, tensor),
+          *direction = sl_allocate(count, sizeof(float));
     double slope = choose_direction(direction, gradient, count);
     bool agrees = false;
     for (int halvings = 0; halvings < 8 && !agrees; halvings++) {
         double distance = ldexp(0.02, -halvings);
-        double above = loss_at(r, tensor, weights, direction, distance);
-        double below = loss_at(r, tensor, weights, direction, -distance);
+        double above = loss_at(r, named, weights, direction, distance);
+        double below = loss_at(r, named, weights, direction, -distance);
         double rounding = 1.2e-7 * above / distance;
         agrees = fabs((above - below) / (2 * distance) - slope) <= 0.01 * fabs(slope) + rounding;
     }
-    rig_upload(r, tensor, weights);
+    rig_upload_real(r, named, tensor, weights);
     free(weights);
     free(direction);
     return agrees;
@@ -82,7 +83,8 @@ static int64_t check(rig_options options) {
     float **gradients = sl_allocate(model->named_count, sizeof *gradients);
     for (int64_t i = 0; i < model->named_count; i++)
         if (model->named[i].parameter.gradient.data)
-            gradients[i] = rig_download(r, model->named[i].parameter.gradient);
+            gradients[i] =
+                rig_download_real(r, &model->named[i], model->named[i].parameter.gradient);
     int64_t trained = 0;
     for (int64_t i = 0; i < model->named_count; i++) {
         if (gradients[i] && !slope_agrees(r, &model->named[i], gradients[i]))

@@ -33,11 +33,12 @@ static void give_step(rig *r, sl_weights *fixture, int step) {
         recorded start = look_up(fixture, "start/", named->name);
         recorded gradients = look_up(fixture, "gradients/", named->name);
         if (start.count && step == 0)
-            rig_upload(r, named->parameter.value, start.values);
+            rig_upload_real(r, named, named->parameter.value, start.values);
         for (int64_t n = 0; n < gradients.count; n++)
             gradients.values[n] *= (float)r->engine.optimizer.loss_scale;
         if (start.count)
-            rig_upload(r, named->parameter.gradient, gradients.values + step * start.count);
+            rig_upload_real(r, named, named->parameter.gradient,
+                            gradients.values + step * start.count);
     }
 }
 
@@ -55,7 +56,7 @@ static void assert_weights(rig *r, sl_weights *fixture, const char *kind) {
             movement.values[n] -= expected.values[n];
         double tolerance = 1e-5 * largest_magnitude(movement.values, movement.count) +
                            STEPS * 0x1p-23 * largest_magnitude(expected.values, expected.count);
-        float *found = rig_download(r, named->parameter.value);
+        float *found = rig_download_real(r, named, named->parameter.value);
         assert_all_near(named->name, found, expected.values, expected.count, tolerance);
         free(found);
         compared++;

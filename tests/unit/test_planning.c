@@ -214,8 +214,8 @@ TEST(more_budget_buys_less_arithmetic_and_is_never_exceeded) {
     assert_int_equal(before.tiling.recompute, SL_RECOMPUTE_NONE);
 }
 
-/* The first order's pairs are about 1,200 x 50, and each costs (3,092 + 1,500) x 1,500. Before them
- * come two parts for each span, and one for each of 10 distances. */
+/* The first order's pairs are about 1,200 x 50, and each costs (3,096 + 1,504) x 1,504, as padded.
+ * Before them come two parts for each span, and one for each of 10 distances. */
 TEST(the_pairs_are_kept_where_there_is_room) {
     verdict kept = plan_large(MIB(64000), true, NULL, NULL);
     verdict none = plan_large(MIB(64000), true, "memory.recompute=none", NULL);
@@ -223,8 +223,8 @@ TEST(the_pairs_are_kept_where_there_is_room) {
     assert_int_equal(none.multiply_adds, kept.multiply_adds);
     assert_true(again.fits);
     assert_int_equal(again.multiply_adds - kept.multiply_adds,
-                     sl_pairs_before(1200, 50) * (3092 + 1500) * 1500 +
-                         (int64_t)(2 * 1200 * 3092 + 10 * 20) * 1500);
+                     sl_pairs_before(1200, 50) * (3096 + 1504) * 1504 +
+                         (int64_t)(2 * 1200 * 3096 + 10 * 24) * 1504);
     assert_true(plan_large(MIB(7500), true, NULL, NULL).tiling.keeps_pairs);
     assert_false(plan_large(MIB(6000), true, NULL, NULL).tiling.keeps_pairs);
     assert_false(plan_large(MIB(64000), false, NULL, NULL).tiling.keeps_pairs);

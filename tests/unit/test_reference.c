@@ -87,8 +87,8 @@ static void check_gradients(rig *r, sl_weights *stages, int64_t document) {
          named++) {
         sl_tensor gradient = named->parameter.gradient;
         stage expected = stage_gradient(stages, document, named);
-        float *found = rig_download(r, gradient);
-        assert_int_equal(expected.count, gradient.rows * gradient.columns);
+        float *found = rig_download_real(r, named, gradient);
+        assert_int_equal(expected.count, real_count(named));
         assert_all_near(named->name, found, expected.values, expected.count,
                         2e-5 + 2e-4 * largest_magnitude(expected.values, expected.count));
         free(found);

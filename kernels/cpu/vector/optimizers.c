@@ -77,7 +77,7 @@ static void update_moments(const sl_update *update, float *row_moments, float *c
         for (int64_t r = 0; r < d.rows; r++) {
             float *row = row_of(d, r);
             set_scaled(row, (float)update->gradient_scale, row, d.columns);
-            float square = dot(row, row, d.columns) / (float)d.columns + floor;
+            float square = dot(row, row, d.columns) / (float)sl_real_columns(update) + floor;
             row_moments[r] = (1 - fresh) * row_moments[r] + fresh * square;
         }
         share mine = my_share(d.columns);
@@ -89,18 +89,18 @@ static void update_moments(const sl_update *update, float *row_moments, float *c
                 column_factors[c] += row[c] * row[c];
         }
         for (int64_t c = mine.first; c < mine.first + mine.count; c++) {
-            float square = column_factors[c] / (float)d.rows + floor;
+            float square = column_factors[c] / (float)sl_real_rows(update) + floor;
             column_moments[c] = (1 - fresh) * column_moments[c] + fresh * square;
             column_factors[c] = 1 / sqrtf(column_moments[c]);
         }
     }
 }
 
-static double mean_of(const float *values, int64_t count) {
+static double mean_of_rows(const float *values, const sl_update *update) {
     double sum = 0;
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < update->weights.rows; i++)
         sum += values[i];
-    return sum / (double)count;
+    return sum / (double)sl_real_rows(update);
 }
 
 static void adafactor(sl_backend *backend, const sl_update *update, sl_tensor row_moments,
@@ -108,16 +108,16 @@ static void adafactor(sl_backend *backend, const sl_update *update, sl_tensor ro
     sl_tensor d = update->gradients;
     float *moments = row_moments.data, *row_squares = scratch.data, *factors = row_squares + d.rows;
     update_moments(update, moments, column_moments.data, factors);
-    double mean_moment = mean_of(moments, d.rows);
+    double mean_moment = mean_of_rows(moments, update);
 #pragma omp parallel for if (is_large(d))
     for (int64_t r = 0; r < d.rows; r++) {
         float *row = row_of(d, r), factor = (float)sqrt(mean_moment / moments[r]);
 #pragma omp simd
         for (int64_t c = 0; c < d.columns; c++)
             row[c] = row[c] * factors[c] * factor;
-        row_squares[r] = dot(row, row, d.columns) / (float)d.columns;
+        row_squares[r] = dot(row, row, d.columns) / (float)sl_real_columns(update);
     }
-    float rate = (float)(update->learning_rate / fmax(1, sqrt(mean_of(row_squares, d.rows))));
+    float rate = (float)(update->learning_rate / fmax(1, sqrt(mean_of_rows(row_squares, update))));
     float decay = (float)(update->learning_rate * update->weight_decay);
 #pragma omp parallel for if (is_large(d))
     for (int64_t r = 0; r < d.rows; r++) {

@@ -15,19 +15,30 @@ static sl_tensor kept_speakers(const sl_pass *pass, const sl_kept *kept) {
     return of_spans;
 }
 
+/* Wc g + bc. Zeros follow its last row, since the rows become the columns of a product. */
+static sl_tensor project(const sl_pass *pass, sl_tensor vectors) {
+    int64_t k = vectors.rows;
+    sl_tensor padded = sl_floats(pass, SL_FOR_PAIRS, sl_padded_width(k), vectors.columns);
+    SL_RUN(pass, zero, sl_rows(padded, k, padded.rows - k));
+    sl_linear_forward(pass, SL_FOR_PAIRS, sl_rows(padded, 0, k), vectors, pass->model->coarse);
+    return sl_rows(padded, 0, k);
+}
+
 /* Works on a few anaphors at a time, so that no [k, k] matrix exists. */
 static void choose(const sl_pass *pass, const sl_kept *kept, const sl_pairs *pairs) {
     int64_t k = kept->spans.rows, rows = sl_min(sl_divide_up(pass->tiling.pair_tile, 4), 2048);
     sl_mark mark = sl_pass_mark(pass);
     sl_tensor speakers = kept_speakers(pass, kept), projected = SL_ABSENT;
     if (pairs->projected.data)
-        projected = sl_as_activations(pass, SL_FOR_PAIRS, pairs->projected);
+        projected =
+            sl_as_activations(pass, SL_FOR_PAIRS, sl_rows(pairs->projected, 0, sl_padded_width(k)));
     for (int64_t first = 0; first < k; first += rows) {
         sl_anaphors tile = {first, sl_min(rows, k - first), pairs->anaphors.limit};
         sl_mark before_tile = sl_pass_mark(pass);
         sl_tensor products = SL_ABSENT;
         if (projected.data) {
-            products = sl_floats(pass, SL_FOR_PAIRS, tile.count, first + tile.count);
+            products =
+                sl_floats(pass, SL_FOR_PAIRS, tile.count, sl_padded_width(first + tile.count));
             sl_tensor anaphors =
                 sl_as_activations(pass, SL_FOR_PAIRS, sl_rows(kept->vectors, first, tile.count));
             SL_RUN(pass, matmul, products, anaphors, sl_rows(projected, 0, products.columns),
@@ -47,10 +58,8 @@ sl_pairs sl_antecedents_forward(const sl_pass *pass, const sl_kept *kept) {
     pairs.list = sl_integers(pass, SL_FOR_PAIRS, count, SL_PAIR_COLUMNS);
     pairs.coarse = sl_floats(pass, SL_FOR_PAIRS, count, 1);
     pairs.d_coarse = sl_gradient_for(pass, SL_FOR_PAIRS, pairs.coarse);
-    if (model->config.model.coarse_to_fine) {
-        pairs.projected = sl_floats(pass, SL_FOR_PAIRS, kept->spans.rows, model->span_width);
-        sl_linear_forward(pass, SL_FOR_PAIRS, pairs.projected, kept->vectors, model->coarse);
-    }
+    if (model->config.model.coarse_to_fine)
+        pairs.projected = project(pass, kept->vectors);
     choose(pass, kept, &pairs);
     return pairs;
 }

@@ -16,7 +16,7 @@ static int64_t part_first(const sl_model *model, span_part part) {
 }
 
 static int64_t part_size(const sl_model *model, span_part part) {
-    return part == WIDTH ? model->config.model.feature_size : model->word_width;
+    return part == WIDTH ? model->feature_width : model->word_width;
 }
 
 static sl_tensor vector_part(const sl_model *model, sl_tensor vectors, span_part part) {
@@ -59,7 +59,7 @@ static sl_tensor list_candidates(const sl_pass *pass) {
  * its words three times, and a candidate's first layer is a sum of rows. */
 typedef struct {
     sl_tensor words;                 /* the tile's, in the activation type */
-    sl_tensor projected[WORD_PARTS]; /* F32 [its words, hidden_size] */
+    sl_tensor projected[WORD_PARTS]; /* F32 [its words, hidden_width] */
     sl_span_sum sum;
     sl_scoring scoring;
 } candidate_tile;
@@ -131,8 +131,8 @@ static void score_candidates(const sl_pass *pass, const sl_words *words, sl_tens
     /* The widths' part of the first layer, with its bias. */
     sl_linear width_layer = {.weight = first_layer_part(model, WIDTH),
                              .bias = model->mention_scorer.hidden[0].bias};
-    sl_tensor widths = sl_floats(pass, SL_FOR_SPANS, model->config.model.max_span_width,
-                                 model->config.model.hidden_size);
+    sl_tensor widths =
+        sl_floats(pass, SL_FOR_SPANS, model->config.model.max_span_width, model->hidden_width);
     sl_tensor d_widths = has_loss ? sl_gradient_for(pass, SL_FOR_SPANS, widths) : SL_ABSENT;
     sl_linear_forward(pass, SL_FOR_SPANS, widths, model->widths.compute, width_layer);
     for (int64_t first = 0, count; first < candidates.rows; first += count) {

@@ -11,7 +11,7 @@ static sl_parameter feature_embeddings(const sl_model *model, int kind) {
 }
 
 static sl_tensor feature_columns(const sl_model *model, sl_tensor features, int kind) {
-    int64_t size = model->config.model.feature_size;
+    int64_t size = model->feature_width;
     return sl_columns(features, kind * size, size);
 }
 
@@ -32,8 +32,7 @@ static void list_features(const sl_pass *pass, sl_pair_scorer *scorer) {
     }
     int64_t kinds = feature_kinds(model), count = kinds * SL_DISTANCE_BUCKETS;
     scorer->feature_rows = sl_integers(pass, SL_FOR_PAIRS, count, FEATURE_KINDS);
-    scorer->features =
-        sl_floats(pass, SL_FOR_PAIRS, count, kinds * model->config.model.feature_size);
+    scorer->features = sl_floats(pass, SL_FOR_PAIRS, count, kinds * model->feature_width);
     SL_RUN(pass, upload, scorer->feature_rows, rows);
     for (int kind = 0; kind < kinds; kind++)
         SL_RUN(pass, gather, feature_columns(model, scorer->features, kind),
@@ -50,8 +49,8 @@ sl_pair_scorer sl_pair_scorer_start(const sl_pass *pass, const sl_pairs *pairs, 
     sl_pair_scorer scorer = {.pairs = pairs, .order = order, .spans = spans, .d_spans = d_spans};
     list_features(pass, &scorer);
     for (int part = 0; part < SL_PAIR_PARTS && d_spans.data; part++)
-        scorer.d_parts[part] = sl_zeros(pass, SL_FOR_PAIRS, part_input(&scorer, part).rows,
-                                        pass->model->config.model.hidden_size);
+        scorer.d_parts[part] =
+            sl_zeros(pass, SL_FOR_PAIRS, part_input(&scorer, part).rows, pass->model->hidden_width);
     return scorer;
 }
 
@@ -60,7 +59,7 @@ void sl_pair_scorer_forward(const sl_pass *pass, sl_pair_scorer *scorer) {
     sl_tensor *parts = scorer->parts;
     for (int part = 0; part < SL_PAIR_PARTS; part++) {
         sl_tensor in = part_input(scorer, part);
-        parts[part] = sl_floats(pass, SL_FOR_PAIRS, in.rows, model->config.model.hidden_size);
+        parts[part] = sl_floats(pass, SL_FOR_PAIRS, in.rows, model->hidden_width);
         sl_product_forward(pass, SL_FOR_PAIRS, parts[part], in, part_weight(model, part));
     }
     /* Every pair has one row of features, so those rows carry the bias. */

@@ -14,7 +14,7 @@ typedef struct {
     int order;
     sl_tensor spans, d_spans;         /* F32 [k, span_width]; d_spans is optional */
     sl_tensor feature_rows, features; /* every combination of features, and its embeddings */
-    sl_tensor parts[SL_PAIR_PARTS];   /* F32 [k or combinations, hidden_size] */
+    sl_tensor parts[SL_PAIR_PARTS];   /* F32 [k or combinations, hidden_width] */
     sl_tensor d_parts[SL_PAIR_PARTS];
     const sl_scoring *kept; /* optional: the layers of all pairs, in which the tiles then work */
 } sl_pair_scorer;

@@ -11,7 +11,7 @@ sl_scoring sl_scoring_start(const sl_pass *pass, const sl_scorer *scorer, sl_pur
     sl_scoring scoring = {.scorer = scorer, .purpose = purpose, .site = site, .places = places};
     for (int64_t layer = 0; layer < config->model.hidden_layers; layer++)
         scoring.hidden[layer] =
-            sl_activations(pass, purpose, places.rows, config->model.hidden_size);
+            sl_activations(pass, purpose, places.rows, pass->model->hidden_width);
     return scoring;
 }
 

@@ -19,6 +19,7 @@ from ._strings import c_string
 from ._worker import Worker
 
 _BATCH_SIZE = 64
+_BATCH_SIZE_ON_A_GPU = 1024
 
 
 def load(
@@ -89,8 +90,8 @@ class Model:
     ) -> Result | Iterator[Result]:
         """Finds the clusters of an English text, or lazily and in order those of many.
 
-        Short texts go faster several at a time, and `batch_size` is the most that are read ahead.
-        It is 64 for a list. For an iterator it is 1, as the next text may be slow to come.
+        Texts go faster several at a time, and `batch_size` is the most that are read ahead. For a
+        list it is 64, or 1,024 on a GPU. For an iterator it is 1, as the next text may be slow.
         A text that is refused raises its error in its turn, and the iterator can then go on.
         """
         if batch_size is not None and operator.index(batch_size) < 1:
@@ -105,14 +106,16 @@ class Model:
             )
         if getattr(texts, "ndim", 1) > 1:
             raise TypeError("predict takes one column of texts, not a whole table")
+        on_gpu = not self._worker.on_cpu
         if batch_size is None:
-            batch_size = _BATCH_SIZE if isinstance(texts, Sized) else 1
+            for_a_list = _BATCH_SIZE_ON_A_GPU if on_gpu else _BATCH_SIZE
+            batch_size = for_a_list if isinstance(texts, Sized) else 1
         if _looks_like_words(texts):
             warnings.warn(
                 "each of these texts is one word; the words of one document go to predict_words",
                 stacklevel=2,
             )
-        return Stream(texts, batch_size, self._run)
+        return Stream(texts, batch_size, self._run, on_gpu)
 
     def predict_words(
         self,

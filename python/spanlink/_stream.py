@@ -9,7 +9,9 @@ from ._documents import Text
 from ._errors import Error
 from ._result import Result
 
+# A batch of this size keeps its device busy. A larger one would only hold its first result back.
 _BATCH_BYTES = 1 << 14
+_BATCH_BYTES_ON_A_GPU = 1 << 18
 
 
 class Stream(Iterator[Result]):
@@ -17,9 +19,14 @@ class Stream(Iterator[Result]):
     so no text that was read ahead is lost."""
 
     def __init__(
-        self, texts: Iterable[str], batch_size: int, run: Callable[[list[Text]], list[Result]]
+        self,
+        texts: Iterable[str],
+        batch_size: int,
+        run: Callable[[list[Text]], list[Result]],
+        on_gpu: bool = False,
     ) -> None:
         self._texts, self._batch_size, self._run = enumerate(texts), batch_size, run
+        self._batch_bytes = _BATCH_BYTES_ON_A_GPU if on_gpu else _BATCH_BYTES
         # In their order in the stream:
         self._results: deque[Result] = deque()
         self._waiting: list[Text] = []
@@ -41,7 +48,7 @@ class Stream(Iterator[Result]):
             for index, text in self._texts:
                 self._waiting.append(Text(text, f"texts[{index}]"))
                 length += len(self._waiting[-1].encoded)
-                if len(self._waiting) == self._batch_size or length >= _BATCH_BYTES:
+                if len(self._waiting) == self._batch_size or length >= self._batch_bytes:
                     return
         except Exception as error:
             self._failures.append(error)

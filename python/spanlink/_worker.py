@@ -57,7 +57,7 @@ class Worker:
         self.model = ctypes.c_void_p()
         self.refusal: str | None = None  # why the model takes no more calls
         self._free = library().spanlink_model_free
-        self._on_cpu = self._exiting = False
+        self.on_cpu = self._exiting = False
         self._current: _Job | None = None
         self._stop = ctypes.create_string_buffer(2)
         self._make_locks()
@@ -76,7 +76,7 @@ class Worker:
             call(
                 "load", self.model, name, strings([b"report_waits=true", *options]), self._listener
             )
-            self._on_cpu = library().spanlink_model_device(self.model) == b"cpu"
+            self.on_cpu = library().spanlink_model_device(self.model) == b"cpu"
 
         self.run(work)
 
@@ -150,7 +150,7 @@ class Worker:
 
     def _after_fork(self) -> None:
         self._make_locks()
-        if self._current or not self._on_cpu:
+        if self._current or not self.on_cpu:
             self.refusal = self.refusal or _FORKED.format("in use" if self._current else "on a GPU")
             self._current = self.model.value = None
 

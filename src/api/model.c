@@ -112,9 +112,10 @@ static sl_status deliver(void *context, sl_document *input, const sl_decoded *pr
 }
 
 static sl_status feed(sl_batcher *batcher, const batch *b, sl_error *error) {
-    for (size_t i = 0; i < b->count; i++)
-        SL_TRY(sl_batcher_put(batcher, b->documents[i]->input, error));
-    return sl_batcher_flush(batcher, error);
+    sl_status status = SL_OK;
+    for (size_t i = 0; i < b->count && status == SL_OK; i++)
+        status = sl_batcher_put(batcher, b->documents[i]->input, error);
+    return sl_batcher_finish(batcher, status, error);
 }
 
 /* Each call is planned afresh, so that no result or refusal depends on the calls before it. */
@@ -127,7 +128,7 @@ static sl_status plan_and_run(spanlink_model *model, batch *b, const sl_log *log
     if (!planner->fits)
         return sl_refuse_with_advice(planner, error);
     /* The arena shrinks only when it must: mapping it anew would slow every short call. */
-    planner->step.bytes = sl_max(planner->step.bytes, model->engine.backend.step.capacity);
+    planner->reserved_bytes = model->engine.backend.step.capacity;
     sl_predictor predictor = {
         &model->engine, deliver, b, log,
         .progress = {.task = "predicting", .unit = "words", .total = batcher.words}};
@@ -156,7 +157,8 @@ static sl_status predict(spanlink_model *model, spanlink_document *const *docume
     model->engine.backend.log = NULL;
     sl_cpu_end_workers();
 #ifdef __GLIBC__
-    if (model->engine.planner.terms.document_bytes > BYTES_WORTH_TRIMMING)
+    if (model->engine.planner.terms.document_bytes + model->engine.planner.pack_bytes >
+        BYTES_WORTH_TRIMMING)
         malloc_trim(0);
 #endif
     pthread_mutex_unlock(&model->turn);

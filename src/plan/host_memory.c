@@ -31,8 +31,7 @@ enum {
     LISTING_BYTES_A_PIECE = 12,
     JOINING_BYTES_A_BYTE = 48,
     MAKING_BYTES_A_WORD = 16,
-    MAKING_BYTES_A_MENTION = 96,
-    NEGLIGIBLE_BYTES = 1 << 20
+    MAKING_BYTES_A_MENTION = 96
 };
 
 int64_t sl_process_host_bytes(int64_t data_bytes, int64_t document_bytes, bool shares_process) {
@@ -110,7 +109,7 @@ int64_t sl_example_host_bytes(const sl_example *example, const sl_document *docu
                               int32_t first) {
     int64_t making =
         making_bytes(document, first, first + (int32_t)example->words, example->piece_count);
-    return sl_example_bytes(example) + (making > NEGLIGIBLE_BYTES ? making : 0);
+    return sl_example_bytes(example) + (making > SL_NEGLIGIBLE_BYTES ? making : 0);
 }
 
 int64_t sl_most_pieces_within(int64_t room, const sl_document *document, int32_t first,
@@ -123,6 +122,12 @@ int64_t sl_output_host_bytes(const sl_example *example, const sl_config *config)
     int64_t kept = sl_kept_count(example, config);
     int64_t pairs = sl_pairs_before(kept, config->model.max_antecedents);
     return 4 * ((SL_SPAN_COLUMNS + 1) * kept + (SL_PAIR_COLUMNS + 1) * pairs);
+}
+
+int64_t sl_packed_host_bytes(const sl_document *document, const sl_example *example,
+                             const sl_config *config) {
+    return sl_document_held_bytes(document) + 2 * sl_example_bytes(example) +
+           sl_output_host_bytes(example, config);
 }
 
 int64_t sl_window_host_bytes(const sl_example *window, const sl_config *config,

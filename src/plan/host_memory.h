@@ -35,6 +35,11 @@ int64_t sl_most_pieces_within(int64_t room, const sl_document *document, int32_t
 /* The output of a pass over a whole document. */
 int64_t sl_output_host_bytes(const sl_example *example, const sl_config *config);
 
+/* What a whole document holds as one of a pack: itself, its example, the pack's copy of its pieces,
+ * and its output. */
+int64_t sl_packed_host_bytes(const sl_document *document, const sl_example *example,
+                             const sl_config *config);
+
 /* The output of a pass over a window, and the memory of entities while it takes that in. */
 int64_t sl_window_host_bytes(const sl_example *window, const sl_config *config, int64_t span_width);
 
@@ -53,5 +58,8 @@ int64_t sl_decoded_host_bytes(int64_t spans, int64_t slots);
 int64_t sl_reading_room(int64_t budget, int64_t held);
 
 enum { SL_LEAST_READING_ROOM = 16 << 20 };
+
+/* So much is within the allowance for the heap's slack. */
+enum { SL_NEGLIGIBLE_BYTES = 1 << 20 };
 
 #endif

@@ -3,9 +3,13 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "plan/host_memory.h"
 
 /* Smaller tiles save next to nothing, and cost much time. */
 enum { SMALLEST_TILE = 32 };
+
+/* Of main memory. Packs of ordinary documents reach their most pieces first. */
+enum { MOST_PACK_BYTES = 16 << 20, MOST_PACK_BYTES_FOR_A_GPU = 128 << 20 };
 
 static int64_t runtime_bytes(const sl_planner *planner) {
     const sl_planning *terms = &planner->terms;
@@ -22,19 +26,48 @@ static int64_t room(const sl_planner *planner) {
     return planner->terms.budget - runtime_bytes(planner) - sl_planner_lasting_bytes(planner);
 }
 
-/* A later document's main memory can narrow the room that an earlier one was planned in. That one
- * then runs with smaller tiles. */
+/* What single documents leave of the budget. */
+static int64_t spare_bytes(const sl_planner *planner) {
+    return planner->fits ? sl_max(room(planner) - planner->step.bytes, 0) : 0;
+}
+
+int64_t sl_planner_pack_room(const sl_planner *planner) {
+    if (!planner->terms.traits.on_host)
+        return MOST_PACK_BYTES_FOR_A_GPU;
+    return sl_min(SL_NEGLIGIBLE_BYTES + spare_bytes(planner) / 2, MOST_PACK_BYTES);
+}
+
+/* What of the packs' main memory counts against the budget. */
+static int64_t pack_host_bytes(const sl_planner *planner) {
+    int64_t bytes = sl_min(planner->pack_bytes, sl_planner_pack_room(planner));
+    return planner->terms.traits.on_host ? sl_max(bytes - SL_NEGLIGIBLE_BYTES, 0) : 0;
+}
+
+static int64_t room_for_packs(const sl_planner *planner) {
+    return room(planner) - pack_host_bytes(planner);
+}
+
+static const sl_mark *highest_step(const sl_planner *planner) {
+    bool by_pack = planner->fits && planner->pack_step.bytes > planner->step.bytes;
+    return by_pack ? &planner->pack_step : &planner->step;
+}
+
+/* A later document's main memory can narrow the room that earlier work was planned in. That then
+ * runs with smaller tiles, or in smaller packs. */
 int64_t sl_planner_step_bytes(const sl_planner *planner) {
-    return planner->fits ? sl_min(planner->step.bytes, room(planner)) : planner->step.bytes;
+    if (!planner->fits)
+        return planner->step.bytes;
+    return sl_min(sl_max(highest_step(planner)->bytes, planner->reserved_bytes),
+                  room_for_packs(planner));
 }
 
 sl_mark sl_planner_peak(const sl_planner *planner) {
     sl_mark peak = {.bytes = sl_planner_lasting_bytes(planner) + sl_planner_step_bytes(planner) +
-                             runtime_bytes(planner)};
+                             runtime_bytes(planner) + pack_host_bytes(planner)};
     peak.parts[SL_FOR_RUNTIME] = peak.bytes;
     for (int purpose = 0; purpose < SL_FOR_RUNTIME; purpose++) {
         peak.parts[purpose] =
-            planner->counting.lasting.peak.parts[purpose] + planner->step.parts[purpose];
+            planner->counting.lasting.peak.parts[purpose] + highest_step(planner)->parts[purpose];
         peak.parts[SL_FOR_RUNTIME] -= peak.parts[purpose];
     }
     return peak;
@@ -67,14 +100,17 @@ void sl_planner_restart(sl_planner *planner) {
         sl_example_free(&planner->hardest[task].shape);
         planner->hardest[task] = (sl_hardest){0};
     }
-    planner->step = (sl_mark){0};
-    planner->terms.document_bytes = 0;
+    planner->step = planner->pack_step = (sl_mark){0};
+    planner->terms.document_bytes = planner->pack_bytes = planner->reserved_bytes = 0;
     planner->fits = room(planner) >= 0;
 }
 
 typedef struct {
     sl_planner *planner;
     sl_pass pass; /* with the best tiling so far */
+    int64_t room;
+    sl_mark step; /* with that tiling */
+    int64_t multiply_adds;
 } search;
 
 static sl_mark measure(const search *s, sl_tiling tiling) {
@@ -89,11 +125,17 @@ static sl_mark measure(const search *s, sl_tiling tiling) {
     return counting->step.peak;
 }
 
+static void adopt(search *s, sl_tiling tiling, sl_mark step) {
+    s->pass.tiling = tiling;
+    s->step = step;
+    s->multiply_adds = s->planner->counting.multiply_adds;
+}
+
 static bool adopt_if_fits(search *s, sl_tiling tiling) {
-    bool fits = measure(s, tiling).bytes <= room(s->planner);
-    if (fits)
-        s->pass.tiling = tiling;
-    return fits;
+    sl_mark step = measure(s, tiling);
+    if (step.bytes <= s->room)
+        adopt(s, tiling, step);
+    return step.bytes <= s->room;
 }
 
 static bool trains_with(const search *s, int recompute) {
@@ -180,25 +222,37 @@ static void improve(search *s, sl_tiling fastest) {
         grow(s, which, fastest, 1);
 }
 
+/* The device's best sizes, each divided by `divisor`. */
+static sl_tiling fastest_tiling(const search *s, int64_t divisor) {
+    const sl_traits *traits = &s->planner->terms.traits;
+    return with_fixed(s, (sl_tiling){sl_divide_up(traits->segments_per_batch, divisor),
+                                     traits->span_tile / divisor, traits->pair_tile / divisor,
+                                     SL_RECOMPUTE_NONE, true, 0});
+}
+
 /* Leaves the tiling that needs the least if none fits. */
 static bool find_tiling(search *s) {
-    const sl_traits *traits = &s->planner->terms.traits;
-    sl_tiling fastest = with_fixed(s, (sl_tiling){traits->segments_per_batch, traits->span_tile,
-                                                  traits->pair_tile, SL_RECOMPUTE_NONE, true, 0});
+    sl_tiling fastest = fastest_tiling(s, 1);
     if (adopt_if_fits(s, fastest))
         return true;
-    s->pass.tiling =
+    sl_tiling least =
         with_fixed(s, (sl_tiling){1, SMALLEST_TILE, SMALLEST_TILE, SL_RECOMPUTE_LAYERS, false, 0});
+    adopt(s, least, measure(s, least));
     /* With one trained layer, recomputing it takes more than keeping it. */
     sl_tiling other = with_fixed(
         s, (sl_tiling){1, SMALLEST_TILE, SMALLEST_TILE, SL_RECOMPUTE_SEGMENTS, false, 0});
-    if (other.recompute != s->pass.tiling.recompute &&
-        measure(s, other).bytes < measure(s, s->pass.tiling).bytes)
-        s->pass.tiling = other;
-    if (!adopt_if_fits(s, s->pass.tiling))
+    sl_mark step = other.recompute != least.recompute ? measure(s, other) : s->step;
+    if (step.bytes < s->step.bytes)
+        adopt(s, other, step);
+    if (s->step.bytes > s->room)
         return false;
     improve(s, fastest);
     return true;
+}
+
+static bool is_larger(const sl_example *example, const sl_hardest *hardest) {
+    return example->words + example->piece_count >
+           hardest->shape.words + hardest->shape.piece_count;
 }
 
 static bool is_harder(const sl_hardest *candidate, const sl_example *example,
@@ -207,15 +261,12 @@ static bool is_harder(const sl_hardest *candidate, const sl_example *example,
         return !hardest->shape.name || !candidate->fits;
     if (!candidate->fits)
         return candidate->bytes > hardest->bytes;
-    return example->words + example->piece_count >
-           hardest->shape.words + hardest->shape.piece_count;
+    return is_larger(example, hardest);
 }
 
-static sl_mark take_in(const search *s) {
-    sl_mark step = measure(s, s->pass.tiling);
-    if (step.bytes > s->planner->step.bytes)
-        s->planner->step = step;
-    return step;
+static void raise_to(sl_mark *highest, sl_mark step) {
+    if (step.bytes > highest->bytes)
+        *highest = step;
 }
 
 /* All but the shape. */
@@ -225,17 +276,21 @@ static sl_hardest plan_example(sl_planner *planner, const sl_example *example, s
                 {.model = planner->model,
                  .example = example,
                  .training = task == SL_TRAIN,
-                 .earlier = task == SL_PREDICT_WINDOW ? &some_mentions : NULL}};
+                 .earlier = task == SL_PREDICT_WINDOW ? &some_mentions : NULL},
+                .room = room(planner)};
     sl_hardest found = {.fits = find_tiling(&s)};
     found.tiling = s.pass.tiling;
-    found.bytes = take_in(&s).bytes;
-    found.multiply_adds = planner->counting.multiply_adds;
+    found.bytes = s.step.bytes;
+    found.multiply_adds = s.multiply_adds;
+    raise_to(&planner->step, s.step);
     planner->fits &= found.fits;
     return found;
 }
 
 /* Earlier documents were planned in more room than is left after this. */
 static void narrow_room(sl_planner *planner, int64_t host_bytes) {
+    if (host_bytes <= planner->terms.document_bytes)
+        return;
     planner->terms.document_bytes = host_bytes;
     if (planner->step.bytes <= room(planner))
         return;
@@ -251,8 +306,7 @@ static void narrow_room(sl_planner *planner, int64_t host_bytes) {
 
 sl_status sl_planner_add(sl_planner *planner, const sl_example *example, sl_task task,
                          int64_t host_bytes, sl_tiling *tiling, sl_error *error) {
-    if (host_bytes > planner->terms.document_bytes)
-        narrow_room(planner, host_bytes);
+    narrow_room(planner, host_bytes);
     sl_hardest found = plan_example(planner, example, task), *hardest = &planner->hardest[task];
     *tiling = found.tiling;
     if (!is_harder(&found, example, hardest))
@@ -263,19 +317,31 @@ sl_status sl_planner_add(sl_planner *planner, const sl_example *example, sl_task
     return SL_OK;
 }
 
+sl_status sl_planner_add_member(sl_planner *planner, const sl_example *example, int64_t host_bytes,
+                                sl_error *error) {
+    narrow_room(planner, host_bytes);
+    const sl_hardest *hardest = &planner->hardest[SL_PREDICT];
+    if (hardest->shape.name && !is_larger(example, hardest))
+        return SL_OK;
+    return sl_planner_add(planner, example, SL_PREDICT, host_bytes, &(sl_tiling){0}, error);
+}
+
+void sl_planner_hold_pack(sl_planner *planner, int64_t host_bytes) {
+    planner->pack_bytes = sl_max(planner->pack_bytes, host_bytes);
+}
+
+/* With tiles of less than a quarter of the best, a smaller pack is the better choice. */
 bool sl_planner_add_pack(sl_planner *planner, sl_pass *pack) {
-    const sl_traits *traits = &planner->terms.traits;
-    search s = {planner, *pack};
+    search s = {planner, *pack, .room = room_for_packs(planner)};
     s.pass.model = planner->model;
-    sl_tiling all = {pack->example->segment_count,
-                     traits->span_tile,
-                     traits->pair_tile,
-                     SL_RECOMPUTE_NONE,
-                     0,
-                     false};
-    if (!adopt_if_fits(&s, with_fixed(&s, all)))
-        return false;
-    take_in(&s);
-    pack->tiling = s.pass.tiling;
-    return true;
+    for (int64_t divisor = 1; divisor <= 4 && planner->fits; divisor *= 2) {
+        sl_tiling tiling = fastest_tiling(&s, divisor);
+        tiling.segments_per_batch = sl_divide_up(pack->example->segment_count, divisor);
+        if (adopt_if_fits(&s, with_fixed(&s, tiling))) {
+            raise_to(&planner->pack_step, s.step);
+            pack->tiling = s.pass.tiling;
+            return true;
+        }
+    }
+    return false;
 }

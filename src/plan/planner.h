@@ -16,7 +16,7 @@ typedef struct {
     int64_t document_bytes; /* main memory for the document at hand, if that is known beforehand */
 } sl_planning;
 
-enum { SL_MOST_PACKED = 128 };
+enum { SL_MOST_PACKED = 512 };
 
 /* To plan for a number of words, without a text. English takes 1.1 to 1.25 pieces a word with
  * BERT's vocabularies. */
@@ -40,8 +40,13 @@ typedef struct {
     sl_model *model;
     sl_optimizer optimizer;
     bool fits;
-    sl_mark step; /* the highest of all steps so far */
+    sl_mark step; /* the highest of all steps so far, but for packs */
     sl_hardest hardest[SL_TASKS];
+
+    /* These get only what single documents leave of the budget, so they never decide what fits. */
+    sl_mark pack_step;
+    int64_t pack_bytes;     /* of main memory */
+    int64_t reserved_bytes; /* a step's region that is there already, and is kept if it can be */
 } sl_planner;
 
 /* The planner must stay where it is, and be closed even after a failure. */
@@ -55,6 +60,17 @@ void sl_planner_restart(sl_planner *planner);
  * that it takes while it is at hand. One that does not fit is no error: see planner->fits. */
 sl_status sl_planner_add(sl_planner *planner, const sl_example *example, sl_task task,
                          int64_t host_bytes, sl_tiling *tiling, sl_error *error);
+
+/* The same for a document that is to be predicted in a pack. Its own pass is planned only if it is
+ * the hardest so far, since the pack's stands for it. */
+sl_status sl_planner_add_member(sl_planner *planner, const sl_example *example, int64_t host_bytes,
+                                sl_error *error);
+
+/* The most main memory that a pack may take, beside the document at hand. */
+int64_t sl_planner_pack_room(const sl_planner *planner);
+
+/* Takes a pack's main memory into the plan. */
+void sl_planner_hold_pack(sl_planner *planner, int64_t host_bytes);
 
 /* Gives a pass with members its tiling, and takes it into the plan, if it fits. */
 bool sl_planner_add_pack(sl_planner *planner, sl_pass *pack);

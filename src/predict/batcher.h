@@ -1,31 +1,16 @@
-/* Turns documents into work, in order: a long one window by window, and short ones packed together.
+/* Turns documents into work, in order: a long one window by window, and the others packed together.
  * Planning and running are its two consumers, so both see the very same work. */
 #ifndef SL_PREDICT_BATCHER_H
 #define SL_PREDICT_BATCHER_H
 
 #include "base/log.h"
 #include "plan/planner.h"
-
-/* The most that a document's links can come to. */
-typedef struct {
-    int64_t spans, slots; /* kept spans, and antecedents of each */
-} sl_link_extent;
-
-/* Whole documents, or one window of a long document. */
-typedef struct {
-    int64_t count;
-    sl_document *documents;
-    sl_example examples[SL_MOST_PACKED];
-    sl_link_extent extents[SL_MOST_PACKED]; /* of the whole documents */
-    sl_example joined;                      /* all the examples, if there are several */
-    int64_t host_bytes;                     /* of all this, its links and its reader */
-    bool is_window;
-    int32_t first_word; /* of a window */
-} sl_work;
+#include "predict/work.h"
 
 typedef struct {
-    const sl_planning *terms;
-    sl_status (*take)(void *context, const sl_work *work, sl_error *error);
+    const sl_planner *planner;
+    /* It may take the work over, by leaving {0} in its place. */
+    sl_status (*take)(void *context, sl_work *work, sl_error *error);
     /* The main memory that is not free for documents. */
     int64_t (*held_bytes)(const void *context);
     void *context;
@@ -40,20 +25,23 @@ typedef struct {
     int64_t reader_bytes; /* main memory that the documents' reader holds meanwhile */
 
     int64_t words; /* that the consumer has taken */
-    sl_document waiting[SL_MOST_PACKED];
-    int64_t waiting_count, waiting_words;
+    sl_work waiting;
 } sl_batcher;
 
-/* A short document may wait for others, until a flush. */
+/* A document may wait for others, until a flush. */
 sl_status sl_batcher_put(sl_batcher *batcher, sl_document document, sl_error *error);
 sl_status sl_batcher_flush(sl_batcher *batcher, sl_error *error);
+
+/* Ends every batcher, whatever the `outcome` so far: the documents before a failure still get their
+ * turn. Returns the failure of the earliest document. */
+sl_status sl_batcher_finish(sl_batcher *batcher, sl_status outcome, sl_error *error);
 
 /* The main memory that the budget leaves for the next document. 0 is no limit: the batcher is not
  * `bounded`, or the budget is a GPU's. */
 int64_t sl_batcher_room(const sl_batcher *batcher);
 
 /* For planning only: the work of a document of so many words in one sentence, or of its largest
- * window. Free its example. */
+ * window. Free it even after a failure. */
 sl_status sl_synthetic_work(sl_work *work, int64_t words, const sl_config *config, sl_error *error);
 
 #endif

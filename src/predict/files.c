@@ -22,6 +22,8 @@ static sl_status feed(sl_batcher *batcher, const char *path, sl_read_options opt
                       sl_error *error) {
     sl_reader *reader;
     bool prompt = is_pipe(path);
+    if (prompt)
+        SL_TRY(sl_batcher_flush(batcher, error));
     batcher->reader_bytes = 0;
     options.room = sl_batcher_room(batcher);
     SL_TRY(sl_reader_open(&reader, path, options, error));
@@ -42,19 +44,12 @@ static sl_status feed(sl_batcher *batcher, const char *path, sl_read_options opt
     return status;
 }
 
-/* The documents that were read before a failure still get their turn. */
-static sl_status end_feeding(sl_batcher *batcher, sl_status outcome, sl_error *error) {
-    sl_error later;
-    sl_status flushed = sl_batcher_flush(batcher, outcome == SL_OK ? error : &later);
-    return outcome == SL_OK ? flushed : outcome;
-}
-
 sl_status sl_files_feed(sl_batcher *batcher, const char *const *inputs, int count,
                         sl_read_options options, sl_error *error) {
     sl_status status = SL_OK;
     for (int i = 0; i < count && status == SL_OK; i++)
         status = feed(batcher, inputs[i], options, error);
-    return end_feeding(batcher, status, error);
+    return sl_batcher_finish(batcher, status, error);
 }
 
 typedef struct {
@@ -92,12 +87,12 @@ static sl_status list_ahead(void *context, sl_planner *planner, sl_error *error)
     sl_status status = SL_OK;
     bool complete = true;
     for (int i = 0; i < files->input_count && status == SL_OK; i++) {
-        if (is_pipe(files->inputs[i]))
-            complete = false;
-        else
-            status = feed(&batcher, files->inputs[i], options, error);
+        bool known = !is_pipe(files->inputs[i]);
+        complete &= known;
+        status = known ? feed(&batcher, files->inputs[i], options, error)
+                       : sl_batcher_flush(&batcher, error);
     }
-    status = end_feeding(&batcher, status, error);
+    status = sl_batcher_finish(&batcher, status, error);
     f->words = complete ? batcher.words : -1;
     /* Predictions before bad input are worth having, so that error waits for its turn. */
     bool has_earlier = !complete || sl_plan_report_subject(planner);

@@ -1,5 +1,8 @@
 #include "predict/predictor.h"
 
+#include <stdlib.h>
+
+#include "base/array.h"
 #include "predict/work_plan.h"
 
 void sl_predictor_close(sl_predictor *p) {
@@ -13,10 +16,11 @@ static sl_status begin_document(sl_predictor *p, const sl_work *work, int64_t in
     const sl_model *model = p->engine->model;
     int anchors = model->config.prediction.anchor_names;
     sl_predictor_close(p);
-    SL_TRY(sl_decode_create(&p->decoded, work->extents[index].spans, work->extents[index].slots,
-                            error));
+    const sl_work_item *item = &work->items[index];
+    p->document = item->document;
+    SL_TRY(sl_decode_create(&p->decoded, item->extent.spans, item->extent.slots, error));
     if (anchors == SL_YES || (anchors == SL_AUTO && work->is_window))
-        SL_TRY(sl_decode_anchor_names(&p->decoded, &work->documents[index], error));
+        SL_TRY(sl_decode_anchor_names(&p->decoded, &p->document, error));
     return work->is_window ? sl_entity_memory_create(&p->memory, model->span_width, error) : SL_OK;
 }
 
@@ -37,40 +41,40 @@ static sl_status run_window(sl_predictor *p, const sl_work *work, const sl_work_
     const sl_example *window = work->examples;
     if (work->first_word == 0)
         SL_TRY(begin_document(p, work, 0, error));
-    sl_pass pass = {.example = window,
-                    .tiling = plan->tilings[0],
-                    .earlier = sl_entity_memory_mentions(p->memory)};
+    sl_document *document = &work->items->document;
+    sl_pass pass = plan->passes->pass;
+    pass.earlier = sl_entity_memory_mentions(p->memory);
     SL_TRY(sl_pass_output_extend(output, window, &model->config, model->span_width, error));
     SL_TRY(sl_engine_predict(p->engine, pass, output, error));
     sl_decode_add(&p->decoded, work->first_word, output, pass.earlier, &model->config);
-    SL_TRY(sl_entity_memory_update(p->memory, work->documents, &p->decoded, output, &model->config,
-                                   error));
+    SL_TRY(
+        sl_entity_memory_update(p->memory, document, &p->decoded, output, &model->config, error));
     sl_pass_output_free(output);
     advance(p, window);
-    bool is_last = work->first_word + window->words == work->documents->word_count;
-    return is_last ? end_document(p, work->documents, error) : SL_OK;
+    bool is_last = work->first_word + window->words == document->word_count;
+    return is_last ? end_document(p, document, error) : SL_OK;
 }
 
 static sl_status run_whole(sl_predictor *p, const sl_work *work, const sl_work_plan *plan,
                            sl_pass_output *outputs, sl_error *error) {
-    if (plan->packed)
-        SL_TRY(sl_engine_predict(p->engine, plan->pack, outputs, error));
-    for (int64_t i = 0; i < work->count; i++) {
-        sl_pass alone = {.example = &work->examples[i], .tiling = plan->tilings[i]};
-        if (!plan->packed)
-            SL_TRY(sl_engine_predict(p->engine, alone, &outputs[i], error));
-        SL_TRY(begin_document(p, work, i, error));
-        sl_decode_add(&p->decoded, 0, &outputs[i], NULL, &p->engine->model->config);
-        SL_TRY(end_document(p, &work->documents[i], error));
-        advance(p, &work->examples[i]);
+    for (const sl_planned_pass *next = plan->passes; next < plan->passes + plan->count; next++) {
+        SL_TRY(sl_engine_predict(p->engine, next->pass, outputs + next->first, error));
+        for (int64_t i = next->first; i < next->first + next->count; i++) {
+            SL_TRY(begin_document(p, work, i, error));
+            sl_decode_add(&p->decoded, 0, &outputs[i], NULL, &p->engine->model->config);
+            SL_TRY(end_document(p, &work->items[i].document, error));
+            advance(p, &work->examples[i]);
+        }
     }
     return SL_OK;
 }
 
-static sl_status run(void *context, const sl_work *work, sl_error *error) {
+static sl_status run(void *context, sl_work *work, sl_error *error) {
     sl_predictor *p = context;
     sl_work_plan plan;
-    sl_pass_output outputs[SL_MOST_PACKED] = {0};
+    sl_pass_output *outputs = sl_allocate(work->count, sizeof *outputs);
+    if (!outputs)
+        return sl_out_of_memory(error);
     sl_status status;
     SL_CHECK(sl_plan_work(&p->engine->planner, work, &plan, error));
     for (int64_t i = 0; i < work->count; i++)
@@ -80,6 +84,8 @@ static sl_status run(void *context, const sl_work *work, sl_error *error) {
 done:
     for (int64_t i = 0; i < work->count; i++)
         sl_pass_output_free(&outputs[i]);
+    free(outputs);
+    sl_work_plan_free(&plan);
     return status;
 }
 
@@ -89,5 +95,5 @@ static int64_t bytes_beside_documents(const void *context) {
 }
 
 sl_work_consumer sl_running_consumer(sl_predictor *p) {
-    return (sl_work_consumer){&p->engine->planner.terms, run, bytes_beside_documents, p};
+    return (sl_work_consumer){&p->engine->planner, run, bytes_beside_documents, p};
 }

@@ -19,6 +19,7 @@ typedef struct {
     sl_progress progress; /* in words */
 
     /* Of the document at hand. */
+    sl_document document; /* a view, which lasts from one window to the next */
     sl_decoded decoded;
     sl_entity_memory *memory;
 } sl_predictor;

@@ -4,16 +4,24 @@
 
 #include "predict/batcher.h"
 
-/* The passes that do a piece of work, with their tilings. */
+/* A pass over one of the work's examples, or over several that are packed. */
 typedef struct {
-    bool packed; /* its documents fit through the encoder together, in `pack` */
-    sl_pass pack;
-    sl_tiling tilings[SL_MOST_PACKED]; /* else they go one by one */
+    sl_pass pass; /* without a model */
+    sl_example joined;
+    int64_t first, count; /* of the examples */
+} sl_planned_pass;
+
+/* The passes that do a piece of work, in order. They point to its examples. */
+typedef struct {
+    sl_planned_pass *passes;
+    int64_t count;
 } sl_work_plan;
 
-/* Work that does not fit is no error: see planner->fits. */
+/* A pack that does not fit is halved, down to single documents. Work that does not fit is no error:
+ * see planner->fits. Free the plan even after a failure. */
 sl_status sl_plan_work(sl_planner *planner, const sl_work *work, sl_work_plan *plan,
                        sl_error *error);
+void sl_work_plan_free(sl_work_plan *plan);
 
 /* The consumer that only plans. */
 sl_work_consumer sl_planning_consumer(sl_planner *planner);

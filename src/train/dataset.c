@@ -251,10 +251,11 @@ int64_t sl_dataset_words_of(const sl_dataset *dataset, int rank) {
 
 sl_status sl_dataset_feed(const sl_dataset *dataset, int rank, sl_batcher *batcher,
                           const volatile sig_atomic_t *stop, sl_error *error) {
-    for (int64_t i = 0; i < dataset->count && !(stop && *stop); i++)
+    sl_status status = SL_OK;
+    for (int64_t i = 0; i < dataset->count && status == SL_OK && !(stop && *stop); i++)
         if (dataset->tasks[i].rank == rank)
-            SL_TRY(sl_batcher_put(batcher, dataset->documents[i], error));
-    return sl_batcher_flush(batcher, error);
+            status = sl_batcher_put(batcher, dataset->documents[i], error);
+    return sl_batcher_finish(batcher, status, error);
 }
 
 void sl_dataset_free(sl_dataset *dataset) {

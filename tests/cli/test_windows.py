@@ -1,4 +1,4 @@
-"""Long documents, window by window, and short ones packed together."""
+"""Long documents, window by window, and the others packed together."""
 
 import json
 

@@ -33,6 +33,11 @@ class StreamTest(BindingTest):
         self.assertEqual(self.read_ahead(TEXT, batch_size=5), 5)
         self.assertEqual(self.read_ahead(TEXT + " " * 20_000, batch_size=5), 1)
 
+    def test_a_gpu_gets_larger_batches(self):
+        texts = iter([TEXT.ljust(1 << 15)] * 20)
+        next(Stream(texts, 64, self.model._run, on_gpu=True))
+        self.assertEqual(len(list(texts)), 20 - 8)
+
     def assert_two_results_then(self, kind, message, stream):
         self.assertEqual([result.text for result in itertools.islice(stream, 2)], [TEXT] * 2)
         self.assertRaisesRegex(kind, message, next, stream)

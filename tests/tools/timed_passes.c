@@ -99,7 +99,7 @@ static void list_segments(json_t *segments, const sl_example *example) {
     }
 }
 
-static sl_status encode_work(void *context, const sl_work *work, sl_error *error) {
+static sl_status encode_work(void *context, sl_work *work, sl_error *error) {
     task *t = context;
     for (const sl_example *example = work->examples; example < work->examples + work->count;
          example++) {
@@ -125,7 +125,7 @@ static sl_status answer(loaded *model, char *request, sl_error *error) {
     if (!path || !(predicts || lists || strcmp(name, "encode") == 0))
         return sl_fail(error, "expected predict FILE, encode FILE or list FILE");
     task t = {.model = model, .segments = lists ? json_array() : NULL};
-    sl_work_consumer encoder = {&model->engine.planner.terms, encode_work, .context = &t};
+    sl_work_consumer encoder = {&model->engine.planner, encode_work, .context = &t};
     sl_status status = predicts ? predict(&t, path, error) : feed(model, encoder, path, error);
     /* As `plan` reports them: those of the largest document. */
     int64_t multiply_adds = model->engine.planner.hardest[SL_PREDICT].multiply_adds;

@@ -29,8 +29,7 @@ static sl_status predict(rig *r, const sl_document *document, trial *t) {
     sl_status status = sl_batcher_put(&batcher, *document, &error);
     if (status == SL_OK)
         status = sl_batcher_put(&batcher, *document, &error);
-    if (status == SL_OK)
-        status = sl_batcher_flush(&batcher, &error);
+    status = sl_batcher_finish(&batcher, status, &error);
     sl_predictor_close(&predictor);
     r->engine.backend.log = NULL;
     return status;

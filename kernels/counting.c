@@ -89,6 +89,8 @@ static void gate_forward(sl_backend *backend, sl_tensor next, const sl_gate *gat
 static void gate_backward(sl_backend *backend, sl_tensor gradient, sl_tensor d_mixed,
                           sl_tensor d_none, sl_tensor d_logit, const sl_gate *gate) {}
 static void sum_squares(sl_backend *backend, sl_tensor out, sl_tensor x) {}
+static void choose_scale(sl_backend *backend, sl_tensor scale, sl_tensor sums,
+                         sl_clipping clipping) {}
 static void adamw(sl_backend *backend, const sl_update *update, sl_tensor mean,
                   sl_tensor variance) {}
 static void sgd(sl_backend *backend, const sl_update *update) {}
@@ -134,6 +136,7 @@ const sl_operations sl_counting_operations = {
     .gate_forward = gate_forward,
     .gate_backward = gate_backward,
     .sum_squares = sum_squares,
+    .choose_scale = choose_scale,
     .adamw = adamw,
     .sgd = sgd,
     .adafactor = adafactor,

@@ -244,14 +244,18 @@ typedef struct {
     /* Optimizers: all F32. A tensor here may be a single row of billions of elements. ---------- */
 
     /* out = the sum of the squares of x, which is not finite if any element is not. */
-    void (*sum_squares)(sl_backend *, sl_tensor out /* [1, 1] */, sl_tensor x /* [1, n] */);
+    void (*sum_squares)(sl_backend *, sl_tensor out /* [1, 1] */,
+                        sl_tensor x /* [1, n] or [n, 1] */);
+    /* scale = sl_gradient_scale of the two sums of squares */
+    void (*choose_scale)(sl_backend *, sl_tensor scale /* [1, 1] */, sl_tensor sums /* [1, 2] */,
+                         sl_clipping);
     /* Hugging Face's AdamW, on one row: betas 0.9 and 0.999, epsilon 1e-8 added before the bias
      * correction, and the decay after the step. */
     void (*adamw)(sl_backend *, const sl_update *, sl_tensor mean, sl_tensor variance);
     /* PyTorch's SGD without momentum, on one row: w -= rate * (gradient + decay * w). */
     void (*sgd)(sl_backend *, const sl_update *);
     /* Hugging Face's Adafactor at the given rate (no relative step, parameter scale or momentum),
-     * on one matrix, whose means leave out its padding. The moments are [1, rows] and [1, columns];
+     * on one matrix, whose means leave out its padding. It may overwrite the gradient. The moments are [1, rows] and [1, columns];
      * `scratch` is [1, rows + columns].
      */
     void (*adafactor)(sl_backend *, const sl_update *, sl_tensor row_moments,

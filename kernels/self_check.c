@@ -297,10 +297,19 @@ static void check_gate(trial *t) {
 
 static void check_optimizers(trial *t) {
     sl_backend *b = &t->backend;
-    sl_update update = {
-        floats(t, 1, 1, WIDTH), floats(t, 2, 1, WIDTH), SL_ABSENT, 0.5, 0.1, 2, 3, 0, 0};
+    sl_tensor sums = zeros(t, 1, 2);
+    sl_update update = {.weights = floats(t, 1, 1, WIDTH),
+                        .gradients = floats(t, 2, 1, WIDTH),
+                        .scale = blank(t, SL_F32, 1, 1),
+                        .squares = sl_column(sums, 0),
+                        .learning_rate = 0.5,
+                        .weight_decay = 0.1,
+                        .step = 3};
+    t->ops->sum_squares(b, sl_column(sums, 0), floats(t, 6, ROWS, 1));
+    t->ops->choose_scale(b, update.scale, sums, (sl_clipping){0.5, 4});
     t->ops->adamw(b, &update, zeros(t, 1, WIDTH), zeros(t, 1, WIDTH));
-    observe(t, update.gradients);
+    observe(t, sums);
+    update.squares = SL_ABSENT;
     update.gradients = floats(t, 3, 1, WIDTH);
     t->ops->sgd(b, &update);
     observe(t, update.weights);
@@ -331,7 +340,7 @@ static const check checks[] = {
     {"the pair layers", check_pairs, false, {40.427286, 48.877524}},
     {"the links' softmax and loss", check_links, false, {5.2236493, 7.4684709}},
     {"the gate", check_gate, false, {22.997705, -3.0842634}},
-    {"the optimizers", check_optimizers, false, {16.806832, -3.4473999}},
+    {"the optimizers", check_optimizers, false, {96.064104, 92.930005}},
 };
 
 /* As a share of the length. Where a check rounds, it is 8 roundoffs. */

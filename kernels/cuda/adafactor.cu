@@ -10,16 +10,22 @@ struct Adafactor {
     sl_tensor
         column_factors; /* first each column's sum of squares, then its moment's inverse root */
     float *mean_moment, *mean_square; /* over the rows */
-    float scale, fresh, rate, decay;
+    const float *scale;
+    float fresh, rate, decay;
     int64_t real_rows, real_columns;
 };
 
 SL_DEVICE Pack scaled_gradient(const Adafactor &state, int64_t row, int64_t column) {
-    return load_floats(state.gradients, row, column) * state.scale;
+    return load_floats(state.gradients, row, column) * *state.scale;
 }
 
-SL_DEVICE void move_moment(float &moment, float fresh, float squares, int64_t count) {
-    moment = (1 - fresh) * moment + fresh * (squares / (float)count + 1e-30f);
+SL_DEVICE bool is_skipped(const Adafactor &state) {
+    return *state.scale != *state.scale;
+}
+
+SL_DEVICE void move_moment(float &moment, const Adafactor &state, float squares, int64_t count) {
+    if (!is_skipped(state))
+        moment = (1 - state.fresh) * moment + state.fresh * (squares / (float)count + 1e-30f);
 }
 
 static __global__ void row_moments_kernel(Adafactor state) {
@@ -30,7 +36,7 @@ static __global__ void row_moments_kernel(Adafactor state) {
     }
     squares = block_sum(squares);
     if (threadIdx.x == 0)
-        move_moment(state.row_moments[blockIdx.x], state.fresh, squares, state.real_columns);
+        move_moment(state.row_moments[blockIdx.x], state, squares, state.real_columns);
 }
 
 static __global__ void column_squares_kernel(ColumnSums sums, Adafactor state) {
@@ -47,7 +53,7 @@ static __global__ void column_moments_kernel(Adafactor state) {
     if (column >= state.gradients.columns)
         return;
     float &factor = number(state.column_factors, 0, column);
-    move_moment(state.column_moments[column], state.fresh, factor, state.real_rows);
+    move_moment(state.column_moments[column], state, factor, state.real_rows);
     factor = 1 / sqrtf(state.column_moments[column]);
 }
 
@@ -71,13 +77,12 @@ static __global__ void row_squares_kernel(Adafactor state) {
 
 static __global__ void adafactor_kernel(Adafactor state) {
     auto [row, column] = my_pack(state.weights.columns);
-    if (row >= state.weights.rows)
+    if (row >= state.weights.rows || is_skipped(state))
         return;
     float rate = state.rate / fmaxf(1, sqrtf(*state.mean_square));
     Pack w = load_floats(state.weights, row, column);
     w = w - w * state.decay - direction(state, row, column) * rate;
     store_floats(state.weights, row, column, w);
-    store_floats(state.gradients, row, column, Pack{});
     if (state.copy.data)
         store(state.copy, row, column, w);
 }
@@ -97,7 +102,7 @@ static void adafactor(sl_backend *backend, const sl_update *update, sl_tensor ro
                        .column_factors = sl_columns(scratch, 0, columns),
                        .mean_moment = means,
                        .mean_square = means + 1,
-                       .scale = (float)update->gradient_scale,
+                       .scale = (const float *)update->scale.data,
                        .fresh = (float)pow((double)update->step, -0.8),
                        .rate = (float)update->learning_rate,
                        .decay = (float)(update->learning_rate * update->weight_decay),

@@ -1,6 +1,7 @@
 #include "model/layers.h"
 
 #include "base/random.h"
+#include "model/gradients.h"
 
 sl_tensor sl_floats(const sl_pass *pass, sl_purpose purpose, int64_t rows, int64_t columns) {
     return sl_take(pass->model->backend, purpose, SL_F32, rows, columns);
@@ -61,7 +62,8 @@ void sl_product_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x,
     /* In this order d_x may be x itself. */
     if (weight.gradient.data) {
         x = sl_as_activations(pass, purpose, x);
-        SL_RUN(pass, matmul, weight.gradient, d_out, x, SL_TRANSPOSE_A | SL_ACCUMULATE);
+        SL_RUN(pass, matmul, weight.gradient, d_out, x,
+               SL_TRANSPOSE_A | sl_gradients_claim(pass->gradients, weight.gradient));
     }
     if (d_x.data)
         SL_RUN(pass, matmul, d_x, d_out, weight.compute, flags);

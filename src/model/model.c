@@ -9,7 +9,9 @@
 static void declare_layers(sl_declarer *d, sl_model *m,
                            void (*declare)(sl_declarer *, void *, const sl_architecture *, int)) {
     for (int layer = 0; layer < m->architecture.layers; layer++) {
+        m->layer_starts[layer] = d->used;
         declare(d, m->encoder, &m->architecture, layer);
+        m->layer_starts[layer + 1] = d->used;
         if (layer < m->config.encoder.frozen_layers)
             m->first_trained = d->used;
     }

@@ -29,7 +29,9 @@ typedef struct {
      * first_trained on, and the head's from first_head on. all.gradient starts at first_trained. */
     sl_parameter all;
     int64_t first_trained, first_head;
-    bool scales_loss; /* small gradients would vanish in the activation type */
+    int64_t
+        layer_starts[SL_MOST_LAYERS + 1]; /* there, of each layer or its adapters; and the end */
+    bool scales_loss;                     /* small gradients would vanish in the activation type */
     sl_named_parameter *named;
     int64_t named_count;
 } sl_model;

@@ -1,6 +1,7 @@
 #include "model/optimizer.h"
 
 #include <math.h>
+#include <stddef.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -10,6 +11,11 @@
 enum { FIRST_LOSS_SCALE = 1 << 10, HIGHEST_LOSS_SCALE = 1 << 24, STEPS_BEFORE_DOUBLING = 500 };
 
 enum { HOST_CHUNK = 1 << 22 }; /* floats of each moment on the device at a time */
+
+enum { SHORTEST_PERIOD = 64 }; /* a denser sample would fetch most of the gradient anyway */
+
+#define TOTAL(optimizer, field, count) \
+    sl_columns((optimizer)->totals, offsetof(sl_step_totals, field) / sizeof(float), count)
 
 sl_rates sl_scheduled_rates(const sl_config *config, int64_t step, int64_t steps) {
     double factor = 1;
@@ -31,6 +37,40 @@ static int64_t factored_floats(const sl_model *model) {
     return floats;
 }
 
+static bool are_coprime(int64_t a, int64_t b) {
+    while (b) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a == 1;
+}
+
+static bool meets_every_row_and_column(const sl_model *model, int64_t period) {
+    for (int64_t i = 0; i < model->named_count; i++) {
+        sl_tensor matrix = model->named[i].parameter.value;
+        if (model->named[i].adapter[0] && model->named[i].parameter.gradient.data &&
+            (period > sl_min(matrix.rows, matrix.columns) || !are_coprime(period, matrix.stride)))
+            return false;
+    }
+    return true;
+}
+
+/* Unless it clips, an update has to know beforehand only that the gradient is finite, and for the
+ * encoder a sample tells that. A number that is not finite spoils a whole row or column of any
+ * product that it goes into, and a whole row of an embedding's gradient, through its LayerNorm.
+ * What goes into a vector's gradient goes into one of those too. The head has narrower parts. */
+static int64_t choose_sample_period(const sl_model *model) {
+    const sl_config *config = &model->config;
+    if (!isnan(config->training.grad_norm) || config->training.optimizer == SL_ADAFACTOR ||
+        model->adapter_rank || model->first_trained == model->first_head)
+        return 0;
+    for (int64_t period = model->architecture.hidden; period >= SHORTEST_PERIOD; period--)
+        if (meets_every_row_and_column(model, period))
+            return period;
+    return 0;
+}
+
 sl_status sl_optimizer_create(sl_optimizer *optimizer, const sl_model *model, bool on_host,
                               sl_error *error) {
     sl_optimizer_kind kind = model->config.training.optimizer;
@@ -38,7 +78,10 @@ sl_status sl_optimizer_create(sl_optimizer *optimizer, const sl_model *model, bo
     *optimizer = (sl_optimizer){.model = model,
                                 .moment_count = kind == SL_ADAMW ? 2 : kind == SL_ADAFACTOR,
                                 .on_host = on_host && kind == SL_ADAMW,
-                                .loss_scale = model->scales_loss ? FIRST_LOSS_SCALE : 1};
+                                .loss_scale = model->scales_loss ? FIRST_LOSS_SCALE : 1,
+                                .totals = sl_take_lasting(model->backend, SL_FOR_RUNTIME, SL_F32, 1,
+                                                          sizeof(sl_step_totals) / sizeof(float)),
+                                .sample_period = choose_sample_period(model)};
     for (int i = 0; i < optimizer->moment_count; i++) {
         sl_tensor *moment = &optimizer->moments[i];
         if (!optimizer->on_host) {
@@ -70,8 +113,15 @@ int64_t sl_optimizer_host_bytes(const sl_optimizer *optimizer) {
 void sl_optimizer_reset(const sl_optimizer *optimizer) {
     sl_backend *backend = optimizer->model->backend;
     backend->ops->zero(backend, optimizer->model->all.gradient);
+    backend->ops->zero(backend, optimizer->totals);
     for (int i = 0; i < optimizer->moment_count && !optimizer->on_host; i++)
         backend->ops->zero(backend, optimizer->moments[i]);
+}
+
+sl_tensor sl_optimizer_start_loss(const sl_optimizer *optimizer) {
+    sl_backend *backend = optimizer->model->backend;
+    backend->ops->zero(backend, TOTAL(optimizer, loss, 1));
+    return TOTAL(optimizer, loss, 1);
 }
 
 static sl_update update_of(sl_update update, sl_parameter parameter) {
@@ -136,15 +186,21 @@ static void adafactor(const sl_optimizer *optimizer, sl_update encoder, sl_updat
     }
 }
 
-double sl_optimizer_norm(const sl_optimizer *optimizer) {
-    sl_backend *backend = optimizer->model->backend;
-    sl_mark mark = sl_arena_mark(backend);
-    sl_tensor sum = sl_take(backend, SL_FOR_OPTIMIZER, SL_F32, 1, 1);
-    float squares = 0;
-    backend->ops->sum_squares(backend, sum, optimizer->model->all.gradient);
-    backend->ops->download(backend, &squares, sum);
-    sl_give_back(backend, mark);
-    return sqrt((double)squares) / optimizer->loss_scale;
+void sl_optimizer_examine(const sl_optimizer *optimizer) {
+    const sl_model *model = optimizer->model;
+    sl_backend *backend = model->backend;
+    sl_tensor rest = model->all.gradient;
+    if (optimizer->sample_period) {
+        int64_t period = optimizer->sample_period,
+                floats = model->first_head - model->first_trained;
+        sl_tensor sample = {rest.data, sl_divide_up(floats, period), 1, period, SL_F32};
+        backend->ops->sum_squares(backend, TOTAL(optimizer, sampled, 1), sample);
+        rest = sl_columns(rest, floats, rest.columns - floats);
+    }
+    backend->ops->sum_squares(backend, TOTAL(optimizer, squares, 1), rest);
+    backend->ops->choose_scale(
+        backend, TOTAL(optimizer, scale, 1), TOTAL(optimizer, squares, 2),
+        (sl_clipping){optimizer->loss_scale, model->config.training.grad_norm});
 }
 
 static void adjust_loss_scale(sl_optimizer *optimizer, bool overflowed) {
@@ -156,31 +212,37 @@ static void adjust_loss_scale(sl_optimizer *optimizer, bool overflowed) {
     optimizer->steps_at_scale = 0;
 }
 
-void sl_optimizer_apply(sl_optimizer *optimizer, sl_rates rates, double norm) {
+static void update_all(const sl_optimizer *optimizer, sl_rates rates) {
     const sl_model *model = optimizer->model;
-    double limit = model->config.training.grad_norm;
-    if (isfinite(norm)) {
-        double clip = isnan(limit) ? 1 : fmin(1, limit / (norm + 1e-6));
-        sl_update head = {.learning_rate = rates.learning_rate,
-                          .weight_decay = model->config.training.weight_decay,
-                          .gradient_scale = clip / optimizer->loss_scale,
-                          .step = ++optimizer->updates};
-        sl_update encoder = head;
-        encoder.learning_rate = rates.encoder_learning_rate;
-        if (model->config.training.optimizer == SL_ADAFACTOR) {
-            adafactor(optimizer, encoder, head);
-        } else {
-            update_range(optimizer, encoder, model->first_trained, model->first_head);
-            update_range(optimizer, head, model->first_head, model->all.value.columns);
-        }
+    sl_update head = {.scale = TOTAL(optimizer, scale, 1),
+                      .learning_rate = rates.learning_rate,
+                      .weight_decay = model->config.training.weight_decay,
+                      .step = optimizer->updates + 1};
+    sl_update encoder = head;
+    encoder.learning_rate = rates.encoder_learning_rate;
+    if (optimizer->sample_period)
+        encoder.squares = TOTAL(optimizer, squares, 1);
+    if (model->config.training.optimizer == SL_ADAFACTOR) {
+        adafactor(optimizer, encoder, head);
     } else {
-        model->backend->ops->zero(model->backend, model->all.gradient);
+        update_range(optimizer, encoder, model->first_trained, model->first_head);
+        update_range(optimizer, head, model->first_head, model->all.value.columns);
     }
-    adjust_loss_scale(optimizer, !isfinite(norm));
 }
 
-double sl_optimizer_step(sl_optimizer *optimizer, sl_rates rates) {
-    double norm = sl_optimizer_norm(optimizer);
-    sl_optimizer_apply(optimizer, rates, norm);
-    return norm;
+sl_step_outcome sl_optimizer_apply(sl_optimizer *optimizer, sl_rates rates) {
+    sl_backend *backend = optimizer->model->backend;
+    sl_step_totals totals = {0};
+    update_all(optimizer, rates);
+    backend->ops->download(backend, &totals, optimizer->totals);
+    sl_step_outcome outcome = {.loss_sum = totals.loss, .applied = !isnan(totals.scale)};
+    outcome.norm = outcome.applied ? sqrt((double)totals.squares) / optimizer->loss_scale : NAN;
+    optimizer->updates += outcome.applied;
+    adjust_loss_scale(optimizer, !outcome.applied);
+    return outcome;
+}
+
+sl_step_outcome sl_optimizer_step(sl_optimizer *optimizer, sl_rates rates) {
+    sl_optimizer_examine(optimizer);
+    return sl_optimizer_apply(optimizer, rates);
 }

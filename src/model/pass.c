@@ -74,7 +74,10 @@ static void run_document(const sl_pass *pass, sl_encoding *encoding, sl_tensor v
     if (dropout.probability > 0)
         SL_RUN(pass, copy, vectors, vectors, dropout);
     run_words(pass, vectors, d_vectors, loss, output);
-    SL_RUN(pass, download, &output->loss, loss);
+    if (pass->loss_sum.data)
+        SL_RUN(pass, add, pass->loss_sum, loss);
+    else
+        SL_RUN(pass, download, &output->loss, loss);
     if (sl_encoder_trains(pass)) {
         SL_RUN(pass, copy, d_vectors, d_vectors, dropout);
         sl_encoder_backward(pass, encoding, encoders_part(pass, d_vectors));

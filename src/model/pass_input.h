@@ -35,6 +35,7 @@ typedef struct sl_pass {
     uint64_t seed;        /* of the dropout masks: of the run's seed, the step and the document */
     float gradient_scale; /* the gradients are of this times the loss */
     struct sl_gradients *gradients; /* optional: what is known of the step's gradients so far */
+    sl_tensor loss_sum; /* optional F32 [1, 1] += the loss, which then stays on the device */
 
     /* For prediction only, and not both. */
     const sl_earlier_mentions *earlier; /* if the example is a window */

@@ -1,5 +1,6 @@
 #include "train/loop.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -8,6 +9,7 @@
 #include "base/system.h"
 #include "distributed/allreduce.h"
 #include "distributed/placement.h"
+#include "model/gradients.h"
 #include "train/report.h"
 #include "train/saving.h"
 
@@ -22,6 +24,7 @@ typedef struct {
     const volatile sig_atomic_t *stop;
     int64_t *order;      /* of the documents in the epoch at hand */
     sl_rank_task *tasks; /* for those of the step at hand */
+    sl_gradients gradients;
     int64_t saved_step, skips_in_a_row;
     sl_epoch_clock clock;
 } loop;
@@ -54,6 +57,8 @@ static void start_epoch(loop *l) {
 static void run_documents(loop *l, const int64_t *documents, int64_t count,
                           sl_step_result *result) {
     sl_training *t = l->training;
+    sl_tensor loss_sum = sl_optimizer_start_loss(&t->engine.optimizer);
+    sl_gradients_start(&l->gradients);
     for (int64_t i = 0; i < count; i++) {
         const sl_entry *entry = &t->train.entries[documents[i]];
         result->words += entry->example.words;
@@ -65,29 +70,37 @@ static void run_documents(loop *l, const int64_t *documents, int64_t count,
                         .tiling = entry->tiling,
                         .training = true,
                         .seed = sl_seed_with(seed, (uint64_t)documents[i]),
-                        .gradient_scale = (float)(result->loss_scale / (double)count)};
-        sl_pass_output output = {0};
-        sl_pass_run(&pass, &output);
-        result->loss += output.loss / (double)count;
+                        .gradient_scale = (float)(result->loss_scale / (double)count),
+                        .gradients = &l->gradients,
+                        .loss_sum = loss_sum};
+        sl_pass_run(&pass, &(sl_pass_output){0});
     }
+    sl_gradients_finish(&l->gradients);
 }
 
-/* Gives every rank the whole step's loss, gradients and norm. The norm is rank 0's, so that all
- * clip, skip and scale alike even if their devices round differently. */
-static sl_status combine_ranks(sl_training *t, sl_step_result *result, sl_error *error) {
+/* Gives every rank the whole step's gradients and loss, and rank 0's verdict on them, so that all
+ * clip, skip and scale alike even if their devices round differently. It ends the back end's work,
+ * and begins anew unless it fails. */
+static sl_status combine_ranks(sl_training *t, sl_error *error) {
     sl_backend *backend = &t->engine.backend;
-    const void *losses;
-    SL_TRY(sl_ranks_gather(t->ranks, &result->loss, sizeof result->loss, &losses, error));
-    result->loss = 0;
-    for (int rank = 0; rank < t->ranks->place.size; rank++)
-        result->loss += ((const double *)losses)[rank];
+    sl_step_totals totals = {0};
+    const void *gathered;
+    SL_TRY(sl_backend_finish(backend, error));
+    SL_TRY(sl_ranks_maximum(t->ranks, &(int64_t){0}, error));
     SL_TRY(sl_allreduce_sum(t->ranks, backend, t->engine.model->all.gradient, error));
-    if (sl_is_rank_zero(t->ranks)) {
-        sl_backend_begin(backend);
-        result->norm = sl_optimizer_norm(&t->engine.optimizer);
-        SL_TRY(sl_backend_finish(backend, error));
-    }
-    return sl_ranks_broadcast(t->ranks, &result->norm, sizeof result->norm, error);
+    sl_backend_begin(backend);
+    if (sl_is_rank_zero(t->ranks))
+        sl_optimizer_examine(&t->engine.optimizer);
+    backend->ops->download(backend, &totals, t->engine.optimizer.totals);
+    SL_TRY(sl_backend_finish(backend, error));
+    SL_TRY(sl_ranks_gather(t->ranks, &totals, sizeof totals, &gathered, error));
+    const sl_step_totals *all = gathered;
+    totals = all[0];
+    for (int rank = 1; rank < t->ranks->place.size; rank++)
+        totals.loss += all[rank].loss;
+    sl_backend_begin(backend);
+    backend->ops->upload(backend, t->engine.optimizer.totals, &totals);
+    return SL_OK;
 }
 
 static sl_status compute_step(loop *l, sl_step_result *result, sl_error *error) {
@@ -104,15 +117,20 @@ static sl_status compute_step(loop *l, sl_step_result *result, sl_error *error) 
     SL_TRY(sl_ranks_balance(t->ranks, l->tasks, count, error));
     sl_backend_begin(&engine->backend);
     run_documents(l, l->order + first, count, result);
-    if (sl_ranks_is_single(t->ranks)) {
-        result->norm = sl_optimizer_norm(&engine->optimizer);
-    } else {
-        SL_TRY(sl_backend_finish(&engine->backend, error));
-        SL_TRY(combine_ranks(t, result, error));
-        sl_backend_begin(&engine->backend);
-    }
-    sl_optimizer_apply(&engine->optimizer, result->rates, result->norm);
+    if (sl_ranks_is_single(t->ranks))
+        sl_optimizer_examine(&engine->optimizer);
+    else
+        SL_TRY(combine_ranks(t, error));
+    sl_step_outcome outcome = sl_optimizer_apply(&engine->optimizer, result->rates);
     SL_TRY(sl_backend_finish(&engine->backend, error));
+    if (outcome.applied && !isfinite(outcome.norm))
+        return sl_fail(error,
+                       "step %" PRId64 ": the gradient overflowed in so few places that it was "
+                       "applied before that showed; nothing of it is saved. Set "
+                       "training.grad_norm, which checks all of it first",
+                       step);
+    result->loss = outcome.loss_sum / (double)count;
+    result->norm = outcome.norm;
     result->seconds = sl_seconds() - started;
     SL_TRY(sl_placement_check_memory(t->ranks, engine, t->log, error));
     result->peak_bytes = engine->backend.ops->memory(&engine->backend).peak;
@@ -193,6 +211,8 @@ static sl_status end_epoch(loop *l, sl_error *error) {
 static sl_status run_loop(loop *l, sl_error *error) {
     sl_training *t = l->training;
     int64_t every = l->config->training.checkpoint_every;
+    if (t->engine.model)
+        SL_TRY(sl_gradients_create(&l->gradients, t->engine.model, error));
     start_epoch(l);
     while (!sl_training_is_over(t)) {
         int64_t stop = *l->stop;
@@ -224,6 +244,7 @@ sl_status sl_training_run(sl_training *t, const volatile sig_atomic_t *stop, sl_
     sl_status status = l.order && l.tasks ? run_loop(&l, error) : sl_out_of_memory(error);
     free(l.order);
     free(l.tasks);
+    sl_gradients_free(&l.gradients);
     if (status == SL_OK && t->engine.model) /* validation and saving come after the last step */
         status = sl_placement_check_memory(t->ranks, &t->engine, t->log, error);
     if (status == SL_OK)

@@ -1,6 +1,7 @@
 """Training, evaluation and prediction on the CUDA back end, as a user runs them."""
 
 import json
+import shutil
 import sys
 
 from emulated import EXPECTED, EmulatedTest, emulator, settings
@@ -100,6 +101,25 @@ class LossScaling(EmulatedTest):
             factor = 0.5 if step.get("skipped") else 1
             self.assertEqual(following["loss_scale"], factor * step["loss_scale"])
 
+    def test_a_sample_of_the_gradient_finds_the_overflows_that_all_of_it_does(self):
+        # An encoder that starts large overflows at scales at which the head does not.
+        encoder = self.scratch / "encoder"
+        shutil.copytree(ROOT / "samples" / "tiny-encoder", encoder)
+        shape = json.loads((encoder / "config.json").read_text())
+        (encoder / "config.json").write_text(json.dumps({**shape, "initializer_range": 4}))
+        data = self.scratch / "train.jsonl"
+        data.write_text('{"sentences": [["She", "saw", "her"]], "clusters": [[[0, 0], [2, 2]]]}')
+        for limit in ("off", "1e18"):
+            options = settings(f"encoder.name={encoder}", f"training.grad_norm={limit}")
+            options += settings("model.mention_loss=100", "training.max_steps=5")
+            command = ["train", ROOT / "samples" / "config.json", "--train", data, "--dev", data]
+            run = ["-s", self.scratch / limit]
+            self.spanlink(*command, *run, *options, env=emulator(cards="7.5:15000"))
+        skips = [["skipped" in step for step in self.steps(run)] for run in ("off", "1e18")]
+        self.assertEqual(set(skips[0]), {True, False})
+        self.assertEqual(skips[0], skips[1])
+        self.assertEqual(self.saved("off"), self.saved("1e18"))
+
 
 class Speed(EmulatedTest):
     """What would make a real card slow, counted instead of timed."""
@@ -123,6 +143,17 @@ class Speed(EmulatedTest):
             self.assertEqual(two["allocations"], one["allocations"])
         self.assertEqual(len(waits), 1)
         self.assertIn(waits.pop(), range(1, 6))
+
+    def test_a_step_waits_only_at_its_end_whatever_its_documents(self):
+        def waits(steps, documents):
+            options = settings(
+                f"training.max_steps={steps}", f"training.documents_per_step={documents}"
+            )
+            return self.counts(*self.training(f"{steps}-{documents}"), *options)["synchronisations"]
+
+        one = waits(1, 1)
+        self.assertEqual(waits(1, 3), one)
+        self.assertEqual(waits(2, 1) - one, 2)  # for its totals, and then for nothing
 
     def test_the_products_of_segments_and_pairs_start_on_16_bytes(self):
         # The small model's widths have the large one's remainders by 8.

@@ -95,6 +95,7 @@ void rig_run(rig *r, const sl_pass *pass, sl_pass_output *output) {
     sl_error error;
     sl_backend *backend = &r->engine.backend, *counting = &r->engine.planner.counting;
     sl_pass planned = *pass;
+    planned.gradients = NULL;
     planned.model = r->engine.planner.model;
     counting->step = sl_arena_unbounded();
     sl_pass_run(&planned, (sl_pass_output[SL_MOST_PACKED]){{0}});
@@ -113,8 +114,9 @@ double rig_update(rig *r, sl_rates rates) {
     sl_error error;
     reserve_poisoned(r, sl_planner_step_bytes(&r->engine.planner));
     sl_backend_begin(&r->engine.backend);
-    double norm = sl_optimizer_step(&r->engine.optimizer, rates);
+    double norm = sl_optimizer_step(&r->engine.optimizer, rates).norm;
     assert_ok(sl_backend_finish(&r->engine.backend, &error));
+    rig_zero_gradients(r);
     return norm;
 }
 

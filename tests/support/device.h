@@ -37,7 +37,7 @@ sl_pass rig_pass(const rig *r, int64_t document);
  * and asserts that it uses all of it. */
 void rig_run(rig *r, const sl_pass *pass, sl_pass_output *output);
 
-/* Updates the weights, and returns the gradient's norm. */
+/* Updates the weights, zeroes the gradient, and returns the norm that it had. */
 double rig_update(rig *r, sl_rates rates);
 
 void rig_zero_gradients(rig *r);

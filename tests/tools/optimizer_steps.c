@@ -29,6 +29,7 @@ static sl_status take_step(sl_training *training, const char *folder, int step, 
     sl_engine *engine = &training->engine;
     const sl_entry *entry = &training->train.entries[(step - 1) % training->train.count];
     sl_backend_begin(&engine->backend);
+    engine->backend.ops->zero(&engine->backend, engine->model->all.gradient);
     sl_pass_run(&(sl_pass){.model = engine->model,
                            .example = &entry->example,
                            .tiling = entry->tiling,
@@ -42,7 +43,7 @@ static sl_status take_step(sl_training *training, const char *folder, int step, 
 
     sl_rates rates = sl_scheduled_rates(&engine->model->config, step, steps);
     sl_backend_begin(&engine->backend);
-    double norm = sl_optimizer_step(&engine->optimizer, rates);
+    double norm = sl_optimizer_step(&engine->optimizer, rates).norm;
     SL_TRY(sl_backend_finish(&engine->backend, error));
     printf("%.17g %.17g %.17g\n", rates.learning_rate, rates.encoder_learning_rate, norm);
     sl_path weights = sl_path_format("%s/weights-%d", folder, step);

@@ -263,7 +263,6 @@ TEST(a_gradient_that_is_not_finite_is_never_applied) {
     float *after = rig_download(r, model->all.value);
     assert_memory_equal(before, after, 4 * (size_t)model->all.value.columns);
     assert_int_equal(r->engine.optimizer.updates, 0);
-    assert_true(rig_update(r, (sl_rates){0, 0}) == 0);
     free(before);
     free(after);
     rig_close(r);

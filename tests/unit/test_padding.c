@@ -94,7 +94,7 @@ TEST(adafactor_moves_a_matrix_with_gaps_as_it_moves_one_without) {
                         .gradients = on_host(gradient, SPAN, SPAN),
                         .learning_rate = 0.5,
                         .weight_decay = 0.1,
-                        .gradient_scale = 1,
+                        .scale = on_host((float[]){1}, 1, 1),
                         .step = 1};
     sl_backend cpu;
     assert_ok(sl_cpu_open(&cpu, 1, NULL, &error));

@@ -162,22 +162,23 @@ static void check_norm(trial *t) {
     observe(t, sums);
 }
 
-enum { LENGTH = 12, HEADS = 2, HIDDEN = 32 };
+/* A short segment before a longer one, which a GPU sorts and pads. */
+enum { SHORT = 8, LENGTH = 12, PIECES = SHORT + LENGTH, HEADS = 2, HIDDEN = 32 };
 
 static void attend(trial *t, sl_relative relative, sl_tensor d_positions) {
-    static const int32_t starts[] = {0, LENGTH};
+    static const int32_t starts[] = {0, SHORT, PIECES};
     sl_backend *b = &t->backend;
-    sl_attention attention = {blank(t, t->stored, LENGTH, HIDDEN),
-                              blank(t, SL_F32, LENGTH, HEADS),
-                              activations(t, 1, LENGTH, 3 * HIDDEN),
-                              {starts, listed(t, starts, 2, 1), 1, LENGTH, HEADS},
+    sl_attention attention = {blank(t, t->stored, PIECES, HIDDEN),
+                              blank(t, SL_F32, PIECES, HEADS),
+                              activations(t, 1, PIECES, 3 * HIDDEN),
+                              {starts, listed(t, starts, 3, 1), 2, LENGTH, HEADS},
                               dropout,
                               relative};
-    sl_tensor d_qkv = blank(t, t->stored, LENGTH, 3 * HIDDEN);
+    sl_tensor d_qkv = blank(t, t->stored, PIECES, 3 * HIDDEN);
     int64_t scratch =
         sl_attention_scratch(&b->traits, attention.segments, HIDDEN, relative.positions.rows, true);
     t->ops->attention_forward(b, &attention, zeros(t, 1, scratch));
-    t->ops->attention_backward(b, d_qkv, d_positions, activations(t, 2, LENGTH, HIDDEN), &attention,
+    t->ops->attention_backward(b, d_qkv, d_positions, activations(t, 2, PIECES, HIDDEN), &attention,
                                zeros(t, 1, scratch));
     observe(t, attention.out);
     observe(t, d_qkv);
@@ -333,8 +334,8 @@ static const check checks[] = {
     {"matrix products", check_products, false, {393.5786, 660.17432}},
     {"activations", check_activations, false, {64.109898, 10.363072}},
     {"LayerNorm", check_norm, false, {72.536112, 20.29085}},
-    {"attention", check_attention, true, {5.4117291, 0.62843677}},
-    {"attention with relative positions", check_relative_attention, true, {9.102343, 4.0061626}},
+    {"attention", check_attention, true, {7.9489638, 1.9907692}},
+    {"attention with relative positions", check_relative_attention, true, {12.266849, 27.17444}},
     {"the span layers", check_spans, false, {47.905919, -0.92598359}},
     {"the choice of spans and antecedents", check_selection, false, {503.69309, -90.515625}},
     {"the pair layers", check_pairs, false, {40.427286, 48.877524}},

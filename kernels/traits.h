@@ -46,9 +46,36 @@ SL_SHARED int64_t sl_head_scratch(int64_t length, int64_t width, bool relative, 
     return floats + (backward ? 4 : 2) * (2 * rows * stride);
 }
 
-/* A GPU works on all heads of as many segments at a time as have this many scores, which is enough
- * to fill it and little enough for a large card's cache. */
-enum { SL_ATTENTION_SCORES = 16 * 512 * 512 };
+/* A GPU pads segments, heads and their scores to this: see cuda/heads.cuh. */
+SL_SHARED int64_t sl_attention_padded(int64_t size) {
+    return (size + 15) / 16 * 16;
+}
+
+/* A GPU's floats for one head and one row, in a segment that is padded to `length`. */
+SL_SHARED int64_t sl_attention_row_scratch(sl_type type, int64_t length, int64_t width,
+                                           int64_t reach, bool backward) {
+    int64_t size = sl_type_size(type), positions = sl_attention_padded(reach);
+    int64_t copies = (backward ? 5 : 3) * sl_attention_padded(width) * size, scores = 4 * length;
+    /* After the F32 scores come first their relative terms, and later the rest. */
+    int64_t terms = 2 * 4 * positions, probabilities = type == SL_F32 ? 0 : length * size;
+    int64_t rest = probabilities + (backward ? (length + positions) * size : 0);
+    return (copies + scores + (terms > rest ? terms : rest)) / 4;
+}
+
+/* Room for the micro-batch's rows as if all were in the longest segments, but no more than fills a
+ * large card: about four segments of 512 pieces with 16 heads. */
+SL_SHARED int64_t sl_gpu_attention_scratch(sl_type type, sl_segments segments, int64_t hidden,
+                                           int64_t reach, bool backward) {
+    const int64_t most_floats = 40 << 20, usual_length = 512;
+    int64_t length = sl_attention_padded(segments.longest);
+    int64_t row = segments.heads *
+                  sl_attention_row_scratch(type, length, hidden / segments.heads, reach, backward);
+    int64_t rows = segments.starts[segments.count] - segments.starts[0];
+    rows = (rows + usual_length - 1) / usual_length * usual_length;
+    int64_t all = row * (rows < segments.count * length ? rows : segments.count * length);
+    int64_t most = row * length > most_floats ? row * length : most_floats;
+    return all < most ? all : most;
+}
 
 /* The floats of scratch that attention needs, where `reach` counts the relative positions that the
  * longest segment reaches, if any. Fewer or shorter segments never need more. */
@@ -57,15 +84,7 @@ SL_SHARED int64_t sl_attention_scratch(const sl_traits *traits, sl_segments segm
     if (traits->threads > 0)
         return traits->threads *
                sl_head_scratch(segments.longest, hidden / segments.heads, reach > 0, backward);
-    int64_t keys = (segments.longest + 15) / 16 * 16, matrices = backward ? 2 : 1;
-    int64_t columns = reach > keys ? (reach + 15) / 16 * 16 : keys;
-    int64_t one = segments.heads * keys * columns, scores = segments.count * one;
-    if (scores > SL_ATTENTION_SCORES)
-        scores = one > SL_ATTENTION_SCORES ? one : (int64_t)SL_ATTENTION_SCORES;
-    if (reach > 0)
-        return 3 * scores; /* each of a score's terms */
-    /* Scores are F32, so 16-bit probabilities need a place of their own. */
-    return !backward && sl_activation_type(traits) != SL_F32 ? scores * 3 / 2 : scores * matrices;
+    return sl_gpu_attention_scratch(sl_activation_type(traits), segments, hidden, reach, backward);
 }
 
 #endif

@@ -3,49 +3,50 @@
 
 namespace spanlink {
 
-/* The longest group that sl_attention_scratch has room for. */
-static Group group_at(const sl_attention *attention, int64_t first) {
-    sl_segments all = attention->segments;
-    const int32_t *starts = all.starts + first;
-    int64_t length = starts[1] - starts[0], segments = 1;
-    sl_reach reach = sl_attention_reach(attention, length);
-    int64_t scores =
-        std::max<int64_t>(all.heads * length * padded(std::max(length, reach.count)), 1);
-    int64_t most = std::min(SL_ATTENTION_SCORES / scores, all.count - first);
-    while (segments < most && starts[segments + 1] - starts[segments] == length)
-        segments++;
-    int64_t width = attention->out.columns / all.heads;
-    return {segments, all.heads, length, width, starts[0] - all.starts[0], starts[0], reach};
+/* The stacks of one group in the scratch, which sl_attention_row_scratch adds up. */
+struct Stacks {
+    sl_tensor copies[D_VALUES + 1];
+    /* A column for each key. F32 probabilities take the scores' place. */
+    sl_tensor scores, probabilities, gradient;
+};
+
+static Stacks stacks_in(sl_tensor scratch, Group group, sl_type type, Copy last) {
+    Stacks stacks = {};
+    for (int copy = 0; copy <= last; copy++)
+        stacks.copies[copy] = copy_in(scratch, group, copy, type);
+    stacks.scores = stack_at(end_of(stacks.copies[last]), group, group.length, SL_F32);
+    stacks.probabilities =
+        type == SL_F32 ? stacks.scores : stack_at(end_of(stacks.scores), group, group.length, type);
+    stacks.gradient = stack_at(end_of(stacks.probabilities), group, group.length, type);
+    return stacks;
 }
 
-/* A row for each query, and a column for each key. */
-static sl_tensor scores_at(void *data, Group group, sl_type type) {
-    return stack_at(data, group, group.length, type);
-}
-
-/* Fills `scores`, at the start of the scratch, and returns the place for the probabilities. */
-static sl_tensor find_scores(sl_backend *backend, Group group, sl_tensor scores,
-                             const sl_attention *attention) {
-    sl_tensor qkv = attention->qkv;
-    multiply_all(backend, group, parts_of(group, scores), heads_of(group, qkv, QUERIES),
-                 heads_of(group, qkv, KEYS), SL_TRANSPOSE_B, sl_attention_scale(attention));
+static void find_scores(sl_backend *backend, Group group, sl_tensor scratch, const Stacks &stacks,
+                        const sl_attention *attention) {
+    multiply_each(backend, group, stacks.scores, stacks.copies[QUERIES], stacks.copies[KEYS],
+                  SL_TRANSPOSE_B, sl_attention_scale(attention));
     if (attention->relative.positions.data)
-        add_relative_terms(backend, group, scores, attention);
-    return qkv.type == SL_F32 ? scores : scores_at(end_of(scores), group, qkv.type);
+        add_relative_terms(backend, group, scratch, stacks.scores, attention);
 }
 
+/* A warp's row of a stack. A row of padding has no keys and no log_sum. */
 struct Query {
+    int64_t keys;
     float *log_sum;
     sl_mask mask;
 };
 
-SL_DEVICE Query query_at(Group group, int64_t row, sl_tensor log_sums, sl_dropout dropout) {
-    uint32_t matrix = (uint32_t)row / (uint32_t)group.length;
-    uint32_t segment = matrix / (uint32_t)group.heads;
-    int64_t head = matrix - segment * group.heads;
-    int64_t query = row - matrix * group.length + segment * group.length;
-    return {&number(log_sums, group.first_row + query, head),
-            mask_of(dropout, (group.first_place + query) * group.heads + head)};
+SL_DEVICE Query query_at(const Group &group, int64_t row, sl_tensor log_sums, sl_dropout dropout) {
+    Origin origin = origin_of(group, row);
+    if (origin.position >= origin.length)
+        return {};
+    return {origin.length, &number(log_sums, origin.place - group.first_place, origin.head),
+            mask_of(dropout, origin.place * group.heads + origin.head)};
+}
+
+SL_DEVICE void clear_row(sl_tensor stack, int64_t row) {
+    SL_MY_COLUMNS (column, stack.columns)
+        store(stack, row, column, Pack{});
 }
 
 /* Base 2 is the hardware's own. */
@@ -59,11 +60,16 @@ SL_DEVICE Pack exponentials(Pack pack) {
     return pack;
 }
 
+/* Both kernels mask the padding by not reading it, and write zeros in its place. */
 static __global__ void softmax_forward_kernel(sl_tensor probabilities, sl_tensor scores,
                                               Group group, sl_tensor log_sums, sl_dropout dropout) {
     int64_t row = my_warp_row();
     if (row >= scores.rows)
         return;
+    Query query = query_at(group, row, log_sums, dropout);
+    if (query.keys == 0)
+        return clear_row(probabilities, row);
+    scores.columns = query.keys;
     float mine = -INFINITY, total = 0;
     SL_MY_COLUMNS (column, scores.columns) {
         Pack pack = load_floats(scores, row, column, -INFINITY);
@@ -74,11 +80,10 @@ static __global__ void softmax_forward_kernel(sl_tensor probabilities, sl_tensor
     }
     float highest = warp_highest(mine);
     total = warp_sum(total * exponential(mine - highest));
-    Query query = query_at(group, row, log_sums, dropout);
     if (threadIdx.x == 0)
         *query.log_sum = highest + logf(total);
     float share = 1 / total;
-    SL_MY_COLUMNS (column, scores.columns) {
+    SL_MY_COLUMNS (column, probabilities.columns) {
         Pack pack = exponentials(load_floats(scores, row, column, -INFINITY) - highest) * share;
         store(probabilities, row, column, drop(pack, query.mask, column));
     }
@@ -86,15 +91,16 @@ static __global__ void softmax_forward_kernel(sl_tensor probabilities, sl_tensor
 
 static void attention_forward(sl_backend *backend, const sl_attention *attention,
                               sl_tensor scratch) {
-    Group group = {};
-    for (int64_t first = 0; first < attention->segments.count; first += group.segments) {
-        group = group_at(attention, first);
-        sl_tensor scores = scores_at(scratch.data, group, SL_F32);
-        sl_tensor probabilities = find_scores(backend, group, scores, attention);
-        launch_warps(backend, softmax_forward_kernel, scores.rows, probabilities, scores, group,
-                     attention->log_sums, attention->dropout);
-        multiply_all(backend, group, heads_of(group, attention->out),
-                     parts_of(group, probabilities), heads_of(group, attention->qkv, VALUES), 0, 1);
+    Groups groups(backend, attention, scratch, false);
+    for (Group group; groups.next(group);) {
+        Stacks stacks = stacks_in(scratch, group, attention->qkv.type, VALUES);
+        pad_heads(backend, group, scratch, attention->qkv, SL_ABSENT);
+        find_scores(backend, group, scratch, stacks, attention);
+        launch_warps(backend, softmax_forward_kernel, stack_rows(group), stacks.probabilities,
+                     stacks.scores, group, attention->log_sums, attention->dropout);
+        multiply_each(backend, group, stacks.copies[OUT], stacks.probabilities,
+                      stacks.copies[VALUES], 0, 1);
+        unpad_heads(backend, group, attention->out, scratch, OUT);
     }
 }
 
@@ -108,14 +114,20 @@ static __global__ void softmax_backward_kernel(sl_tensor probabilities, sl_tenso
     if (row >= scores.rows)
         return;
     Query query = query_at(group, row, log_sums, dropout);
+    if (query.keys == 0) {
+        clear_row(probabilities, row);
+        return clear_row(gradient, row);
+    }
+    scores.columns = query.keys;
+    sl_tensor d_kept = sl_columns(gradient, 0, query.keys);
     float log_sum = *query.log_sum, expected = 0;
     SL_MY_COLUMNS (column, scores.columns) {
-        Pack pack = load_floats(scores, row, column, -INFINITY), d = load(gradient, row, column);
+        Pack pack = load_floats(scores, row, column, -INFINITY), d = load(d_kept, row, column);
         expected += sum_of(drop(exponentials(pack - log_sum), query.mask, column) * d);
     }
     expected = warp_sum(expected);
-    SL_MY_COLUMNS (column, scores.columns) {
-        Pack pack = load_floats(scores, row, column, -INFINITY), d = load(gradient, row, column);
+    SL_MY_COLUMNS (column, probabilities.columns) {
+        Pack pack = load_floats(scores, row, column, -INFINITY), d = load(d_kept, row, column);
         Pack whole = exponentials(pack - log_sum), kept = drop(whole, query.mask, column);
         store(probabilities, row, column, kept);
         store(gradient, row, column, kept * d - whole * expected);
@@ -124,32 +136,29 @@ static __global__ void softmax_backward_kernel(sl_tensor probabilities, sl_tenso
 
 static void group_backward(sl_backend *backend, Group group, sl_tensor d_qkv, sl_tensor d_positions,
                            sl_tensor d_out, const sl_attention *attention, sl_tensor scratch) {
-    sl_tensor qkv = attention->qkv, scores = scores_at(scratch.data, group, SL_F32);
-    sl_tensor probabilities = find_scores(backend, group, scores, attention);
-    sl_tensor gradient = scores_at(end_of(probabilities), group, qkv.type);
-    Matrices d_scores = parts_of(group, gradient), d_heads = heads_of(group, d_out);
-    multiply_all(backend, group, d_scores, d_heads, heads_of(group, qkv, VALUES), SL_TRANSPOSE_B,
-                 1);
-    launch_warps(backend, softmax_backward_kernel, scores.rows, probabilities, gradient, scores,
-                 group, attention->log_sums, attention->dropout);
-    multiply_all(backend, group, heads_of(group, d_qkv, VALUES), parts_of(group, probabilities),
-                 d_heads, SL_TRANSPOSE_A, 1);
-    multiply_all(backend, group, heads_of(group, d_qkv, KEYS), d_scores,
-                 heads_of(group, qkv, QUERIES), SL_TRANSPOSE_A, sl_attention_scale(attention));
-    multiply_all(backend, group, heads_of(group, d_qkv, QUERIES), d_scores,
-                 heads_of(group, qkv, KEYS), 0, sl_attention_scale(attention));
+    Stacks stacks = stacks_in(scratch, group, attention->qkv.type, D_VALUES);
+    const sl_tensor *copies = stacks.copies, gradient = stacks.gradient;
+    float scale = sl_attention_scale(attention);
+    pad_heads(backend, group, scratch, attention->qkv, d_out);
+    find_scores(backend, group, scratch, stacks, attention);
+    multiply_each(backend, group, gradient, copies[D_OUT], copies[VALUES], SL_TRANSPOSE_B, 1);
+    launch_warps(backend, softmax_backward_kernel, stack_rows(group), stacks.probabilities,
+                 gradient, stacks.scores, group, attention->log_sums, attention->dropout);
+    multiply_each(backend, group, copies[D_VALUES], stacks.probabilities, copies[D_OUT],
+                  SL_TRANSPOSE_A, 1);
+    multiply_each(backend, group, copies[D_KEYS], gradient, copies[QUERIES], SL_TRANSPOSE_A, scale);
+    multiply_each(backend, group, copies[D_QUERIES], gradient, copies[KEYS], 0, scale);
     if (attention->relative.positions.data)
-        relative_terms_backward(backend, group, d_qkv, d_positions, gradient, probabilities,
-                                attention);
+        relative_terms_backward(backend, group, scratch, d_positions, gradient,
+                                stacks.probabilities, attention);
+    unpad_heads(backend, group, d_qkv, scratch, D_QUERIES);
 }
 
 static void attention_backward(sl_backend *backend, sl_tensor d_qkv, sl_tensor d_positions,
                                sl_tensor d_out, const sl_attention *attention, sl_tensor scratch) {
-    Group group = {};
-    for (int64_t first = 0; first < attention->segments.count; first += group.segments) {
-        group = group_at(attention, first);
+    Groups groups(backend, attention, scratch, true);
+    for (Group group; groups.next(group);)
         group_backward(backend, group, d_qkv, d_positions, d_out, attention, scratch);
-    }
 }
 
 void add_attention_operations(sl_operations &table) {

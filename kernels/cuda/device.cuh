@@ -93,6 +93,7 @@ sl_memory read_meter(Device &device, bool growth_is_ours);
 bool open_ring(Device &device);
 void close_ring(Device &device);
 bool wait_for_stream(Device &device);
+void upload(sl_backend *backend, sl_tensor out, const void *host);
 
 /* The plug-in's tables ------------------------------------------------------------------------ */
 

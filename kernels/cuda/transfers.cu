@@ -89,7 +89,7 @@ static void transfer(Device &device, void *to, const void *from, Runs runs, cuda
 }
 
 /* A piece is as many whole runs as a slot holds, or a part of one that is longer than a slot. */
-static void upload(sl_backend *backend, sl_tensor out, const void *host) {
+void upload(sl_backend *backend, sl_tensor out, const void *host) {
     Device &device = device_of(backend);
     Runs runs = runs_of(out);
     for (size_t done = 0; done < runs.count * runs.bytes && device.status == SL_OK;) {

@@ -4,7 +4,8 @@
 #include "tests/operations/trial.h"
 
 /* Segments of equal length and shorter ones, as in a document, or of any lengths. */
-static sl_segments some_segments(trial *t, int64_t longest) {
+static sl_segments some_segments(trial *t) {
+    int64_t longest = t->rows > 2000 ? 512 : t->rows % 160;
     sl_segments segments = {.count = longest ? 1 + below(t, longest > 100 ? 2 : 4) : 0};
     segments.heads = longest == 512 ? 16 : 1 + below(t, longest > 100 ? 2 : 3);
     int32_t *starts = host_memory(t, segments.count + 1, sizeof *starts);
@@ -13,6 +14,26 @@ static sl_segments some_segments(trial *t, int64_t longest) {
     for (int64_t s = 0; s < segments.count; s++) {
         bool shorter = s == segments.count - 1 ? s > 0 : ragged;
         int32_t length = shorter ? 1 + below(t, longest) : (int32_t)longest;
+        starts[s + 1] = starts[s] + length;
+        segments.longest = sl_max(segments.longest, length);
+    }
+    segments.starts = starts;
+    segments.device_starts = tensor_of(t, INPUT, I32, segments.count + 1, 1, starts);
+    return segments;
+}
+
+/* More than a GPU sorts at a time. */
+enum { VERY_MANY = 2100 };
+
+/* Short segments in no order, as of packed documents, and now and then a long one among them. */
+static sl_segments many_segments(trial *t) {
+    bool very_many = t->rows == VERY_MANY;
+    sl_segments segments = {.count = very_many ? VERY_MANY : t->rows % 24};
+    segments.heads = very_many ? 1 : 1 + below(t, 2);
+    int32_t *starts = host_memory(t, segments.count + 1, sizeof *starts);
+    starts[0] = below(t, 5000);
+    for (int64_t s = 0; s < segments.count; s++) {
+        int32_t length = 1 + below(t, very_many ? 6 : below(t, 12) ? 24 : 90);
         starts[s + 1] = starts[s] + length;
         segments.longest = sl_max(segments.longest, length);
     }
@@ -124,10 +145,9 @@ static void run_plainly(trial *t, const arguments *a, sl_reach reach) {
           sums.d_positions + reach.first * a->d_positions.columns, true);
 }
 
-static void attend(trial *t, bool relative) {
-    arguments a = {.layer.segments = some_segments(t, t->rows > 2000 ? 512 : t->rows % 160)};
+static void attend(trial *t, sl_segments segments, bool relative) {
+    arguments a = {.layer.segments = segments};
     sl_attention *layer = &a.layer;
-    sl_segments segments = layer->segments;
     int64_t rows = segments.starts[segments.count] - segments.starts[0];
     int64_t hidden = segments.heads * (t->columns % 64 ? t->columns % 64 : 64);
     layer->qkv = uniform(t, INPUT, ACTIVATION, rows, 3 * hidden, -2, 2);
@@ -158,12 +178,19 @@ static void attend(trial *t, bool relative) {
 }
 
 static void attention(trial *t) {
-    attend(t, false);
+    attend(t, some_segments(t), false);
 }
 
 static void relative_attention(trial *t) {
-    attend(t, true);
+    attend(t, some_segments(t), true);
+}
+
+static void attention_in_many_segments(trial *t) {
+    attend(t, many_segments(t), flip(t));
 }
 
 const operation_case ATTENTION_CASES[] = {
-    CASE(attention, EACH_PRECISION), CASE(relative_attention, EACH_PRECISION), {0}};
+    CASE(attention, EACH_PRECISION),
+    CASE(relative_attention, EACH_PRECISION),
+    CASE_UP_TO(attention_in_many_segments, EACH_STORAGE, VERY_MANY, 4),
+    {0}};

@@ -42,6 +42,27 @@ TEST(a_plan_for_any_card_has_16_bit_activations) {
     assert_false(any.on_host);
 }
 
+/* The starts between the first and the last do not count. */
+static int64_t scratch_for(const sl_traits *traits, sl_segments segments, int64_t rows,
+                           int64_t reach, bool backward) {
+    static int32_t starts[64];
+    starts[segments.count] = (int32_t)rows;
+    segments.starts = starts;
+    return sl_attention_scratch(traits, segments, 1024, reach, backward);
+}
+
+static void check_less_needs_no_more(const sl_traits *traits, sl_segments all, int64_t rows,
+                                     int64_t reach, bool backward) {
+    sl_segments fewer = all, shorter = all;
+    fewer.count--;
+    shorter.longest--;
+    int64_t needed = scratch_for(traits, all, rows, reach, backward);
+    assert_true(scratch_for(traits, fewer, rows, reach, backward) <= needed);
+    assert_true(scratch_for(traits, shorter, rows, reach, backward) <= needed);
+    assert_true(scratch_for(traits, all, rows - 1, reach, backward) <= needed);
+    assert_true(scratch_for(traits, all, rows, reach / 2, backward) <= needed);
+}
+
 /* Or a plan for the longest document would not hold for the others. */
 TEST(fewer_or_shorter_segments_never_need_more_scratch) {
     sl_traits traits = sl_cuda_planning_traits(SL_PRECISION_AUTO);
@@ -49,18 +70,24 @@ TEST(fewer_or_shorter_segments_never_need_more_scratch) {
         for (int64_t count = 2; count <= 40; count++)
             for (int64_t longest = 2; longest <= 600; longest++) {
                 sl_segments all = {.count = count, .longest = longest, .heads = heads};
-                sl_segments fewer = all, shorter = all;
-                fewer.count--;
-                shorter.longest--;
                 for (int64_t reach = 0; reach <= 2 * longest; reach += longest) {
-                    int64_t needed = sl_attention_scratch(&traits, all, 1024, reach, true);
-                    assert_true(sl_attention_scratch(&traits, fewer, 1024, reach, true) <= needed);
-                    assert_true(sl_attention_scratch(&traits, shorter, 1024, reach, true) <=
-                                needed);
-                    assert_true(sl_attention_scratch(&traits, all, 1024, reach / 2, true) <=
-                                needed);
+                    check_less_needs_no_more(&traits, all, count * longest, reach, true);
+                    check_less_needs_no_more(&traits, all, count + longest, reach, true);
+                    check_less_needs_no_more(&traits, all, count * longest, reach, false);
                 }
             }
+}
+
+TEST(short_segments_need_no_more_scratch_than_full_ones_with_as_many_pieces) {
+    sl_traits traits = sl_cuda_planning_traits(SL_PRECISION_AUTO);
+    for (int64_t count = 1; count <= 16; count++) {
+        sl_segments full = {.count = count, .longest = 512, .heads = 16};
+        int64_t needed = scratch_for(&traits, full, count * 512, 0, true);
+        for (int64_t longest = 160; longest < 512; longest++) {
+            sl_segments many = {.count = 60, .longest = longest, .heads = 16};
+            assert_true(scratch_for(&traits, many, count * 512, 0, true) <= needed);
+        }
+    }
 }
 
 TEST(the_self_checks_numbers_are_the_cpus) {
@@ -84,6 +111,7 @@ int main(void) {
         cmocka_unit_test(another_library_is_refused),
         cmocka_unit_test(a_plan_for_any_card_has_16_bit_activations),
         cmocka_unit_test(fewer_or_shorter_segments_never_need_more_scratch),
+        cmocka_unit_test(short_segments_need_no_more_scratch_than_full_ones_with_as_many_pieces),
         cmocka_unit_test(the_self_checks_numbers_are_the_cpus),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

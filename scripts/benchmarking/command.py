@@ -2,7 +2,8 @@
 
 The sides of a row take turns on the same cores. A ratio is of medians, with its range over the
 rounds in brackets. A spread is the slowest round less the fastest, over the median. A peak is the
-process's resident memory, with loading. The exit status is 1 if a target is missed or a row fails.
+process's resident memory, with loading. A table for docs/performance.md comes last. The exit
+status is 1 if a target is missed or a row fails.
 """
 
 from __future__ import annotations
@@ -15,16 +16,17 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from . import machine, report
 from .documents import Json
 from .environments import Environments, run
 from .program import Program
-from .results import Row
+from .results import Line, Row
 from .rows import ROWS
 from .setting import ROOT, Setting
-from .timing import BenchError
+from .timing import BenchError, describe
 
 EXIT_USAGE, EXIT_INTERRUPTED = 2, 130
 
@@ -49,9 +51,12 @@ def parse() -> argparse.Namespace:
     add("shape", type=existing, help="a folder with a large BERT's config and vocabulary")
     add("--only", nargs="+", choices=ROWS, default=list(ROWS), help="the rows to measure")
     add("--rounds", type=positive, default=3, help="the turns that each side takes (3)")
+    add("--allennlp-rounds", type=positive, default=1, metavar="N", help="AllenNLP's turns (1)")
     add("--threads", type=positive, default=2, help="the cores that every side is pinned to (2)")
     add("--json", type=Path, metavar="FILE", help="also write JSON there, after each row")
     add("--no-peers", action="store_true", help="time only spanlink")
+    waiting = "after which a peer that has not answered counts as failed (300)"
+    add("--peer-seconds", type=positive, default=300, metavar="N", help=waiting)
     add("--cache", type=Path, default=cache, help="where peers are installed (%(default)s)")
     add("--python39", metavar="PYTHON", help="for AllenNLP (sought on the PATH and in pyenv)")
     add = parser.add_argument_group(
@@ -60,12 +65,15 @@ def parse() -> argparse.Namespace:
     large = ROOT / "configs" / "spanbert-large.json"
     add("--config", type=existing, default=large, help="the large model's, in spanlink's form")
     add("--model", default="en", help="a bundled name or a model folder (en)")
-    add("--budget", default="14GiB", help="of the training step (14GiB)")
+    own = ROOT / "configs" / "en.json"
+    add("--model-config", type=existing, default=own, metavar="FILE", help="its training config")
+    add("--budget", default="14GiB", help="of the large model's training step (14GiB)")
     for flag, default, meaning in (
-        ("--train-words", 1000, "of the training step (1000)"),
+        ("--train-words", 1000, "of the large model's training step (1000)"),
         ("--predict-words", 2000, "that the large model predicts (2000)"),
         ("--segments", 8, "for the encoder alone (8)"),
-        ("--text-words", 10**9, "of LitBank's text, at most, for the rows text and int8 (all)"),
+        ("--text-words", 10000, "of LitBank's text, for the rows text, int8 and bf16 (10000)"),
+        ("--run-words", 30000, "that the short run trains on (30000)"),
         ("--threads-words", 2000, "of LitBank's text, for the row threads (2000)"),
     ):
         add(flag, type=positive, default=default, metavar="N", help=meaning)
@@ -96,8 +104,9 @@ def own_versions(program: Program) -> list[str]:
 def measure(setting: Setting, name: str) -> Row:
     try:
         return ROWS[name](setting)
-    except (BenchError, OSError, ValueError) as error:
-        return Row("not measured", failures=[str(error)])
+    except Exception as error:  # whatever it is, the other rows go on
+        why = describe(error)
+        return Row("not measured", failures=[why], table=[Line.not_measured(name, why)])
 
 
 def save(path: Path | None, results: Json) -> None:
@@ -111,14 +120,19 @@ def run_rows(setting: Setting) -> bool:
     results["rows"] = []
     save(options.json, results)
     print(report.machine_text(setting.machine), flush=True)
-    for name in filter(setting.wants, ROWS):
-        row = measure(setting, name)
-        print(report.row_text(name, row), flush=True)
-        results["rows"].append(report.row_json(name, row))
-        results["versions"] = {**own, **setting.environments.used}
-        results["not_installed"] = setting.environments.failures
-        save(options.json, results)
-    print(report.versions_text(results["versions"]))
+    try:
+        for name in filter(setting.wants, ROWS):
+            started = time.monotonic()
+            row = measure(setting, name)
+            print(report.row_text(name, row), flush=True)
+            took = round(time.monotonic() - started)
+            results["rows"].append({**report.row_json(name, row), "took_seconds": took})
+            results["versions"] = {**own, **setting.environments.used}
+            results["not_installed"] = setting.environments.failures
+            save(options.json, results)
+    finally:
+        print(report.versions_text(results["versions"]), end="\n\n")
+        print(report.machine_text(setting.machine), report.table_text(results["rows"]), sep="\n")
     return all(row["passed"] for row in results["rows"])
 
 

@@ -9,7 +9,8 @@ from .documents import Json
 from .timing import BenchError
 
 ZEN_3_FAMILY, ZEN_3_MODELS = "25", {*range(0x00, 0x10), *range(0x20, 0x60)}
-NOTED_FLAGS = ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "avx512_bf16", "amx_int8", "asimd")
+FEATURES = {"VNNI": ("avx_vnni", "avx512_vnni"), "bf16": ("avx512_bf16", "amx_bf16")}  # any will do
+NOTED_FLAGS = ("avx2", "avx512f", *FEATURES["VNNI"], *FEATURES["bf16"], "amx_int8", "asimd")
 
 
 def fields(path: Path) -> dict[str, str]:
@@ -38,6 +39,14 @@ def choose_cores(count: int) -> list[int]:
     cores = [siblings(processor) for processor in allowed]
     order = sorted(range(len(allowed)), key=lambda at: cores[:at].count(cores[at]))
     return [allowed[at] for at in order[:count]]
+
+
+def lacks(machine: Json, feature: str) -> str:
+    """Why the feature cannot be measured here; empty if it can."""
+    flags = FEATURES[feature]
+    if set(flags) & set(machine["instructions"]):
+        return ""
+    return f"the processor has neither {' nor '.join(flags)}"
 
 
 def describe(cores: list[int]) -> Json:

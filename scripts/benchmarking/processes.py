@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import select
 import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
@@ -26,13 +27,30 @@ SHOWN_LINES = 6
 class Child:
     process: subprocess.Popen[str]
     messages: IO[bytes]
+    limit: float | None
 
     def read_line(self) -> str:
+        """With a limit, answers must come a line at a time: the wait sees no buffered line."""
         assert self.process.stdout
+        if self.limit and not select.select([self.process.stdout], [], [], self.limit)[0]:
+            raise self.too_slow()
         line: str = self.process.stdout.readline()
         if not line:
             raise self.error()
         return line
+
+    def rest(self, given: str = "", statuses: Sequence[int] = (0,)) -> str:
+        """All that the process writes until it ends, which it must with one of the statuses."""
+        try:
+            text, _ = self.process.communicate(given, self.limit)
+        except subprocess.TimeoutExpired:
+            raise self.too_slow() from None
+        if self.process.returncode not in statuses:
+            raise self.error()
+        return text
+
+    def too_slow(self) -> BenchError:
+        return BenchError(f"no answer in {self.limit} s; --peer-seconds allows more")
 
     def error(self) -> BenchError:
         """Waits for the process, and gives the end of what it said."""
@@ -50,6 +68,7 @@ class Command:
     words: Sequence[object]
     cores: Sequence[int]
     variables: dict[str, str] = field(default_factory=dict)
+    limit: float | None = None  # seconds, for each answer
 
     @contextlib.contextmanager
     def started(self) -> Iterator[Child]:
@@ -72,28 +91,30 @@ class Command:
                 raise BenchError(f"cannot run {self.words[0]}: {error.strerror}") from None
             with contextlib.suppress(BrokenPipeError), process:
                 try:
-                    yield Child(process, messages)
+                    yield Child(process, messages, self.limit)
                 finally:
                     process.kill()
 
-    def output(self, given: str = "") -> str:
+    def output(self, given: str = "", statuses: Sequence[int] = (0,)) -> str:
         with self.started() as child:
-            text, _ = child.process.communicate(given)
-            if child.process.returncode:
-                raise child.error()
-            return text
+            return child.rest(given, statuses)
 
-    def first_answer(self) -> Sample:
-        """The time from the start of the process to its first line of output."""
+    def timed(self, wait: Callable[[Child], object]) -> Sample:
+        """The time from the start of the process until `wait` returns, and its whole run's peak."""
         with under_time(self.words) as (words, peak):
             started = time.perf_counter()
-            with Command(words, self.cores, self.variables).started() as child:
-                child.read_line()
+            with replace(self, words=words).started() as child:
+                wait(child)
                 seconds = time.perf_counter() - started
-                child.process.communicate()
-                if child.process.returncode:
-                    raise child.error()
+                if child.process.returncode is None:
+                    child.rest()
             return Sample(seconds, peak())
+
+    def first_answer(self) -> Sample:
+        return self.timed(Child.read_line)
+
+    def whole(self) -> Sample:
+        return self.timed(Child.rest)
 
 
 class Worker:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import json
+import statistics
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .documents import Json
 from .processes import Command
+from .products import Products
 from .timing import BenchError, Sample
 
 SECONDS_BETWEEN_LOOKS = 0.1
+EXIT_DOES_NOT_FIT = 3
 
 
 @dataclass
@@ -29,40 +32,66 @@ class Program:
         report: Json = json.loads(self.command(*arguments, "--json").output())
         return report
 
+    def plan(self, *arguments: object) -> Json:
+        """If the job does not fit, it has the least that would do."""
+        command = self.command("plan", *arguments, "--json")
+        plan: Json = json.loads(command.output(statuses=(0, EXIT_DOES_NOT_FIT)))
+        return plan
+
+    def evaluate(self, *arguments: object) -> Sample:
+        printed: list[str] = []
+        command = self.command("evaluate", *arguments, "--json")
+        sample = command.timed(lambda child: printed.append(child.rest()))
+        return replace(sample, facts=main_scores(json.loads(*printed)))
+
     def tool(self, name: str, *arguments: object) -> Command:
         return Command([self.build / "tools" / name, *arguments], self.cores)
 
     def passes(self, model: object, documents: Path, settings: Sequence[str] = ()) -> Command:
         return self.tool("timed_passes", model, documents, len(self.cores), *settings)
 
-    def matrix_rate(self) -> Sample:
-        started = time.perf_counter()
-        rate = float(self.tool("matrix_rate").output())
-        return Sample(time.perf_counter() - started, 0, {"gflops": rate})
+    def multiply(self, work: list[Products]) -> Sample:
+        seconds = self.tool("matrix_rate", *(",".join(map(str, each)) for each in work)).output()
+        return Sample(float(seconds), 0, {"multiply_adds": sum(p.multiply_adds for p in work)})
 
     def word_pieces(self, encoder: Path, words: list[str]) -> list[list[int]]:
         ended = "".join(f"{word}\udcff" for word in words)  # the byte 0xFF
         lines = self.tool("pieces", encoder).output(ended).splitlines()
         return [list(map(int, line.split())) for line in lines]
 
-    def second_step(self, job: Sequence[object], scratch: Path) -> Sample:
-        """Trains until the log has two steps. With a third to go, no checkpoint is written."""
+    def later_steps(self, job: Sequence[object], scratch: Path, count: int) -> Sample:
+        """The median of so many steps after the first. With one to go, no checkpoint is written."""
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             run = Path(folder, "run")
             with self.command("train", *job, "-s", run).started() as child:
                 while True:
                     ended = child.process.poll() is not None
-                    steps = logged_steps(run / "log.jsonl")
-                    if len(steps) >= 2:
+                    steps = logged(run, "step")[1 : count + 1]
+                    if len(steps) == count:
                         break
                     if ended:
                         raise child.error()
                     time.sleep(SECONDS_BETWEEN_LOOKS)
-        if steps[1].get("skipped"):
+        if any(step.get("skipped") for step in steps):
             raise BenchError("the gradient was not finite, so the step had no update")
-        return Sample(steps[1]["seconds"], steps[1]["peak_bytes"])
+        return Sample(statistics.median(step["seconds"] for step in steps), steps[-1]["peak_bytes"])
+
+    def whole_run(self, job: Sequence[object], scratch: Path) -> Sample:
+        """With the scores of its last validation."""
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            run = Path(folder, "run")
+            sample = self.command("train", *job, "-s", run).whole()
+            steps, epoch = logged(run, "step"), logged(run, "validation")[-1]
+        facts = {"steps": len(steps), "skipped": sum(bool(step.get("skipped")) for step in steps)}
+        facts["mean_loss"] = epoch["mean_loss"]
+        return replace(sample, facts={**facts, **main_scores(epoch["validation"])})
 
 
-def logged_steps(log: Path) -> list[Json]:
+def main_scores(scores: Json) -> Json:
+    return {"f1": 100 * scores["coref_f1"], "loss": scores["loss"]}
+
+
+def logged(run: Path, key: str) -> list[Json]:
+    log = run / "log.jsonl"
     whole_lines = log.read_text().split("\n")[:-1] if log.exists() else []
-    return [line for line in map(json.loads, whole_lines) if "step" in line]
+    return [line for line in map(json.loads, whole_lines) if key in line]

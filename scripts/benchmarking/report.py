@@ -7,10 +7,9 @@ import math
 import textwrap
 
 from .documents import Json
-from .results import Figure, Row
+from .results import MIB, Figure, Row
 from .timing import Side
 
-MIB = 1 << 20
 NAME_WIDTH = 54
 
 
@@ -56,6 +55,13 @@ def row_text(name: str, row: Row) -> str:
     return "\n".join(lines) + "\n"
 
 
+def table_text(rows: list[Json]) -> str:
+    """In Markdown, as docs/performance.md has it."""
+    lines = [("Work", "spanlink", "Against", "Ratio"), *(line for r in rows for line in r["table"])]
+    header, *body = ("| " + " | ".join(c.replace("|", "/") for c in line) + " |" for line in lines)
+    return "\n".join([header, "|---|--:|---|---|", *body]) + "\n"
+
+
 def machine_text(machine: Json) -> str:
     instructions, cores = ", ".join(machine["instructions"]), machine["cores"]
     memory = f"{machine['memory_bytes'] / (1 << 30):.0f} GiB"
@@ -93,4 +99,5 @@ def row_json(name: str, row: Row) -> Json:
         "figures": figures,
         "notes": row.notes,
         "errors": row.errors,
+        "table": row.table,
     }

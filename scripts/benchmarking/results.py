@@ -1,11 +1,16 @@
-"""A row of the results: its sides' times, and the figures that are judged against targets."""
+"""A row of the results: its sides' times, the figures that are judged against targets, and its
+lines of the table for docs/performance.md."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .timing import Side
+
+MIB, GIB = 1 << 20, 1 << 30
+NOT_MEASURED = "not measured"
 
 
 @dataclass
@@ -23,6 +28,26 @@ class Figure:
             return self.value >= self.at_least
         return None if self.at_most is None else self.value <= self.at_most
 
+    def cell(self, form: str = ".2f", unit: str = "") -> str:
+        """With its range over the rounds."""
+        if math.isnan(self.value):
+            return NOT_MEASURED
+        text = f"{self.value:{form}} {unit}".strip()
+        if len(self.by_round) < 2:
+            return text
+        return f"{text} ({min(self.by_round):{form}} to {max(self.by_round):{form}})"
+
+
+class Line(NamedTuple):
+    work: str
+    ours: str
+    against: str
+    ratio: str
+
+    @staticmethod
+    def not_measured(work: str, why: str) -> Line:
+        return Line(work, NOT_MEASURED, why.split("\n")[0], "")
+
 
 @dataclass
 class Row:
@@ -31,6 +56,7 @@ class Row:
     figures: list[Figure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)  # other than the sides'
+    table: list[Line] = field(default_factory=list)
 
     @property
     def errors(self) -> list[str]:
@@ -39,6 +65,37 @@ class Row:
     @property
     def passed(self) -> bool:
         return not self.errors and all(figure.met is not False for figure in self.figures)
+
+    def compare(
+        self,
+        figure: Figure,
+        ours: Side,
+        others: list[Side],
+        unit: str = "times as fast",
+        work: str = "The same",
+    ) -> None:
+        """Adds a ratio of times. The row's first line has its title as its work."""
+        self.figures.append(figure)
+        against = "; ".join(f"{other.name}: {cost(other)}" for other in others)
+        work = work if self.table else self.title
+        self.table.append(Line(work, cost(ours), against, figure.cell(unit=unit)))
+
+    def leave_out(self, work: str, why: str) -> Row:
+        """For what this machine cannot show, which is no failure."""
+        self.notes.append(f"{work}: {NOT_MEASURED}, since {why}.")
+        self.table.append(Line.not_measured(work, why))
+        return self
+
+
+def size(count: float) -> str:
+    return f"{count / MIB:,.0f} MiB" if count < 2 * GIB else f"{count / GIB:.2f} GiB"
+
+
+def cost(side: Side) -> str:
+    if not side.measured:
+        return NOT_MEASURED
+    digits = 2 if side.median < 10 else 1 if side.median < 100 else 0
+    return f"{side.median:.{digits}f} s, {size(side.peak_bytes)}"
 
 
 def time_ratio(

@@ -10,7 +10,7 @@ from pathlib import Path
 from .documents import Json, as_text, words_of
 from .processes import Command
 from .setting import Setting
-from .timing import BenchError, Sample, Side
+from .timing import BenchError, Side
 
 # fastcoref's stand-in has as many layers as its encoder, and a light head.
 DISTILLED_LAYERS, FEW_ANTECEDENTS = 6, 50
@@ -31,14 +31,6 @@ class Rival:
         side = setting.side(self.name, self.command, task, *files)
         side.stands_in = self.stands_in
         return side
-
-
-def or_failed(name: str, make: Callable[[], Side]) -> Side:
-    """A peer that cannot be set up costs only the figures that need it."""
-    try:
-        return make()
-    except BenchError as error:
-        return Side(name, lambda: Sample(0, 0), error=str(error))
 
 
 def is_installed(setting: Setting, environment: str) -> bool:
@@ -91,14 +83,14 @@ def fastcoref(setting: Setting, once: Json | None = None) -> Rival:
     return rival
 
 
-def encoder_rival(setting: Setting, environment: str, name: str) -> Rival:
-    """Its documents are {"pieces": a segment's ids}."""
+def encoder_rival(setting: Setting, environment: str, name: str, precision: str) -> Rival:
+    """Its documents are {"pieces": a segment's ids}. Nothing stands in for int8."""
     folder = setting.encoder_folder
-    if not is_installed(setting, environment):
+    if precision == "fp32" and not is_installed(setting, environment):
         command = setting.peer("plain", "plain_encoder", {"shape": shape_of(folder)})
         return Rival(f"plain PyTorch, in place of {name}", command, dict, stands_in=True)
     job: Json = {"encoder": folder}
     if environment == "onnxruntime":
-        job["folder"] = setting.environments.cache / environment / "exported"
+        job.update(folder=setting.environments.cache / environment / "graphs", precision=precision)
         job = json.loads(setting.peer(environment, "onnx_export", job).output())
     return Rival(name, setting.peer(environment, f"{environment}_encoder", job), dict)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from . import machine
 from .documents import Json, joined, read, word_count
 from .environments import Environments
 from .processes import Command, Worker
@@ -41,14 +42,22 @@ class Setting:
     def wants_peers(self, row: str) -> bool:
         return self.wants(row) and not self.options.no_peers
 
-    def trial(self, prepare: Callable[[Setting], Trial]) -> Trial:
+    def lacks(self, feature: str) -> str:
+        return machine.lacks(self.machine, feature)
+
+    def precisions(self, *wanted: str) -> list[str]:
+        """Less bf16 where spanlink would use float32 for it."""
+        return [p for p in wanted if p != "bf16" or not self.lacks("bf16")]
+
+    def trial(self, prepare: Callable[[Setting], Trial], rounds: int | None = None) -> Trial:
         """Runs the trial, unless an earlier row has."""
         name = prepare.__name__
         if name not in self.trials:
             self.say(name.replace("_", " "))
             with self.workers:
                 sides = prepare(self)
-                alternate(list(sides.values()), self.options.rounds, lambda s: self.say(f"  {s}"))
+                rounds = rounds or self.options.rounds
+                alternate(list(sides.values()), rounds, lambda s: self.say(f"  {s}"))
             self.trials[name] = sides
         return self.trials[name]
 
@@ -93,7 +102,11 @@ class Setting:
             **({} if online else {"HF_HUB_OFFLINE": "1"}),
         }
         words = [python, "-m", f"benchmarking.peers.{module}", json.dumps(job, default=str)]
-        return Command(words, self.program.cores, variables)
+        return Command(words, self.program.cores, variables, self.options.peer_seconds)
+
+    @property
+    def label(self) -> str:
+        return f"`{self.options.model}`"
 
     @cached_property
     def model(self) -> Path:

@@ -60,6 +60,21 @@ class Side:
     def facts(self) -> Json:
         return self.samples[-1].facts if self.samples else {}
 
+    def fact(self, key: str) -> float:
+        return float(self.facts.get(key, math.nan)) if self.measured else math.nan
+
+
+def describe(error: Exception) -> str:
+    return str(error) if isinstance(error, (BenchError, OSError)) else repr(error)
+
+
+def or_failed(name: str, make: Callable[[], Side]) -> Side:
+    """A side that cannot be set up, for whatever reason, costs only the figures that need it."""
+    try:
+        return make()
+    except Exception as error:
+        return Side(name, lambda: Sample(0, 0), error=describe(error))
+
 
 def alternate(sides: list[Side], rounds: int, say: Callable[[str], None]) -> None:
     """Every other round runs backwards, so that a drift in the machine's speed favours no side.
@@ -70,8 +85,8 @@ def alternate(sides: list[Side], rounds: int, say: Callable[[str], None]) -> Non
                 continue
             try:
                 side.samples.append(side.turn())
-            except BenchError as error:
-                side.error = str(error)
+            except Exception as error:
+                side.error = describe(error)
                 say(f"{side.name} failed")
                 continue
             say(f"round {number + 1}/{rounds}: {side.name}, {side.seconds[-1]:.3f} s")

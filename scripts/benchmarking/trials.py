@@ -1,79 +1,26 @@
-"""Sets up the sides that take turns at each piece of work."""
+"""The sides that take turns at predicting with a trained model."""
 
 from __future__ import annotations
 
-import dataclasses
-from functools import partial
+import json
+from functools import cache, partial
 from pathlib import Path
 
 from . import rivals
 from .documents import Json, as_text, filling, first, words_of
-from .machine import available_bytes
-from .processes import Command, Worker
+from .processes import Command
 from .program import Program
 from .setting import WARM_UP_WORDS, Setting, Trial
-from .timing import BenchError, Sample, Side
+from .timing import BenchError, Side, or_failed
 
-INT8 = "precision=int8"
 SENTENCE = ["The", "captain", "said", "that", "she", "would", "sail", "with", "her", "crew", "."]
-SPARE_BYTES = 1 << 30
 TUNING_SEGMENTS = 4
-
-
-def large_settings(setting: Setting) -> list[str]:
-    return [f"encoder.name={setting.options.shape}", "encoder.load_weights=false"]
-
-
-def with_matrix_rate(setting: Setting, sides: Trial) -> Trial:
-    """oneDNN's turn is next to spanlink's, which is the first."""
-    rate = {"matrix": Side("oneDNN's rate", setting.program.matrix_rate)}
-    return {**rate, **sides} if setting.wants("rate") else sides
-
-
-def training_step(setting: Setting) -> Trial:
-    """The peer stays loaded between its turns if there is room. spanlink starts anew for each."""
-    options, program = setting.options, setting.program
-    document = setting.document(options.train_words)
-    job = [options.config, "--train", setting.write([document] * 3), f"--budget={options.budget}"]
-    job += [f"--set={s}" for s in (*large_settings(setting), "training.epochs=1")]
-    plan = program.report("plan", *job)
-    facts = {key: plan[key] for key in ("multiply_adds", "memory")}
-    loaded: list[Worker] = []
-
-    def ours() -> Sample:
-        # With too little free, spanlink would lower its budget and recompute.
-        if loaded and available_bytes() < plan["peak_bytes"] + SPARE_BYTES:
-            setting.say("  ending the peer to make room; it will load again")
-            loaded[0].close()
-        if available_bytes() < plan["peak_bytes"]:
-            raise BenchError("less memory is free than the plan needs; lower --budget")
-        return dataclasses.replace(program.second_step(job, setting.scratch), facts=facts)
-
-    def theirs() -> Side:
-        rival = rivals.allennlp(setting)
-        warm_up = rival.write(setting, first([document], WARM_UP_WORDS))
-        loaded.append(setting.worker(rival.command, f"train {warm_up}"))
-        turn = partial(loaded[0].ask, f"train {rival.write(setting, [document])}")
-        return Side(rival.name, turn, rival.stands_in)
-
-    sides = {"ours": Side("spanlink", ours)}
-    if setting.wants_peers("train"):
-        sides["peer"] = rivals.or_failed("AllenNLP", theirs)
-    return with_matrix_rate(setting, sides)
-
-
-def large_prediction(setting: Setting) -> Trial:
-    documents = [setting.document(setting.options.predict_words)]
-    short = first(documents, WARM_UP_WORDS)
-    timed, settings = setting.write(documents), large_settings(setting)
-    settings.append("prediction.window_words=off")
-    command = setting.program.passes(setting.options.config, timed, settings)
-    sides = {"ours": setting.side("spanlink", command, "predict", timed, setting.write(short))}
-    if setting.wants_peers("predict"):
-        sides["peer"] = rivals.or_failed(
-            "AllenNLP", lambda: rivals.allennlp(setting).side(setting, "predict", documents, short)
-        )
-    return with_matrix_rate(setting, sides)
+# The row, the role, the environment, the name and the precision.
+ENCODER_PEERS = (
+    ("encoder_int8", "onnxruntime_int8", "onnxruntime", "ONNX Runtime, dynamic int8", "int8"),
+    ("encoder", "transformers", "transformers", "PyTorch", "fp32"),
+    ("encoder", "onnxruntime", "onnxruntime", "ONNX Runtime", "fp32"),
+)
 
 
 def full_segments(setting: Setting) -> Json:
@@ -90,20 +37,27 @@ def full_segments(setting: Setting) -> Json:
 
 def encoder_alone(setting: Setting) -> Trial:
     timed = setting.write([full_segments(setting)])
-    settings = ["encoder.sentence_breaks=false", "prediction.window_words=off"]
-    command = setting.program.passes(setting.model, timed, settings)
-    worker = setting.worker(command, f"encode {timed}")
-    sides = {"ours": Side("spanlink", partial(worker.ask, f"encode {timed}"))}
-    if not setting.wants_peers("encoder"):
-        return sides
-    segments = [{"pieces": ids} for ids in worker.ask(f"list {timed}").facts["segments"]]
 
-    def theirs(environment: str, name: str) -> Side:
-        rival = rivals.encoder_rival(setting, environment, name)
-        return rival.side(setting, "encode", segments, segments[:TUNING_SEGMENTS])
+    def passes(precision: str) -> Command:
+        settings = ["encoder.sentence_breaks=false", "prediction.window_words=off"]
+        return setting.program.passes(setting.model, timed, [*settings, f"precision={precision}"])
 
-    for environment, name in (("transformers", "PyTorch"), ("onnxruntime", "ONNX Runtime")):
-        sides[environment] = rivals.or_failed(name, partial(theirs, environment, name))
+    @cache
+    def segments() -> list[Json]:
+        listed = json.loads(passes("fp32").output(f"list {timed}\n"))
+        return [{"pieces": ids} for ids in listed["segments"]]
+
+    def theirs(environment: str, name: str, precision: str) -> Side:
+        rival = rivals.encoder_rival(setting, environment, name, precision)
+        return rival.side(setting, "encode", segments(), segments()[:TUNING_SEGMENTS])
+
+    sides = {}
+    for row, role, environment, name, precision in ENCODER_PEERS:
+        if setting.wants(row) and precision not in sides:
+            ours = f"spanlink, {precision}"
+            sides[precision] = setting.side(ours, passes(precision), "encode", timed, timed)
+        if setting.wants_peers(row):
+            sides[role] = or_failed(name, partial(theirs, environment, name, precision))
     return sides
 
 
@@ -117,8 +71,25 @@ def text_files(setting: Setting, documents: list[Json]) -> tuple[Path, Path]:
     return setting.write(texts), setting.write([as_text(*first(documents[:1], WARM_UP_WORDS))])
 
 
+def text_title(setting: Setting, ours: Side) -> str:
+    words = f"{ours.facts.get('words', 0):,} words of LitBank dev"
+    return f"{setting.label} from raw text to clusters, {words}"
+
+
+def wanted_precisions(setting: Setting) -> list[str]:
+    return setting.precisions("fp32", *filter(setting.wants, ("int8", "bf16")))
+
+
+def development_scores(setting: Setting) -> Trial:
+    job = setting.model, setting.options.data / "ontogum" / "dev.jsonl"
+    return {
+        p: Side(f"evaluating, {p}", partial(setting.program.evaluate, *job, f"--set=precision={p}"))
+        for p in wanted_precisions(setting)
+    }
+
+
 def raw_text(setting: Setting) -> Trial:
-    """Two rows share the float32 side, whose turn lies between the two it is judged against."""
+    """Three rows share the float32 side."""
     documents = development_text(setting, setting.options.text_words)
     files = text_files(setting, documents)
 
@@ -126,15 +97,12 @@ def raw_text(setting: Setting) -> Trial:
         command = setting.program.passes(setting.model, files[0], settings)
         return setting.side(name, command, task, *files)
 
-    sides = {}
-    if setting.wants("text"):
-        sides["encoder"] = ours("spanlink, its encoder alone", "encode")
-    sides["ours"] = ours("spanlink", "predict")
-    if setting.wants("int8"):
-        sides["int8"] = ours("spanlink, int8", "predict", INT8)
+    sides = {"encoder": ours("its encoder alone", "encode")} if setting.wants("text") else {}
+    for precision in wanted_precisions(setting):
+        sides[precision] = ours(f"spanlink, {precision}", "predict", f"precision={precision}")
     if setting.wants_peers("text"):
         short = first(documents, WARM_UP_WORDS)
-        sides["peer"] = rivals.or_failed(
+        sides["peer"] = or_failed(
             "fastcoref",
             lambda: rivals.fastcoref(setting).side(setting, "predict", documents, short),
         )
@@ -158,7 +126,7 @@ def process_start(setting: Setting) -> Trial:
     command = setting.program.command("predict", setting.model, path)
     sides = {"ours": after_one_run("spanlink", command)}
     if setting.wants_peers("start"):
-        sides["peer"] = rivals.or_failed("fastcoref", theirs)
+        sides["peer"] = or_failed("fastcoref", theirs)
     return sides
 
 

@@ -130,8 +130,9 @@ static sl_status answer(loaded *model, char *request, sl_error *error) {
     /* As `plan` reports them: those of the largest document. */
     int64_t multiply_adds = model->engine.planner.hardest[SL_PREDICT].multiply_adds;
     json_t *line = json_pack(
-        "{sfsIso*so*so*so*}", "seconds", t.seconds, "words", (json_int_t)t.words, "pieces",
-        count_if(!predicts, t.pieces), "mentions", count_if(predicts, t.mentions), "multiply_adds",
+        "{sfsssIso*so*so*so*}", "seconds", t.seconds, "device", model->engine.backend.name, "words",
+        (json_int_t)t.words, "pieces", count_if(!predicts, t.pieces), "mentions",
+        count_if(predicts, t.mentions), "multiply_adds",
         count_if(predicts && t.documents == 1, multiply_adds), "segments", t.segments);
     if (status == SL_OK &&
         (json_dumpf(line, stdout, JSON_COMPACT) != 0 || putchar('\n') == EOF || fflush(stdout)))

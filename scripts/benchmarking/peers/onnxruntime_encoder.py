@@ -16,7 +16,8 @@ def load(path: str) -> Encode:
 
     def encode(segments: list[list[int]]) -> object:
         ids = numpy.array(segments, numpy.int64)
-        return session.run(None, {"input_ids": ids, "attention_mask": numpy.ones_like(ids)})
+        inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids)}
+        return session.run(None, {given.name: inputs[given.name] for given in session.get_inputs()})
 
     return encode
 

@@ -1,0 +1,64 @@
+"""Training in each precision: single steps, and a short run."""
+
+from __future__ import annotations
+
+import dataclasses
+from functools import partial
+
+from .documents import Json, first
+from .machine import available_bytes
+from .setting import Setting, Trial
+from .timing import BenchError, Sample, Side, or_failed
+
+STEP_WORDS, TIMED_STEPS = 700, 3  # en's config trains on parts of that length
+SINGLETONS = "--set=model.singletons=true"  # as LitBank has them
+# About half of en's own rates, so that two runs that round differently stay close.
+SHORT_RUN = ("epochs=1", "learning_rate=0.0005", "encoder_learning_rate=0.0005")
+
+
+def step_sides(
+    setting: Setting, job: list[object], document: Json, precisions: list[str], steps: int
+) -> Trial:
+    """Each turn is a new run, whose first step is not timed."""
+    program, data = setting.program, setting.write([document] * (steps + 2))
+
+    def side(name: str, precision: str) -> Side:
+        own = [*job, "--train", data, "--set=training.epochs=1", f"--set=precision={precision}"]
+        plan = program.report("plan", *own)
+        facts = {key: plan[key] for key in ("multiply_adds", "memory", "budget_bytes")}
+        facts["planned_bytes"] = plan["peak_bytes"]
+
+        def turn() -> Sample:
+            # With too little free, spanlink would lower its budget and recompute.
+            if available_bytes() < plan["peak_bytes"]:
+                raise BenchError("less memory is free than the plan needs; lower --budget")
+            sample = program.later_steps(own, setting.scratch, steps)
+            return dataclasses.replace(sample, facts=facts)
+
+        return Side(name, turn)
+
+    return {p: or_failed(f"spanlink, {p}", partial(side, f"spanlink, {p}", p)) for p in precisions}
+
+
+def step_words(setting: Setting) -> int:
+    return int(min(STEP_WORDS, setting.options.train_words))
+
+
+def training_steps(setting: Setting) -> Trial:
+    job, document = [setting.options.model_config], setting.document(step_words(setting))
+    return step_sides(setting, job, document, ["fp32", "bf16"], TIMED_STEPS)
+
+
+def short_runs(setting: Setting) -> Trial:
+    """The model learns LitBank's scheme, so its F1 there has far to rise. The runs share their
+    order and their dropout, and each is validated in its own precision."""
+    options, program = setting.options, setting.program
+    train = setting.write(first(setting.corpus("litbank/train.jsonl"), options.run_words))
+    dev = options.data / "litbank" / "dev.jsonl"
+    job = [options.model_config, "--init", setting.model, "--train", train, "--dev", dev]
+    job += [SINGLETONS, *(f"--set=training.{s}" for s in SHORT_RUN)]
+    sides = {"before": Side("before it", partial(program.evaluate, setting.model, dev, SINGLETONS))}
+    for precision in ("fp32", "bf16"):
+        own = [*job, f"--set=precision={precision}"]
+        sides[precision] = Side(precision, partial(program.whole_run, own, setting.scratch))
+    return sides

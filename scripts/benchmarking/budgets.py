@@ -1,73 +1,79 @@
-"""Whole jobs in every precision, each under a budget that binds."""
+"""Jobs in every precision, each under a budget that binds."""
 
 from __future__ import annotations
 
 import dataclasses
-import tempfile
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
+from .large_trials import large_job
 from .results import MIB, Figure, Line, Row, size
 from .setting import Setting, Trial
 from .timing import Sample, Side
 from .training_trials import step_words
 
-PRECISIONS = {"predicting": ("fp32", "bf16", "int8"), "training": ("fp32", "bf16")}
+PREDICTING, TRAINING = ("fp32", "bf16", "int8"), ("fp32", "bf16")
 
 
-def within_budget(setting: Setting, planned: list[object], job: list[object]) -> Sample:
+def within_budget(setting: Setting, planned: list[object], run: Callable[[str], Sample]) -> Sample:
     """The budget is halfway from the least that the job fits in to what it takes when free to."""
     program = setting.program
     least, free = (program.plan(*planned, *flags) for flags in (["--budget=1MiB"], []))
     budget = f"--budget={(least['peak_bytes'] + free['peak_bytes']) // (2 * MIB) + 1}MiB"
     plan = program.plan(*planned, budget)
     facts = {"planned_bytes": plan["peak_bytes"], "budget_bytes": plan["budget_bytes"]}
-    return dataclasses.replace(program.command(*job, budget).whole(), facts=facts)
+    return dataclasses.replace(run(budget), facts={**facts, "memory": plan["memory"]})
 
 
 def bounded_jobs(setting: Setting) -> Trial:
-    text = setting.write([setting.document(setting.options.predict_words)])
-    steps = setting.write([setting.document(step_words(setting))] * 2)
+    options, program, words = setting.options, setting.program, step_words(setting)
+    text = setting.write([setting.document(options.predict_words)])
+    twice = setting.write([setting.document(words)] * 2)
+    two_steps = ["--train", twice, "--set=training.epochs=1"]
 
     def predicting(precision: str) -> Sample:
-        planned = [setting.model, "--train", text, precision]
-        return within_budget(setting, planned, ["predict", setting.model, text, precision])
+        def run(budget: str) -> Sample:
+            return program.command("predict", setting.model, text, precision, budget).whole()
+
+        return within_budget(setting, [setting.model, "--train", text, precision], run)
 
     def training(precision: str) -> Sample:
-        planned = [setting.options.model_config, "--train", steps, "--dev", steps, precision]
-        planned.append("--set=training.epochs=1")
-        with tempfile.TemporaryDirectory(dir=setting.scratch) as folder:
-            return within_budget(setting, planned, ["train", *planned, "-s", Path(folder, "run")])
+        job = [options.model_config, *two_steps, "--dev", twice, precision]
+        return within_budget(setting, job, lambda b: program.whole_run([*job, b], setting.scratch))
+
+    def large_step(precision: str) -> Sample:
+        job, scratch = [*large_job(setting), *two_steps, precision], setting.scratch
+        return within_budget(setting, job, lambda b: program.steps([*job, b], scratch, range(1)))
 
     jobs = (
-        (predicting, f"predicting {setting.options.predict_words:,} words"),
-        (training, f"two training steps on {step_words(setting):,} words, validated and saved"),
+        (predicting, PREDICTING, f"{setting.label} predicting {options.predict_words:,} words"),
+        (training, TRAINING, f"{setting.label}'s config, a run of two {words}-word steps"),
+        (large_step, TRAINING, f"the large model, a {words}-word training step"),
     )
     sides = [
-        Side(f"{setting.label}, {work}, {p}", partial(job, f"--set=precision={p}"))
-        for job, work in jobs
-        for p in setting.precisions(*PRECISIONS[job.__name__])
+        Side(f"{work}, {precision}", partial(job, f"--set=precision={precision}"))
+        for job, precisions, work in jobs
+        for precision in setting.precisions(*precisions)
     ]
     return {side.name: side for side in sides}
 
 
-def add_peak(row: Row, work: str, side: Side) -> None:
-    share = side.peak_bytes / side.fact("budget_bytes")
-    figure = Figure(f"peak over budget: {work}", share, at_most=1)
-    row.figures.append(figure)
+def add_peak(row: Row, side: Side) -> None:
+    work, share = f"Peak of {side.name}", side.peak_bytes / side.fact("budget_bytes")
+    row.figures.append(Figure(f"peak over budget: {side.name}", share, at_most=1))
     if side.measured:
         budget, planned = (size(side.fact(key)) for key in ("budget_bytes", "planned_bytes"))
         against = f"planned: {planned}; budget: {budget}"
         row.table.append(Line(work, size(side.peak_bytes), against, f"{share:.0%} of the budget"))
     else:
-        row.table.append(Line.not_measured(work, side.error))
+        row.table.append(Line.not_measured(work))
 
 
 def budgets(setting: Setting) -> Row:
     sides = list(setting.trial(bounded_jobs, rounds=1).values())
     row = Row("Peaks against budgets", sides)
     for side in sides:
-        add_peak(row, f"Peak of {side.name}", side)
+        add_peak(row, side)
     if why := setting.lacks("bf16"):
         row.leave_out("Peaks in bf16", why)
     return row

@@ -105,8 +105,7 @@ def measure(setting: Setting, name: str) -> Row:
     try:
         return ROWS[name](setting)
     except Exception as error:  # whatever it is, the other rows go on
-        why = describe(error)
-        return Row("not measured", failures=[why], table=[Line.not_measured(name, why)])
+        return Row("not measured", failures=[describe(error)], table=[Line.not_measured(name)])
 
 
 def save(path: Path | None, results: Json) -> None:

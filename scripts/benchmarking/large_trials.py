@@ -16,6 +16,10 @@ def large_settings(setting: Setting) -> list[str]:
     return [f"encoder.name={setting.options.shape}", "encoder.load_weights=false"]
 
 
+def large_job(setting: Setting) -> list[object]:
+    return [setting.options.config, *(f"--set={s}" for s in large_settings(setting))]
+
+
 def with_matrix_rate(setting: Setting, sides: Trial, document: Json, training: bool) -> Trial:
     """oneDNN's turn is next to that of spanlink in float32, which is the first."""
     options, program, name = setting.options, setting.program, "oneDNN's sgemm"
@@ -32,8 +36,7 @@ def with_matrix_rate(setting: Setting, sides: Trial, document: Json, training: b
 def large_training(setting: Setting) -> Trial:
     options = setting.options
     document = setting.document(options.train_words)
-    job = [options.config, f"--budget={options.budget}"]
-    job += [f"--set={s}" for s in large_settings(setting)]
+    job = [*large_job(setting), f"--budget={options.budget}"]
     precisions = setting.precisions("fp32", *(["bf16"] if setting.wants("large_step") else []))
     sides = step_sides(setting, job, document, precisions, steps=1)
     return with_matrix_rate(setting, sides, document, training=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 
 from . import large_trials, training_trials, trials
-from .budgets import add_peak
 from .results import NOT_MEASURED, Figure, Line, Row, time_ratio
 from .setting import Setting, Trial
 
@@ -66,11 +65,7 @@ def large_step(setting: Setting) -> Row:
     title = f"Large model, a training step on {setting.options.train_words:,} words, in bf16"
     if why := setting.lacks("bf16"):
         return Row(title).leave_out(title, why)
-    sides = setting.trial(large_trials.large_training)
-    row = step_row(title, sides)
-    for precision in ("fp32", "bf16"):
-        add_peak(row, f"Peak of that step, {precision}", sides[precision])
-    return row
+    return step_row(title, setting.trial(large_trials.large_training))
 
 
 def short_run(setting: Setting) -> Row:

@@ -59,15 +59,15 @@ class Program:
         lines = self.tool("pieces", encoder).output(ended).splitlines()
         return [list(map(int, line.split())) for line in lines]
 
-    def later_steps(self, job: Sequence[object], scratch: Path, count: int) -> Sample:
-        """The median of so many steps after the first. With one to go, no checkpoint is written."""
+    def steps(self, job: Sequence[object], scratch: Path, wanted: range) -> Sample:
+        """The median of these steps, from 0. With one more to go, no checkpoint is written."""
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             run = Path(folder, "run")
             with self.command("train", *job, "-s", run).started() as child:
                 while True:
                     ended = child.process.poll() is not None
-                    steps = logged(run, "step")[1 : count + 1]
-                    if len(steps) == count:
+                    steps = logged(run, "step")[wanted.start : wanted.stop]
+                    if len(steps) == len(wanted):
                         break
                     if ended:
                         raise child.error()

@@ -10,7 +10,7 @@ from .documents import Json
 from .results import MIB, Figure, Row
 from .timing import Side
 
-NAME_WIDTH = 54
+NAME_WIDTH = 66
 
 
 def number(value: float) -> str:

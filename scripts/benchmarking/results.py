@@ -45,8 +45,8 @@ class Line(NamedTuple):
     ratio: str
 
     @staticmethod
-    def not_measured(work: str, why: str) -> Line:
-        return Line(work, NOT_MEASURED, why.split("\n")[0], "")
+    def not_measured(work: str, why: str = "it failed") -> Line:
+        return Line(work, NOT_MEASURED, why, "")
 
 
 @dataclass

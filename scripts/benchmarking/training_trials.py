@@ -32,7 +32,7 @@ def step_sides(
             # With too little free, spanlink would lower its budget and recompute.
             if available_bytes() < plan["peak_bytes"]:
                 raise BenchError("less memory is free than the plan needs; lower --budget")
-            sample = program.later_steps(own, setting.scratch, steps)
+            sample = program.steps(own, setting.scratch, range(1, steps + 1))
             return dataclasses.replace(sample, facts=facts)
 
         return Side(name, turn)

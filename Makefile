@@ -18,10 +18,17 @@ COMPILE = $(CC) $(SL_CPPFLAGS) $(CPPFLAGS) $(SL_CFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS)
 
 # The CPU's vector code is compiled once for each instruction set and chosen at run time.
-INSTRUCTION_SETS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+# The extensions of a set each have a number format, and use the rest of that set's code.
+X86 := $(filter x86_64-%,$(shell $(CC) -dumpmachine))
+INSTRUCTION_SETS := baseline $(if $(X86),avx2 avx512)
+EXTENSIONS := $(if $(X86),int8.avx2_vnni int8.avx512_vnni bf16.avx512_bf16 bf16.amx)
 VECTOR_FLAGS := -O3 -fno-math-errno -fno-trapping-math -ffp-contract=fast
 VECTOR_FLAGS_avx2 := -mavx2 -mfma
 VECTOR_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512
+VECTOR_FLAGS_avx2_vnni := $(VECTOR_FLAGS_avx2) -mavxvnni
+VECTOR_FLAGS_avx512_vnni := $(VECTOR_FLAGS_avx512) -mavx512vnni
+VECTOR_FLAGS_avx512_bf16 := $(VECTOR_FLAGS_avx512) -mavx512bf16
+VECTOR_FLAGS_amx := $(VECTOR_FLAGS_avx512_bf16) -mamx-tile -mamx-bf16
 
 sources = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
@@ -31,7 +38,8 @@ VECTOR_SOURCES := $(wildcard kernels/cpu/vector/*.c)
 LIBRARY_SOURCES := $(filter-out $(CLI_SOURCES),$(call sources,src tokenizer,*.c)) \
                    $(wildcard kernels/*.c kernels/cpu/*.c)
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES)) \
-                   $(foreach set,$(INSTRUCTION_SETS),$(VECTOR_SOURCES:%.c=$(BUILD)/objects/%.$(set).o))
+                   $(foreach set,$(INSTRUCTION_SETS),$(VECTOR_SOURCES:%.c=$(BUILD)/objects/%.$(set).o)) \
+                   $(EXTENSIONS:%=$(BUILD)/objects/kernels/cpu/vector/%.o)
 # With every symbol, for the program and the tests. src/api/library.mk makes the public libraries.
 LIBRARY := $(BUILD)/objects/internal.a
 
@@ -65,7 +73,7 @@ $(BUILD)/objects/%.$(1).o: %.c | libraries
 	@mkdir -p $$(@D)
 	$$(COMPILE) $$(VECTOR_FLAGS) $$(VECTOR_FLAGS_$(1)) -DSL_INSTRUCTION_SET=$(1) -c -o $$@ $$<
 endef
-$(foreach set,$(INSTRUCTION_SETS),$(eval $(call vector_rule,$(set))))
+$(foreach set,$(INSTRUCTION_SETS) $(subst .,,$(suffix $(EXTENSIONS))),$(eval $(call vector_rule,$(set))))
 
 $(BUILD)/tests/unit/%: $(BUILD)/objects/tests/unit/%.o $(SUPPORT_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)

@@ -9,6 +9,12 @@
 sl_status sl_cpu_open(sl_backend *backend, int threads, const char *instruction_set,
                       sl_error *error);
 
+/* Whether the instruction set multiplies bf16 itself. The others only imitate that, for tests. */
+bool sl_cpu_has_bf16(const sl_backend *backend);
+
+/* fp32, as it is opened, or bf16 or int8. Call it before anything is planned. */
+void sl_cpu_set_precision(sl_backend *backend, sl_precision precision);
+
 /* Ends the workers that OpenMP started for this thread. They would otherwise pile up, some for each
  * thread that ever ran a step, and a forked child would wait for them for ever. */
 void sl_cpu_end_workers(void);

@@ -14,7 +14,7 @@ static void matmul(sl_backend *backend, sl_tensor out, sl_tensor a, sl_tensor b,
 }
 
 static void packed_product(sl_backend *backend, sl_tensor out, sl_tensor x, sl_packed weight,
-                           sl_tensor bias, sl_activation activation) {
+                           int flags, sl_tensor bias, sl_activation activation) {
     matmul(backend, out, x, SL_ABSENT, 0);
 }
 
@@ -47,6 +47,7 @@ static void gather(sl_backend *backend, sl_tensor out, sl_tensor source, sl_tens
 static void scatter_add(sl_backend *backend, sl_tensor out, sl_tensor to, int64_t first,
                         sl_tensor source, sl_tensor from, sl_tensor weights) {}
 static void pack(sl_backend *backend, sl_packed out, int64_t first_row, sl_tensor rows) {}
+static void unpack(sl_backend *backend, sl_tensor rows, sl_packed in, int64_t first_row) {}
 static void score(sl_backend *backend, sl_tensor out, sl_tensor x, sl_tensor weight, sl_tensor bias,
                   sl_tensor base) {}
 static void outer(sl_backend *backend, sl_tensor out, sl_tensor column, sl_tensor row, int flags) {}
@@ -110,6 +111,7 @@ const sl_operations sl_counting_operations = {
     .scatter_add = scatter_add,
     .matmul = matmul,
     .pack = pack,
+    .unpack = unpack,
     .packed_product = packed_product,
     .score = score,
     .outer = outer,

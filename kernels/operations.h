@@ -54,9 +54,10 @@ typedef struct {
  * a query and a key has the row (the query's place in the document) * heads + head and the column
  * (the key's position in its segment). */
 typedef struct {
-    sl_tensor out;      /* [rows, hidden], of the activation type */
-    sl_tensor log_sums; /* F32 [rows, heads]: log sum exp of each query's scaled scores */
-    sl_tensor qkv;      /* [rows, 3 hidden], of the activation type: queries, keys, values */
+    sl_tensor out; /* [rows, hidden], of the activation type */
+    sl_tensor
+        log_sums;  /* F32 [rows, heads]: log sum exp of each query's scaled scores; not in int8 */
+    sl_tensor qkv; /* [rows, 3 hidden], of the activation type: queries, keys, values */
     sl_segments segments;
     sl_dropout dropout;
     sl_relative relative; /* optional: all zeros for none */
@@ -134,12 +135,14 @@ typedef struct {
 
     /* out = a b, by the flags. `a` and `b` have the activation type; the inner size is not 0. */
     void (*matmul)(sl_backend *, sl_tensor out, sl_tensor a, sl_tensor b, int flags);
-    /* These two exist only with traits.packs_weights. `pack` writes some of the weight's rows. It
-     * needs no `begin`, and threads may call it at once for different rows. */
+    /* These three exist only with traits.packs_weights. `pack` writes some of the weight's rows,
+     * and `unpack`, which is not for int8, reads them. They need no `begin`, and threads may call
+     * them at once for different rows. */
     void (*pack)(sl_backend *, sl_packed out, int64_t first_row, sl_tensor rows /* F32 */);
-    /* out = activation(x weight^T + bias), or without a bias just the product. All F32; `out` and
-     * `x` do not overlap. */
-    void (*packed_product)(sl_backend *, sl_tensor out, sl_tensor x, sl_packed weight,
+    void (*unpack)(sl_backend *, sl_tensor rows /* F32 */, sl_packed in, int64_t first_row);
+    /* As matmul, all in F32. With SL_TRANSPOSE_B, which int8 needs, there may be a bias: then
+     * out = activation(the result + bias). */
+    void (*packed_product)(sl_backend *, sl_tensor out, sl_tensor x, sl_packed weight, int flags,
                            sl_tensor bias /* optional [1, n] */, sl_activation);
     /* out[r] = x[r] . weight + bias + base[r] */
     void (*score)(sl_backend *, sl_tensor out /* F32 [n, 1] */, sl_tensor x,
@@ -168,7 +171,8 @@ typedef struct {
     void (*norm_forward)(sl_backend *, sl_tensor out, const sl_norm *norm,
                          sl_tensor bias /* F32 [1, n] */, sl_tensor residual,
                          sl_tensor beta /* F32 [1, n] */);
-    /* Turns `gradient` from out's into the sum's, which is also the residual's, and writes x's. */
+    /* Turns `gradient` from out's into the sum's, which is also the residual's, and writes x's.
+     * The three sums are optional, all together. */
     void (*norm_backward)(sl_backend *, sl_tensor gradient, sl_tensor d_x,
                           sl_tensor d_gamma /* F32 [1, n] += */, sl_tensor d_beta /* likewise */,
                           sl_tensor d_bias /* likewise */, const sl_norm *norm);
@@ -255,8 +259,8 @@ typedef struct {
     /* PyTorch's SGD without momentum, on one row: w -= rate * (gradient + decay * w). */
     void (*sgd)(sl_backend *, const sl_update *);
     /* Hugging Face's Adafactor at the given rate (no relative step, parameter scale or momentum),
-     * on one matrix, whose means leave out its padding. It may overwrite the gradient. The moments are [1, rows] and [1, columns];
-     * `scratch` is [1, rows + columns].
+     * on one matrix, whose means leave out its padding. It may overwrite the gradient. The moments
+     * are [1, rows] and [1, columns]; `scratch` is [1, rows + columns].
      */
     void (*adafactor)(sl_backend *, const sl_update *, sl_tensor row_moments,
                       sl_tensor column_moments, sl_tensor scratch);

@@ -10,7 +10,8 @@ typedef enum {
     SL_PRECISION_TF32,
     SL_PRECISION_BF16,
     SL_PRECISION_FP16,
-    SL_PRECISION_INT8 /* in products with packed weights, and float32 elsewhere */
+    SL_PRECISION_INT8, /* in attention and with packed weights, and float32 elsewhere */
+    SL_PRECISIONS
 } sl_precision;
 
 typedef struct {
@@ -24,26 +25,33 @@ typedef struct {
     int64_t segments_per_batch, span_tile, pair_tile;
 } sl_traits;
 
+/* The CPU stores float32 whatever its products' precision, and rounds as it packs their operands.
+ */
 SL_SHARED sl_type sl_activation_type(const sl_traits *traits) {
+    if (traits->on_host)
+        return SL_F32;
     if (traits->precision == SL_PRECISION_BF16)
         return SL_BF16;
     return traits->precision == SL_PRECISION_FP16 ? SL_F16 : SL_F32;
 }
 
-/* The sides of a CPU's tile of sums divide this, whatever the instruction set. */
-enum { SL_TILE_MULTIPLE = 48 };
+/* The queries that a CPU thread takes through a head at a time. */
+enum { SL_HEAD_BLOCK = 64 };
 
 /* A CPU thread's floats for one head: see cpu/vector/attention.c, and relative_terms.h beside it.
- */
+ * Each size has the most that padding, or packing in any precision, can add to it. */
 SL_SHARED int64_t sl_head_scratch(int64_t length, int64_t width, bool relative, bool backward) {
-    const int64_t tile = SL_TILE_MULTIPLE, line = 16;
-    int64_t rows = (length + tile - 1) / tile * tile, stride = (width + line - 1) / line * line;
-    int64_t block = (width + tile - 1) / tile * tile * tile;
-    int64_t floats = block + rows * (backward ? 4 * stride + 2 * tile + line : 2 * stride + tile);
+    const int64_t block = SL_HEAD_BLOCK, line = 16;
+    int64_t rows = ((length + line - 1) / line | 1) * line;
+    int64_t columns = ((width + line - 1) / line | 1) * line;
+    rows += rows == line ? line : 0;
+    columns += columns == line ? line : 0;
+    int64_t floats = rows * (backward ? 5 * columns + 2 * block : 4 * columns + block);
+    floats += block * columns;
     if (!relative)
         return floats;
-    floats += block + tile * stride + 2 * (rows + tile) * tile + rows * (rows + line);
-    return floats + (backward ? 4 : 2) * (2 * rows * stride);
+    return floats + rows * rows + block * (rows + block) +
+           (backward ? 4 : 2) * (2 * rows * columns);
 }
 
 /* A GPU pads segments, heads and their scores to this: see cuda/heads.cuh. */

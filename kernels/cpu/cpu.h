@@ -3,6 +3,7 @@
 #define SL_KERNELS_CPU_CPU_H
 
 #include "kernels/backend.h"
+#include "kernels/cpu/number_format.h"
 
 typedef struct {
     uint64_t float_mode;
@@ -11,6 +12,9 @@ typedef struct {
 
 typedef struct {
     sl_operations ops;
+    const struct sl_instruction_set *set;
+    const sl_number_format *formats[SL_PRECISIONS]; /* for each that an sl_packed may have */
+    sl_precision attention_precision;
     int callers_threads, callers_dynamic; /* OpenMP's settings before `begin` */
     int failed;                           /* oneDNN's bad status in this step */
     sl_thread_state before[];             /* each thread's before `begin` */
@@ -19,25 +23,35 @@ typedef struct {
 /* oneDNN generates about 6 MiB of code as it is first needed, and crashes if it has no room. */
 enum { SL_ONEDNN_CODE_BYTES = 16 << 20 };
 
-/* The table's begin, finish and matmul. */
+/* The table's begin and finish, and its matmul in float32. */
 void sl_cpu_begin(sl_backend *backend);
 sl_status sl_cpu_finish(sl_backend *backend, sl_error *error);
 void sl_cpu_product(sl_backend *backend, sl_tensor out, sl_tensor a, sl_tensor b, int flags);
 
-/* The workspace holds each thread's block of input rows for a packed product. A block takes under
- * half of a 1 MiB cache. A row is an odd number of cache lines, so that rows fall in different
- * sets. */
+/* The sides of a tile of sums divide this, whatever the instruction set. */
+enum { SL_TILE_MULTIPLE = 48 };
+
+/* The workspace holds a chunk of a matrix that the threads pack for one product, and then each
+ * thread's block of prepared input rows. A block takes under half of a 1 MiB cache. */
 enum {
+    SL_CHUNK_BYTES = 3 << 20,
     SL_PREPARED_ROWS = 128,
     SL_PREPARED_ROW_BYTES = 51 * 64,
     SL_PREPARED_BYTES = (SL_PREPARED_ROWS + SL_TILE_MULTIPLE) * SL_PREPARED_ROW_BYTES
 };
 
+static inline char *sl_cpu_prepared_rows(const sl_backend *backend, int64_t thread) {
+    return (char *)backend->workspace.data + SL_CHUNK_BYTES + thread * SL_PREPARED_BYTES;
+}
+
+/* Fills in the vector code, for float32. NULL asks for the best set that the processor has. */
+bool sl_cpu_install(sl_backend *backend, const char *instruction_set);
+
 /* Each file in vector/ is compiled once for each instruction set, and fills its part of the table
  * through a function that carries both names. */
 #define SL_VECTOR_FILES(each, set)                                                               \
     each(rows, set) each(layers, set) each(attention, set) each(spans, set) each(selection, set) \
-        each(pairs, set) each(links, set) each(optimizers, set) each(packed, set)
+        each(pairs, set) each(links, set) each(optimizers, set) each(products, set)
 #define SL_INSTALLER_NAME(file, set) sl_cpu_install_##file##_##set
 #define SL_INSTALLER(file, set) void SL_INSTALLER_NAME(file, set)(sl_operations * ops)
 

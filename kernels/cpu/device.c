@@ -1,6 +1,5 @@
-/* The CPU as a device: its memory and the choice of vector code. */
+/* The CPU as a device: its memory and its traits. */
 #include <omp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,36 +9,8 @@
 #include "base/text.h"
 #include "kernels/cpu/cpu.h"
 
-#define DECLARE(file, set) SL_INSTALLER(file, set);
-#define CALL(file, set) SL_INSTALLER_NAME(file, set)(ops);
-
-SL_VECTOR_FILES(DECLARE, baseline)
-SL_VECTOR_FILES(DECLARE, avx2)
-SL_VECTOR_FILES(DECLARE, avx512)
-
 /* What oneDNN allocates and touches for packing: see docs/memory.md. */
 enum { RUNTIME_BYTES = 56 << 20, RUNTIME_BYTES_A_THREAD = 12 << 20 };
-
-static bool wants(const char *wanted, const char *set) {
-    return !wanted || strcmp(wanted, set) == 0;
-}
-
-/* Returns the set's name, or NULL if the processor lacks the wanted one. */
-static const char *install_vector_code(sl_operations *ops, const char *wanted) {
-#ifdef __x86_64__
-    if (wants(wanted, "avx512") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
-        SL_VECTOR_FILES(CALL, avx512)
-        return "avx512";
-    }
-    if (wants(wanted, "avx2") && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-        SL_VECTOR_FILES(CALL, avx2)
-        return "avx2";
-    }
-#endif
-    SL_VECTOR_FILES(CALL, baseline)
-    return wants(wanted, "baseline") ? "baseline" : NULL;
-}
 
 static sl_status allocate(sl_backend *backend, void **block, int64_t bytes, sl_error *error) {
     (void)backend;
@@ -105,24 +76,20 @@ sl_status sl_cpu_open(sl_backend *backend, int threads, const char *instruction_
                                .finish = sl_cpu_finish,
                                .close = close_cpu,
                                .upload = upload,
-                               .download = download,
-                               .matmul = sl_cpu_product};
-    const char *installed = install_vector_code(&cpu->ops, instruction_set);
-    if (!installed) {
-        free(cpu);
-        return sl_fail(error, "this processor lacks the instruction set %s", instruction_set);
-    }
+                               .download = download};
     sl_traits traits = {.precision = SL_PRECISION_FP32,
                         .on_host = true,
                         .packs_weights = true,
                         .threads = threads,
-                        .workspace_bytes = (int64_t)threads * SL_PREPARED_BYTES,
+                        .workspace_bytes = SL_CHUNK_BYTES + (int64_t)threads * SL_PREPARED_BYTES,
                         .runtime_bytes = RUNTIME_BYTES + (int64_t)threads * RUNTIME_BYTES_A_THREAD,
                         .segments_per_batch = sl_min(2 * (int64_t)threads, 16),
                         .span_tile = 4096,
                         .pair_tile = 2048};
     *backend = (sl_backend){.ops = &cpu->ops, .context = cpu, .traits = traits};
-    snprintf(backend->name, sizeof backend->name, "cpu (%d thread%s, %s)", threads,
-             threads == 1 ? "" : "s", installed);
-    return SL_OK;
+    if (sl_cpu_install(backend, instruction_set))
+        return SL_OK;
+    free(cpu);
+    *backend = (sl_backend){0};
+    return sl_fail(error, "this processor lacks the instruction set %s", instruction_set);
 }

@@ -31,7 +31,7 @@ enum {
 const sl_option sl_options[] = {
     {CHOICE(precision, RESULT, "auto", "auto|fp32|tf32|bf16|fp16|int8"), SINCE(1, "auto"),
      "Number format of the matrix products. auto is the fastest that a GPU has, and fp32 on the "
-     "CPU. int8 is for prediction on the CPU."},
+     "CPU, where bf16 needs AVX-512 BF16 or AMX. int8 is for prediction on the CPU."},
 
     {TEXT(encoder.name, SHAPE), SINCE(1, ""),
      "A BERT, RoBERTa, XLM-R, DeBERTa-v3, ELECTRA or DistilBERT encoder: a Hugging Face hub name "

@@ -41,16 +41,22 @@ sl_dropout sl_dropout_at(const sl_pass *pass, sl_site site, int64_t layer, doubl
                         .probability = (float)probability};
 }
 
-void sl_product_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor x,
-                        sl_parameter weight) {
+/* out = x weight, by the flags, from whichever form the weight has. */
+static void multiply(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor x,
+                     sl_parameter weight, int flags) {
     if (weight.packed.data) {
-        SL_RUN(pass, packed_product, out, x, weight.packed, SL_ABSENT, SL_IDENTITY);
+        SL_RUN(pass, packed_product, out, x, weight.packed, flags, SL_ABSENT, SL_IDENTITY);
         return;
     }
     sl_mark mark = sl_pass_mark(pass);
     x = sl_as_activations(pass, purpose, x);
-    SL_RUN(pass, matmul, out, x, weight.compute, SL_TRANSPOSE_B);
+    SL_RUN(pass, matmul, out, x, weight.compute, flags);
     sl_pass_give_back(pass, mark);
+}
+
+void sl_product_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor x,
+                        sl_parameter weight) {
+    multiply(pass, purpose, out, x, weight, SL_TRANSPOSE_B);
 }
 
 void sl_product_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x, int flags,
@@ -66,7 +72,7 @@ void sl_product_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x,
                SL_TRANSPOSE_A | sl_gradients_claim(pass->gradients, weight.gradient));
     }
     if (d_x.data)
-        SL_RUN(pass, matmul, d_x, d_out, weight.compute, flags);
+        multiply(pass, purpose, d_x, d_out, weight, flags);
     sl_pass_give_back(pass, mark);
 }
 
@@ -78,15 +84,21 @@ static sl_tensor narrowed(const sl_pass *pass, sl_purpose purpose, sl_tensor x,
     return narrow;
 }
 
+/* Writes the adapter's part of the product, if any, and returns the flags for the weight's part. */
+static int start_with_adapter(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor x,
+                              const sl_linear *linear) {
+    if (!linear->up.value.data)
+        return SL_TRANSPOSE_B;
+    sl_mark mark = sl_pass_mark(pass);
+    sl_product_forward(pass, purpose, out, narrowed(pass, purpose, x, linear), linear->up);
+    sl_pass_give_back(pass, mark);
+    return SL_TRANSPOSE_B | SL_ACCUMULATE;
+}
+
 void sl_adapted_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor x,
                         const sl_linear *linear) {
-    sl_product_forward(pass, purpose, out, x, linear->weight);
-    if (!linear->up.value.data)
-        return;
-    sl_mark mark = sl_pass_mark(pass);
-    SL_RUN(pass, matmul, out, narrowed(pass, purpose, x, linear), linear->up.compute,
-           SL_TRANSPOSE_B | SL_ACCUMULATE);
-    sl_pass_give_back(pass, mark);
+    int flags = start_with_adapter(pass, purpose, out, x, linear);
+    multiply(pass, purpose, out, x, linear->weight, flags);
 }
 
 void sl_adapted_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x, int flags,
@@ -102,12 +114,13 @@ void sl_adapted_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x,
     sl_pass_give_back(pass, mark);
 }
 
-/* Weights are packed only for prediction, which has no dropout and no adapters. */
 void sl_activated_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor sum,
                           sl_tensor x, const sl_linear *linear, sl_activation activation,
                           sl_dropout dropout) {
-    if (linear->weight.packed.data) {
-        SL_RUN(pass, packed_product, out, x, linear->weight.packed, linear->bias.value, activation);
+    if (linear->weight.packed.data && sum.data == out.data && dropout.probability == 0) {
+        int flags = start_with_adapter(pass, purpose, out, x, linear);
+        SL_RUN(pass, packed_product, out, x, linear->weight.packed, flags, linear->bias.value,
+               activation);
         return;
     }
     sl_adapted_forward(pass, purpose, sum, x, linear);

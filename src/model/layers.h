@@ -71,8 +71,7 @@ void sl_adapted_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, 
 void sl_adapted_backward(const sl_pass *pass, sl_purpose purpose, sl_tensor d_x, int flags,
                          sl_tensor d_out, sl_tensor x, const sl_linear *linear);
 
-/* out = dropout(activation(sum + bias)), where `sum` is that product. Only training is sure to fill
- * `sum`, which may be `out`. */
+/* out = dropout(activation(sum + bias)), where `sum` is that product, and may be `out`. */
 void sl_activated_forward(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor sum,
                           sl_tensor x, const sl_linear *linear, sl_activation activation,
                           sl_dropout dropout);

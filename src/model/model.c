@@ -5,11 +5,16 @@
 
 #include "base/array.h"
 
+static void pack_next(sl_declarer *d, const sl_model *m, bool frozen) {
+    d->packs = m->backend->traits.packs_weights && (frozen || !m->training);
+}
+
 /* Declares each layer, or its adapters. What is trained starts after the last frozen one's. */
 static void declare_layers(sl_declarer *d, sl_model *m,
                            void (*declare)(sl_declarer *, void *, const sl_architecture *, int)) {
     for (int layer = 0; layer < m->architecture.layers; layer++) {
         m->layer_starts[layer] = d->used;
+        pack_next(d, m, m->adapter_rank || layer < m->config.encoder.frozen_layers);
         declare(d, m->encoder, &m->architecture, layer);
         m->layer_starts[layer + 1] = d->used;
         if (layer < m->config.encoder.frozen_layers)
@@ -96,6 +101,7 @@ static void declare_head(sl_declarer *d, sl_model *m) {
     const sl_axis feature = sl_padded_axis(m->config.model.feature_size), span = span_axis(m);
     m->first_head = d->used;
     d->group = SL_IN_HEAD;
+    pack_next(d, m, false);
     if (m->config.model.projection)
         m->projection = head_linear(d, (sl_stems){"head.projection", NULL}, word_axis(m),
                                     sl_padded_axis(m->architecture.hidden), false);
@@ -130,12 +136,13 @@ static sl_declarer declare(sl_model *model, sl_declarer d) {
 
 /* Measures the parameters, takes their memory, and places them there. Here the back end's traits
  * decide which forms a parameter has; all other code goes by the forms that it finds. */
-static sl_status place_parameters(sl_model *model, bool training, sl_error *error) {
+static sl_status place_parameters(sl_model *model, sl_error *error) {
     sl_backend *backend = model->backend;
-    sl_declarer d = {.packs = !training && backend->traits.packs_weights,
-                     .packs_int8 = backend->traits.precision == SL_PRECISION_INT8,
+    sl_precision precision = backend->traits.precision;
+    sl_declarer d = {.packed_precision = precision,
+                     .keeps_packed_values = model->training && precision != SL_PRECISION_FP32,
                      .adapter_rank = model->adapter_rank};
-    model->scales_loss = backend->traits.precision == SL_PRECISION_FP16;
+    model->scales_loss = precision == SL_PRECISION_FP16;
     sl_declarer sizes = declare(model, d);
     model->named_count = sizes.named_count;
     if (!(model->named = sl_allocate(model->named_count, sizeof *model->named)))
@@ -144,9 +151,10 @@ static sl_status place_parameters(sl_model *model, bool training, sl_error *erro
     d.all.value = sl_take_lasting(backend, SL_FOR_WEIGHTS, SL_F32, 1, sizes.used);
     d.all.compute = type == SL_F32 ? d.all.value
                                    : sl_take_lasting(backend, SL_FOR_WEIGHTS, type, 1, sizes.used);
-    if (d.packs)
-        d.all_packed = sl_take_lasting(backend, SL_FOR_WEIGHTS, SL_F32, 1, sizes.packed);
-    if (training)
+    if (sizes.packed)
+        model->all_packed = sl_take_lasting(backend, SL_FOR_WEIGHTS, SL_F32, 1, sizes.packed);
+    d.all_packed = model->all_packed;
+    if (model->training)
         d.all.gradient = sl_take_lasting(backend, SL_FOR_GRADIENTS, SL_F32, 1,
                                          sizes.used - model->first_trained);
     d.first_trained = model->first_trained;
@@ -163,14 +171,14 @@ sl_status sl_model_create(sl_model **created, sl_backend *backend, const sl_conf
     model->backend = backend;
     model->config = *config;
     model->architecture = *architecture;
+    model->training = training;
     model->adapter_rank = training ? config->encoder.lora_rank : 0;
     model->word_width = word_axis(model).size;
     model->span_width = span_axis(model).size;
     model->feature_width = sl_padded_width(config->model.feature_size);
     model->hidden_width = sl_padded_width(config->model.hidden_size);
     model->encoder = calloc(1, architecture->encoder->weights_size);
-    sl_status status =
-        model->encoder ? place_parameters(model, training, error) : sl_out_of_memory(error);
+    sl_status status = model->encoder ? place_parameters(model, error) : sl_out_of_memory(error);
     if (status == SL_OK)
         *created = model;
     else

@@ -13,6 +13,7 @@ typedef struct {
     sl_backend *backend;
     sl_config config;
     sl_architecture architecture;
+    bool training;
     int64_t adapter_rank; /* 0 for prediction, whose weights have the adapters merged in */
     /* The head's widths in the arena, with their gaps: see padding.h. */
     int64_t word_width, span_width; /* of the word vectors that the head sees, and of a span's */
@@ -29,9 +30,10 @@ typedef struct {
      * first_trained on, and the head's from first_head on. all.gradient starts at first_trained. */
     sl_parameter all;
     int64_t first_trained, first_head;
-    int64_t
-        layer_starts[SL_MOST_LAYERS + 1]; /* there, of each layer or its adapters; and the end */
-    bool scales_loss;                     /* small gradients would vanish in the activation type */
+    /* Where each layer, or its adapters, starts in that row; and where the last ends. */
+    int64_t layer_starts[SL_MOST_LAYERS + 1];
+    sl_tensor all_packed; /* one row with every sl_packed, or absent */
+    bool scales_loss;     /* small gradients would vanish in the activation type */
     sl_named_parameter *named;
     int64_t named_count;
 } sl_model;

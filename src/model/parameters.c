@@ -37,7 +37,8 @@ static placed place(sl_declarer *d, int64_t rows, int64_t columns) {
 sl_packed sl_declare_packed(sl_declarer *d, int64_t rows, int64_t columns) {
     if (!d->packs)
         return (sl_packed){0};
-    sl_packed taken = {sl_column(d->all_packed, d->packed).data, rows, columns, d->packs_int8};
+    sl_packed taken = {sl_column(d->all_packed, d->packed).data, rows, columns,
+                       d->packed_precision};
     d->packed += sl_round_up(sl_packed_bytes(taken) / 4, BLOCK_MULTIPLE);
     return taken;
 }
@@ -83,16 +84,16 @@ sl_linear sl_declare_norm(sl_declarer *d, const char *stem, int64_t width) {
 
 sl_linear sl_declare_layer_linear(sl_declarer *d, const sl_layer_linear *described) {
     const int64_t out = described->out, in = described->in, all_out = described->part_count * out;
-    placed weight = d->packs ? (placed){.parameter.packed = sl_declare_packed(d, all_out, in)}
-                             : place(d, all_out, in);
+    placed weight = !d->packs || d->keeps_packed_values ? place(d, all_out, in) : (placed){0};
+    weight.parameter.packed = sl_declare_packed(d, all_out, in);
     placed bias = place(d, 1, all_out);
     for (int64_t i = 0; i < described->part_count; i++) {
         sl_stems stems = {described->parts[i].text, NULL};
         placed rows = {sl_parameter_view(weight.parameter, i * out, out, 0, in),
                        weight.offset + i * out * weight.parameter.value.stride};
-        if (d->packs) /* the value is absent, but tells the shape */
-            rows.parameter = (sl_parameter){.value = {.rows = out, .columns = in},
-                                            .packed = weight.parameter.packed};
+        rows.parameter.packed = weight.parameter.packed;
+        if (!rows.parameter.value.data) /* it still tells the shape */
+            rows.parameter.value = (sl_tensor){.rows = out, .columns = in};
         name(d, rows, stems, "weight", 2, SL_START_NORMAL, described->spread);
         if (d->named) {
             sl_named_parameter *named = &d->named[d->named_count - 1];

@@ -9,8 +9,9 @@ typedef struct {
     sl_tensor value;    /* F32 */
     sl_tensor compute;  /* the value in the activation type, for matrix products */
     sl_tensor gradient; /* F32; absent if the parameter is not trained */
-    /* For prediction, on a back end that packs weights: the encoder's matrices are only this, and
-     * the head's busiest are this too. A view has none. */
+    /* On a back end that packs weights, for matrices that are not trained. The encoder's are only
+     * this, unless they must be saved with more digits than it has. The head's busiest are this
+     * too. A view has none. */
     sl_packed packed;
 } sl_parameter;
 
@@ -51,7 +52,8 @@ typedef struct {
     sl_tensor all_packed;      /* the memory of every sl_packed */
     sl_named_parameter *named; /* NULL while measuring */
     int64_t first_trained;     /* where all.gradient starts in that row */
-    bool packs, packs_int8;
+    sl_precision packed_precision;
+    bool packs, keeps_packed_values; /* the first is for what is declared next */
     int64_t adapter_rank;
     sl_group group;                    /* of what is declared next */
     int64_t used, packed, named_count; /* so far: floats of each kind, and names */
@@ -92,7 +94,6 @@ typedef struct {
     double spread;   /* of the weights, which start normal */
 } sl_layer_linear;
 
-/* If the model packs, its weight is only packed. */
 sl_linear sl_declare_layer_linear(sl_declarer *declarer, const sl_layer_linear *described);
 
 /* Adds `down` and `up` to the Linear. */

@@ -20,13 +20,6 @@ typedef struct {
     sl_weights *base;    /* a published encoder's file, or NULL */
 } loading;
 
-static sl_tensor_slot slot_for(const sl_named_parameter *named, const char *name) {
-    sl_tensor_slot slot = sl_parameter_slot("", name, named, named->parameter.value);
-    slot.packed = named->parameter.packed;
-    slot.first_row = named->first_row;
-    return slot;
-}
-
 typedef struct {
     const sl_named_parameter *named;
     sl_random random;
@@ -58,7 +51,7 @@ static sl_status start_at_random(const sl_model *model, const sl_named_parameter
     drawing d = {named, {(uint64_t)model->config.training.seed}};
     for (const char *c = named->name; *c; c++)
         d.random.state = sl_seed_with(d.random.state, (uint64_t)*c);
-    sl_tensor_slot slot = slot_for(named, named->name);
+    sl_tensor_slot slot = sl_value_slot(named, named->name);
     return sl_tensor_io_fill(model->backend, &slot, draw_values, &d, error);
 }
 
@@ -166,7 +159,7 @@ static sl_status load_base(const loading *l, const sl_named_parameter *named, sl
                                            : sl_path_format("%s", named->name);
     if (!name.text[0])
         return SL_OK;
-    sl_tensor_slot slot = slot_for(named, name.text);
+    sl_tensor_slot slot = sl_value_slot(named, name.text);
     if (from_archive)
         name = sl_path_format("%s%s", allennlp_prefix(l->model, file).text, slot.name);
     sl_stored_values stored = {
@@ -189,7 +182,7 @@ static sl_status load_parameter(const loading *l, const sl_named_parameter *name
         (named->group == SL_IN_ADAPTERS && l->spec->stored_rank != l->model->adapter_rank))
         return start_at_random(l->model, named, error);
     bool theirs = l->spec->origin == SL_FROM_ARCHIVE && named->allennlp[0];
-    sl_tensor_slot slot = slot_for(named, theirs ? named->allennlp : named->name);
+    sl_tensor_slot slot = sl_value_slot(named, theirs ? named->allennlp : named->name);
     return in_file(l, l->trained, sl_tensor_io_load(l->model->backend, &slot, l->trained, error),
                    error);
 }

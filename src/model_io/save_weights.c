@@ -14,7 +14,7 @@ sl_status sl_save_weights(const sl_model *model, bool with_base, const char *pat
     for (const sl_named_parameter *named = model->named; named < model->named + model->named_count;
          named++)
         if (with_base || named->group != SL_IN_BASE)
-            slots[count++] = sl_parameter_slot("", named->name, named, named->parameter.value);
+            slots[count++] = sl_value_slot(named, named->name);
     sl_status status = sl_tensor_io_save(model->backend, slots, count, path, error);
     free(slots);
     return status;

@@ -24,6 +24,13 @@ sl_tensor_slot sl_parameter_slot(const char *prefix, const char *name,
     return slot;
 }
 
+sl_tensor_slot sl_value_slot(const sl_named_parameter *named, const char *name) {
+    sl_tensor_slot slot = sl_parameter_slot("", name, named, named->parameter.value);
+    slot.packed = named->parameter.packed;
+    slot.first_row = named->first_row;
+    return slot;
+}
+
 static int64_t file_rows(const sl_tensor_slot *slot) {
     return slot->tensor.rows - slot->padding.rows.zeros;
 }
@@ -34,7 +41,10 @@ static int64_t file_columns(const sl_tensor_slot *slot) {
 
 static int64_t rows_at_once(const sl_tensor_slot *slot) {
     int64_t floats = slot->packed.data ? PACKING_FLOATS : BUFFER_FLOATS;
-    return sl_min(sl_max(floats / file_columns(slot), 1), file_rows(slot));
+    int64_t rows = sl_max(floats / file_columns(slot), 1);
+    if (rows > SL_PANEL_ROWS) /* whole panels are packed faster */
+        rows -= rows % SL_PANEL_ROWS;
+    return sl_min(rows, file_rows(slot));
 }
 
 static sl_status move_rows(sl_backend *backend, const sl_tensor_slot *slot, sl_tensor rows,
@@ -86,7 +96,7 @@ sl_status sl_tensor_io_fill(sl_backend *backend, const sl_tensor_slot *slot, sl_
         if (status == SL_OK && slot->packed.data)
             backend->ops->pack(backend, slot->packed, slot->first_row + first,
                                (sl_tensor){buffer, count, columns, columns, SL_F32});
-        else if (status == SL_OK)
+        if (status == SL_OK && slot->tensor.data)
             status = move_file_rows(backend, slot, first, count, buffer, true, error);
     }
     free(buffer);
@@ -153,10 +163,14 @@ static sl_status append_slot(sl_backend *backend, const sl_tensor_slot *slot,
     float *buffer = sl_allocate(step * file_columns(slot), sizeof *buffer);
     sl_status status = buffer ? SL_OK : sl_out_of_memory(error);
     for (int64_t first = 0; first < file_rows(slot) && status == SL_OK; first += step) {
-        int64_t count = sl_min(step, file_rows(slot) - first);
-        status = move_file_rows(backend, slot, first, count, buffer, false, error);
+        int64_t count = sl_min(step, file_rows(slot) - first), columns = file_columns(slot);
+        if (slot->tensor.data)
+            status = move_file_rows(backend, slot, first, count, buffer, false, error);
+        else
+            backend->ops->unpack(backend, (sl_tensor){buffer, count, columns, columns, SL_F32},
+                                 slot->packed, slot->first_row + first);
         if (status == SL_OK)
-            status = sl_safetensors_append(writer, buffer, count * file_columns(slot), error);
+            status = sl_safetensors_append(writer, buffer, count * columns, error);
     }
     free(buffer);
     return status;

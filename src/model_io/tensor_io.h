@@ -13,7 +13,7 @@ typedef struct {
     sl_tensor tensor;
     sl_padding padding; /* the gaps in it, which the file lacks */
     bool on_host;       /* plain memory, even if the back end's is not */
-    /* If present, filling goes to these rows of it, and `tensor` is only a shape. */
+    /* Optional: these rows of it hold the values too, or alone if `tensor` is only a shape. */
     sl_packed packed;
     int64_t first_row;
 } sl_tensor_slot;
@@ -23,6 +23,9 @@ sl_tensor_slot sl_tensor_slot_of(const char *prefix, const char *name, int rank,
 /* Of a tensor that is laid out like the parameter. */
 sl_tensor_slot sl_parameter_slot(const char *prefix, const char *name,
                                  const sl_named_parameter *named, sl_tensor tensor);
+
+/* Of the parameter itself, in each form that it has. */
+sl_tensor_slot sl_value_slot(const sl_named_parameter *named, const char *name);
 
 /* Gives the slot's next `count` values, which are whole rows. */
 typedef sl_status sl_supplier(void *context, int64_t first, int64_t count, float *values,

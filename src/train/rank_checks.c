@@ -58,12 +58,12 @@ sl_status sl_rank_checks_data(sl_training *t, sl_error *error) {
                                  "put the run's folder on a file system that they share", error);
 }
 
-static sl_status checksum_of(sl_backend *backend, sl_tensor row, uLong *checksum, sl_error *error) {
+static sl_status add_to_checksum(sl_backend *backend, sl_tensor row, uLong *checksum,
+                                 sl_error *error) {
     enum { CHUNK = 1 << 18 };
     float *values = sl_allocate(CHUNK, sizeof *values);
     if (!values)
         return sl_out_of_memory(error);
-    *checksum = 0;
     sl_backend_begin(backend);
     for (int64_t first = 0; first < row.columns; first += CHUNK) {
         int64_t count = sl_min(CHUNK, row.columns - first);
@@ -77,12 +77,13 @@ static sl_status checksum_of(sl_backend *backend, sl_tensor row, uLong *checksum
 sl_status sl_rank_checks_weights(sl_training *t, sl_error *error) {
     if (sl_ranks_is_single(t->ranks))
         return SL_OK;
-    sl_tensor weights = t->engine.model->all.value;
-    uLong checksum;
-    SL_TRY(checksum_of(&t->engine.backend, weights, &checksum, error));
+    sl_tensor values = t->engine.model->all.value, packed = t->engine.model->all_packed;
+    uLong checksum = 0;
+    SL_TRY(add_to_checksum(&t->engine.backend, values, &checksum, error));
+    SL_TRY(add_to_checksum(&t->engine.backend, packed, &checksum, error));
     char text[96];
-    snprintf(text, sizeof text, "%s with the checksum %08lx", sl_label_count(weights.columns).text,
-             checksum);
+    snprintf(text, sizeof text, "%s with the checksum %08lx",
+             sl_label_count(values.columns + packed.columns).text, checksum);
     return sl_ranks_require_same(t->ranks, "their weights", text,
                                  "give every rank the same --init, encoder and checkpoint", error);
 }

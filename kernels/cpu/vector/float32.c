@@ -1,15 +1,32 @@
-/* Packed weights in float32. */
-#include "kernels/cpu/vector/number_format.h"
+/* Products in float32. */
 #include "kernels/cpu/vector/transpose.h"
-
-enum { MOST_DEPTH = SL_PREPARED_ROW_BYTES / sizeof(float) / SL_INT8_DEPTH * SL_INT8_DEPTH };
 
 static void pack(char *panel, int64_t first, sl_tensor rows) {
     transpose((sl_tensor){(float *)panel + first, rows.columns, rows.rows, SL_PANEL_ROWS, SL_F32},
               rows);
 }
 
-static void prepare(char *restrict prepared, const float *const rows[TILE_ROWS], int64_t depth) {
+static float *line_of(const sl_strip *s, int64_t panel, int64_t column) {
+    return (float *)(s->first_panel + panel * s->panel_bytes) + (s->first + column) * SL_PANEL_ROWS;
+}
+
+static void pack_transposed(const sl_strip *s, sl_tensor columns) {
+    float spare[SL_PANEL_ROWS];
+    for (int64_t first = 0; first < columns.columns; first += SL_PANEL_ROWS)
+        for (int64_t k = 0; k < columns.rows; k++)
+            memcpy(
+                line_of(s, first / SL_PANEL_ROWS, k),
+                padded(row_of(columns, k) + first, columns.columns - first, spare, SL_PANEL_ROWS),
+                CACHE_LINE);
+}
+
+static void unpack(sl_tensor rows, const sl_strip *s, int64_t first) {
+    transpose(rows, (sl_tensor){line_of(s, 0, 0) + first, rows.columns, rows.rows, SL_PANEL_ROWS,
+                                SL_F32});
+}
+
+/* [depth][TILE_ROWS] */
+static void prepare(char *restrict prepared, const float *const *rows, int64_t depth) {
     float *out = (float *)prepared;
     const float *in[TILE_ROWS];
     memcpy(in, rows, sizeof in);
@@ -20,20 +37,47 @@ static void prepare(char *restrict prepared, const float *const rows[TILE_ROWS],
     }
 }
 
-static int64_t column_offset(int64_t column) {
-    return column * SL_PANEL_ROWS * (int64_t)sizeof(float);
+INLINE void add_step(tile_sums sums, const float *inputs, const sl_strip *s, int64_t k,
+                     int vectors) {
+    floats weights[TILE_VECTORS];
+    UNROLLED
+    for (int v = 0; v < vectors; v++)
+        weights[v] = weights_at((const char *)line_of(s, 0, k), s->panel_bytes, v);
+    EACH_SUM (r, v, vectors)
+        sums[r][v] += inputs[k * TILE_ROWS + r] * weights[v];
 }
 
-static void multiply(tile_row *out, const char *prepared, const strip *s, const char *upcoming) {
-    tile_operands in = {.left = (const float *)prepared,
-                        .left_row_step = 1,
-                        .left_depth_step = TILE_ROWS,
-                        .right = (const float *)(s->first_panel + column_offset(s->first)),
-                        .right_panel_step = s->panel_bytes / (int64_t)sizeof(float),
-                        .right_depth_step = SL_PANEL_ROWS,
-                        .depth = s->depth,
-                        .upcoming = upcoming};
-    multiply_tile(out, in, s->panels);
+/* An encoder has a few huge activations, after which a long sum would round every further term
+ * coarsely. Runs confine that. */
+INLINE void multiply_runs(sl_tile_target to, const float *inputs, sl_strip s, const char *upcoming,
+                          int vectors) {
+    enum { RUN = 256 };
+    for (int64_t k = 0; k < s.depth; to.adds = true) {
+        int64_t last = sl_min(k + RUN, s.depth);
+        tile_sums sums;
+        EACH_SUM (r, v, vectors)
+            sums[r][v] = (floats){0};
+        for (; (last - k) % 4; k++)
+            add_step(sums, inputs, &s, k, vectors);
+        for (; k < last; k += 4) {
+            __builtin_prefetch(upcoming + k * (CACHE_LINE / 4), 0, 2);
+            UNROLLED
+            for (int step = 0; step < 4; step++)
+                add_step(sums, inputs, &s, k + step, vectors);
+        }
+        store_sums(to, sums, vectors);
+    }
 }
 
-const number_format FLOAT32_FORMAT = {MOST_DEPTH, pack, prepare, multiply, column_offset};
+static void multiply(const sl_tile_target *to, const char *prepared, const sl_strip *s,
+                     const char *upcoming) {
+    WITH_CONSTANT_VECTORS(s->panels, multiply_runs, *to, (const float *)prepared, *s, upcoming);
+}
+
+const sl_number_format SL_FORMAT(float32, SL_INSTRUCTION_SET) = {
+    .prepared_bytes = SL_DEPTH_MULTIPLE * sizeof(float),
+    .pack = pack,
+    .pack_transposed = pack_transposed,
+    .unpack = unpack,
+    .prepare = prepare,
+    .multiply = multiply};

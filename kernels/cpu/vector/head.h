@@ -1,14 +1,20 @@
-/* One head of one segment, and its products with a block: TILE_COLUMNS rows laid side by side. */
+/* One head of one segment: a thread's scratch for it, and its products. */
 #ifndef SL_KERNELS_CPU_VECTOR_HEAD_H
 #define SL_KERNELS_CPU_VECTOR_HEAD_H
 
+#include "kernels/cpu/vector/block_product.h"
 #include "kernels/cpu/vector/transpose.h"
 
+/* The queries whose scores are worked out at a time. */
+enum { BLOCK_ROWS = SL_HEAD_BLOCK / TILE_ROWS * TILE_ROWS };
+
 typedef struct {
+    const sl_backend *backend;
     const sl_attention *attention;
+    sl_precision precision;
     int64_t index, first_row, first_place, length, width;
     float scale;
-    float *unused; /* what is left of the thread's scratch, which sl_attention_scratch adds up */
+    float *unused; /* what is left of the thread's scratch, which sl_head_scratch adds up */
 } head;
 
 enum { QUERIES, KEYS, VALUES };
@@ -19,7 +25,9 @@ static head head_of(sl_backend *backend, const sl_attention *attention, int64_t 
     const int32_t *start = segments.starts + task / segments.heads;
     int64_t width = attention->out.columns / segments.heads;
     int64_t each = scratch.columns / backend->traits.threads;
-    return (head){.attention = attention,
+    return (head){.backend = backend,
+                  .attention = attention,
+                  .precision = ((const sl_cpu *)backend->context)->attention_precision,
                   .index = task % segments.heads,
                   .first_row = start[0] - segments.starts[0],
                   .first_place = start[0],
@@ -29,10 +37,11 @@ static head head_of(sl_backend *backend, const sl_attention *attention, int64_t 
                   .unused = row_of(scratch, 0) + omp_get_thread_num() * each};
 }
 
-/* With room for whole tiles. What a tile computes from the rest is never looked at. */
+/* A row is an odd number of cache lines, so that the rows fall in different sets. */
 static sl_tensor take(head *h, int64_t rows, int64_t columns) {
-    sl_tensor taken = {h->unused, rows, columns, sl_round_up(columns, SL_PANEL_ROWS), SL_F32};
-    h->unused += sl_round_up(rows, SL_TILE_MULTIPLE) * taken.stride;
+    int64_t stride = (sl_divide_up(columns, SL_PANEL_ROWS) | 1) * SL_PANEL_ROWS;
+    sl_tensor taken = {h->unused, rows, columns, stride, SL_F32};
+    h->unused += rows * stride;
     return taken;
 }
 
@@ -42,71 +51,62 @@ static sl_tensor part(const head *h, sl_tensor tensor, int third) {
     return sl_view(tensor, h->first_row, h->length, column, h->width);
 }
 
+static sl_tensor block_at(sl_tensor rows, int64_t first) {
+    return sl_rows(rows, first, sl_min(BLOCK_ROWS, rows.rows - first));
+}
+
+/* A head's rows lie so far apart in `qkv` that the processor does not fetch them ahead. */
 static void copy_rows(sl_tensor out, sl_tensor in) {
     enum { AHEAD = 8 };
     for (int64_t r = 0; r < in.rows; r++) {
-        for (int64_t c = 0; c < in.columns && r + AHEAD < in.rows; c += SL_PANEL_ROWS)
-            __builtin_prefetch(row_of(in, r + AHEAD) + c);
+        if (r + AHEAD < in.rows)
+            prefetch_rows(sl_rows(in, r + AHEAD, 1));
         set_scaled(row_of(out, r), 1, row_of(in, r), in.columns);
-    }
-}
-
-/* A head's rows lie so far apart in `qkv` that they would compete for a few cache sets. */
-static sl_tensor dense_copy(head *h, sl_tensor in) {
-    sl_tensor copy = take(h, in.rows, in.columns);
-    copy_rows(copy, in);
-    return copy;
-}
-
-/* out [width, TILE_COLUMNS] = scale rows^T, and zeros. */
-static void lay_side_by_side(sl_tensor out, sl_tensor rows, float scale) {
-    if (rows.rows < TILE_COLUMNS)
-        set_zero(out.data, out.rows * TILE_COLUMNS);
-    transpose(out, rows);
-    set_scaled(out.data, scale, out.data, out.rows * TILE_COLUMNS);
-}
-
-static void multiply(tile_row *out, const float *left, int64_t row_step, int64_t depth_step,
-                     sl_tensor right) {
-    tile_operands in = {left,          row_step,     depth_step, right.data,
-                        SL_PANEL_ROWS, right.stride, right.rows, right.data};
-    multiply_tile(out, in, sl_divide_up(right.columns, SL_PANEL_ROWS));
-}
-
-/* out [length, TILE_COLUMNS] = rows block, in the first `count` columns. */
-static void scores_of(sl_tensor out, sl_tensor rows, sl_tensor block, int64_t count) {
-    for (int64_t r = 0; r < rows.rows; r += TILE_ROWS)
-        multiply((tile_row *)row_of(out, r), row_of(rows, r), rows.stride, 1,
-                 sl_columns(block, 0, count));
-}
-
-/* out [count, width] = weights^T rows, by way of `block` [width, TILE_COLUMNS]. */
-static void weighted_sums(sl_tensor out, sl_tensor weights, sl_tensor rows, sl_tensor block) {
-    for (int64_t c = 0; c < out.columns; c += TILE_ROWS)
-        multiply((tile_row *)row_of(block, c), row_of(rows, 0) + c, 1, rows.stride,
-                 sl_columns(weights, 0, out.rows));
-    transpose(out, sl_columns(block, 0, out.rows));
-}
-
-/* out [length, width] += weights rows, for one block of rows. Narrow tiles divide the usual width
- * evenly. */
-static void add_weighted_rows(sl_tensor out, sl_tensor weights, sl_tensor rows) {
-    enum { AT_ONCE = TILE_PANELS > 1 ? 2 * SL_PANEL_ROWS : SL_PANEL_ROWS };
-    _Alignas(CACHE_LINE) tile_row tile[TILE_ROWS];
-    for (int64_t first = 0; first < out.rows; first += TILE_ROWS) {
-        for (int64_t column = 0; column < rows.columns; column += AT_ONCE) {
-            int64_t count = sl_min(AT_ONCE, rows.columns - column);
-            multiply(tile, row_of(weights, first), TILE_COLUMNS, 1,
-                     sl_columns(rows, column, count));
-            for (int64_t r = 0; r < sl_min(TILE_ROWS, out.rows - first); r++)
-                add_scaled(row_of(out, first + r) + column, 1, tile[r], count);
-        }
     }
 }
 
 static void add_rows(sl_tensor out, sl_tensor in) {
     for (int64_t r = 0; r < in.rows; r++)
         add_scaled(row_of(out, r), 1, row_of(in, r), in.columns);
+}
+
+static sl_packed take_packed(head *h, int64_t rows, int64_t columns) {
+    sl_packed taken = {h->unused, rows, columns, h->precision};
+    h->unused += sl_packed_bytes(taken) / (int64_t)sizeof(float);
+    return taken;
+}
+
+/* For x rows^T. */
+static sl_packed packed_rows(head *h, sl_tensor rows) {
+    sl_packed packed = take_packed(h, rows.rows, rows.columns);
+    pack_rows(h->backend, packed, 0, rows);
+    return packed;
+}
+
+/* For x rows. */
+static sl_packed packed_columns(head *h, sl_tensor rows) {
+    sl_packed packed = take_packed(h, rows.columns, rows.rows);
+    const sl_number_format *format = format_of(h->backend, packed);
+    if (format->pack_transposed) {
+        sl_strip all = strip_at(packed, 0, 0);
+        format->pack_transposed(&all, rows);
+    } else {
+        head spare = *h;
+        sl_tensor turned = take(&spare, rows.columns, rows.rows);
+        transpose(turned, rows);
+        pack_rows(h->backend, packed, 0, turned);
+    }
+    return packed;
+}
+
+static void multiply(const head *h, sl_tensor out, sl_tensor x, sl_packed weight, int flags) {
+    multiply_serially(h->backend, &(product){out, x, weight, flags, .in_cache = true});
+}
+
+/* out = a b, by the flags, where `b` is used only once. */
+static void multiply_once(head h, sl_tensor out, sl_tensor a, sl_tensor b, int flags) {
+    multiply(&h, out, a, flags & SL_TRANSPOSE_B ? packed_rows(&h, b) : packed_columns(&h, b),
+             flags);
 }
 
 #endif

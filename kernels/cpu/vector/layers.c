@@ -81,12 +81,14 @@ static void norm_backward_row(float *d, float *d_x, const sl_norm *norm, int64_t
 
 static void norm_backward(sl_backend *backend, sl_tensor gradient, sl_tensor d_x, sl_tensor d_gamma,
                           sl_tensor d_beta, sl_tensor d_bias, const sl_norm *norm) {
+    const int64_t summed = d_gamma.data ? gradient.rows : 0;
 #pragma omp parallel if (is_large(gradient))
     {
         share mine = my_share(gradient.columns);
-        float *gammas = row_of(d_gamma, 0) + mine.first, *betas = row_of(d_beta, 0) + mine.first;
-        for (int64_t r = 0; r < gradient.rows; r++) {
+        for (int64_t r = 0; r < summed; r++) {
             const float *d = row_of(gradient, r) + mine.first;
+            float *gammas = row_of(d_gamma, 0) + mine.first;
+            float *betas = row_of(d_beta, 0) + mine.first;
             const float *sum = row_of(norm->sum, r) + mine.first;
             float mean = row_of(norm->statistics, r)[0], inverse = row_of(norm->statistics, r)[1];
 #pragma omp simd
@@ -99,7 +101,7 @@ static void norm_backward(sl_backend *backend, sl_tensor gradient, sl_tensor d_x
 #pragma omp for
         for (int64_t r = 0; r < gradient.rows; r++)
             norm_backward_row(row_of(gradient, r), row_of(d_x, r), norm, r);
-        for (int64_t r = 0; r < gradient.rows; r++)
+        for (int64_t r = 0; r < summed; r++)
             add_scaled(row_of(d_bias, 0) + mine.first, 1, row_of(d_x, r) + mine.first, mine.count);
     }
 }

@@ -10,13 +10,9 @@
 #include "kernels/cpu/vector/head.h"
 
 typedef struct {
-    sl_tensor sums;      /* [length, length], scaled */
-    int across;          /* the side that has their columns */
+    sl_tensor sums;      /* [queries, keys] */
     sl_tensor tables[2]; /* each side's [2 length - 1, width], from the offset 1 - length on */
-    /* For one block of a side. */
-    sl_tensor block, rows; /* [width, TILE_COLUMNS] and [TILE_COLUMNS, width] */
-    sl_tensor by_offset;   /* [length + TILE_COLUMNS - 1, TILE_COLUMNS] */
-    sl_tensor by_row;      /* its transpose */
+    sl_tensor by_offset; /* for one block of a side: [BLOCK_ROWS, length + BLOCK_ROWS - 1] */
 } relative_terms;
 
 /* Where a row of a side's table is in `positions`, or in their gradient. Queries meet the
@@ -41,65 +37,58 @@ static sl_tensor run_of(const head *h, sl_tensor table, int64_t first, int64_t c
     return sl_rows(table, h->length - first - count, h->length + count - 1);
 }
 
-/* The view of by_row that has a column for each position of the other side. */
+static sl_tensor by_offset(const head *h, const relative_terms *terms, int64_t count) {
+    return sl_view(terms->by_offset, 0, count, 0, h->length + count - 1);
+}
+
+/* The view of by_offset that has a column for each position of the other side. */
 static sl_tensor by_position(const head *h, const relative_terms *terms, int64_t count) {
-    sl_tensor view = sl_view(terms->by_row, 0, count, count - 1, h->length);
+    sl_tensor view = sl_view(terms->by_offset, 0, count, count - 1, h->length);
     view.stride--;
     return view;
 }
 
-/* The side that is across starts the sums, and the other adds to them. */
+/* The keys start the sums, and the queries add to them. */
 static void side_forward(const head *h, const relative_terms *terms, int side) {
-    for (int64_t first = 0; first < h->length; first += TILE_COLUMNS) {
-        int64_t count = sl_min(TILE_COLUMNS, h->length - first);
-        sl_tensor run = run_of(h, terms->tables[side], first, count);
-        sl_tensor rows = sl_rows(part(h, h->attention->qkv, side), first, count);
-        lay_side_by_side(terms->block, rows, h->scale);
-        scores_of(terms->by_offset, run, terms->block, count);
-        transpose(terms->by_row, sl_view(terms->by_offset, 0, run.rows, 0, count));
-        if (side == terms->across)
-            transpose(sl_columns(terms->sums, first, count), by_position(h, terms, count));
+    for (int64_t first = 0; first < h->length; first += BLOCK_ROWS) {
+        sl_tensor rows = block_at(part(h, h->attention->qkv, side), first);
+        multiply_once(*h, by_offset(h, terms, rows.rows), rows,
+                      run_of(h, terms->tables[side], first, rows.rows), SL_TRANSPOSE_B);
+        if (side == KEYS)
+            transpose(sl_columns(terms->sums, first, rows.rows), by_position(h, terms, rows.rows));
         else
-            add_rows(sl_rows(terms->sums, first, count), by_position(h, terms, count));
+            add_rows(block_at(terms->sums, first), by_position(h, terms, rows.rows));
     }
 }
 
-static relative_terms find_relative_terms(head *h, int across) {
-    relative_terms terms = {.across = across};
-    int64_t offsets = h->length + TILE_COLUMNS - 1;
+static relative_terms find_relative_terms(head *h) {
+    relative_terms terms;
     terms.tables[QUERIES] = table_of(h, QUERIES);
     terms.tables[KEYS] = table_of(h, KEYS);
-    /* One line more, or at the usual length all rows would fall in two cache sets. */
-    terms.sums = sl_columns(take(h, h->length, h->length + SL_PANEL_ROWS), 0, h->length);
-    terms.block = take(h, h->width, TILE_COLUMNS);
-    terms.rows = take(h, TILE_COLUMNS, h->width);
-    terms.by_offset = take(h, offsets, TILE_COLUMNS);
-    terms.by_row = take(h, TILE_COLUMNS, offsets);
-    side_forward(h, &terms, across);
-    side_forward(h, &terms, across == QUERIES ? KEYS : QUERIES);
+    terms.sums = take(h, h->length, h->length);
+    terms.by_offset = take(h, BLOCK_ROWS, h->length + BLOCK_ROWS - 1);
+    side_forward(h, &terms, KEYS);
+    side_forward(h, &terms, QUERIES);
     return terms;
 }
 
-/* From the unscaled scores' gradient, in the sums' place, it adds to the side's part of d_qkv and
- * returns the gradient of its table. */
+/* From the scores' gradient, in the sums' place, it adds to the side's part of d_qkv and returns
+ * the gradient of its table. */
 static sl_tensor side_backward(head *h, const relative_terms *terms, int side, sl_tensor d_qkv) {
     sl_tensor d_table = take(h, terms->tables[side].rows, h->width);
     set_zero(d_table.data, d_table.rows * d_table.stride);
-    for (int64_t first = 0; first < h->length; first += TILE_COLUMNS) {
-        int64_t count = sl_min(TILE_COLUMNS, h->length - first);
-        sl_tensor run = run_of(h, terms->tables[side], first, count);
-        sl_tensor rows = sl_rows(terms->rows, 0, count);
-        set_zero(terms->by_row.data, count * terms->by_row.stride);
-        if (side == terms->across)
-            transpose(by_position(h, terms, count), sl_columns(terms->sums, first, count));
+    for (int64_t first = 0; first < h->length; first += BLOCK_ROWS) {
+        sl_tensor rows = block_at(part(h, h->attention->qkv, side), first);
+        sl_tensor gradient = by_offset(h, terms, rows.rows);
+        set_zero(gradient.data, rows.rows * gradient.stride);
+        if (side == KEYS)
+            transpose(by_position(h, terms, rows.rows), sl_columns(terms->sums, first, rows.rows));
         else
-            copy_rows(by_position(h, terms, count), sl_rows(terms->sums, first, count));
-        sl_tensor weights = sl_rows(terms->by_offset, 0, run.rows);
-        transpose(weights, sl_view(terms->by_row, 0, count, 0, run.rows));
-        weighted_sums(rows, weights, run, terms->block);
-        add_rows(sl_rows(part(h, d_qkv, side), first, count), rows);
-        copy_rows(rows, sl_rows(part(h, h->attention->qkv, side), first, count));
-        add_weighted_rows(run_of(h, d_table, first, count), weights, rows);
+            copy_rows(by_position(h, terms, rows.rows), block_at(terms->sums, first));
+        multiply_once(*h, block_at(part(h, d_qkv, side), first), gradient,
+                      run_of(h, terms->tables[side], first, rows.rows), SL_ACCUMULATE);
+        multiply_once(*h, run_of(h, d_table, first, rows.rows), gradient, rows,
+                      SL_TRANSPOSE_A | SL_ACCUMULATE);
     }
     return d_table;
 }

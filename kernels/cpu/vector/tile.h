@@ -1,4 +1,4 @@
-/* The innermost loop of a float32 product: one tile of the result, summed in registers. */
+/* The tile of a product's result that is summed in registers, in every number format. */
 #ifndef SL_KERNELS_CPU_VECTOR_TILE_H
 #define SL_KERNELS_CPU_VECTOR_TILE_H
 
@@ -36,93 +36,48 @@ typedef float tile_row[TILE_COLUMNS];
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
-/* Runs `call(count)` with the number of panels as a constant. */
-#define WITH_CONSTANT_PANELS(panels, call)         \
-    do {                                           \
-        if (TILE_PANELS > 1 && (panels) == 1)      \
-            call(1);                               \
-        else if (TILE_PANELS > 2 && (panels) == 2) \
-            call(2);                               \
-        else                                       \
-            call(TILE_PANELS);                     \
+/* Calls the function with one more argument, a constant: the vectors that so many panels have. */
+#define WITH_CONSTANT_VECTORS(panels, function, ...)  \
+    do {                                              \
+        if (TILE_PANELS > 1 && (panels) == 1)         \
+            function(__VA_ARGS__, PANEL_VECTORS);     \
+        else if (TILE_PANELS > 2 && (panels) == 2)    \
+            function(__VA_ARGS__, 2 * PANEL_VECTORS); \
+        else                                          \
+            function(__VA_ARGS__, TILE_VECTORS);      \
     } while (0)
 
-/* Steps are in floats. */
-typedef struct {
-    const float *left; /* [TILE_ROWS, depth] */
-    int64_t left_row_step, left_depth_step;
-    const float *right; /* [depth, columns], whose columns are adjacent within a panel */
-    int64_t right_panel_step, right_depth_step;
-    int64_t depth;
-    const char *upcoming; /* a cache line from here on is fetched for every four steps */
-} tile_operands;
+typedef floats tile_sums[TILE_ROWS][TILE_VECTORS];
 
-INLINE void tile_step(floats sums[TILE_ROWS][TILE_VECTORS], const tile_operands *in, int64_t k,
-                      int panels) {
-    const float *right = in->right + k * in->right_depth_step;
-    floats columns[TILE_VECTORS];
-    UNROLLED
-    for (int64_t v = 0; v < panels * PANEL_VECTORS; v++) {
-        const float *panel = right + v / PANEL_VECTORS * in->right_panel_step;
-        columns[v] = *(const floats *)(panel + v % PANEL_VECTORS * LANES);
+/* For every row r of a tile and each of its first `vectors` vectors v. */
+#define EACH_SUM(r, v, vectors)                 \
+    UNROLLED                                    \
+    for (int64_t r = 0; (r) < TILE_ROWS; (r)++) \
+        UNROLLED                                \
+    for (int64_t v = 0; (v) < (vectors); (v)++)
+
+INLINE void store_sums(sl_tile_target to, tile_sums sums, int vectors) {
+    if (to.adds) {
+        EACH_SUM (r, v, vectors)
+            sums[r][v] += *(floats *)(to.first + r * to.stride + v * LANES);
     }
-    UNROLLED
-    for (int64_t r = 0; r < TILE_ROWS; r++) {
-        float x = in->left[r * in->left_row_step + k * in->left_depth_step];
-        UNROLLED
-        for (int v = 0; v < panels * PANEL_VECTORS; v++)
-            sums[r][v] += x * columns[v];
-    }
+    EACH_SUM (r, v, vectors)
+        *(floats *)(to.first + r * to.stride + v * LANES) = sums[r][v];
 }
 
-/* Starts `out` with the steps from `first` up to `last`, or adds them to it. */
-INLINE void multiply_run(tile_row *out, const tile_operands *in, int64_t first, int64_t last,
-                         int panels) {
-    floats sums[TILE_ROWS][TILE_VECTORS];
-    UNROLLED
-    for (int r = 0; r < TILE_ROWS; r++) {
-        UNROLLED
-        for (int v = 0; v < TILE_VECTORS; v++)
-            sums[r][v] = (floats){0};
-    }
-    int64_t k = first;
-    for (; k < first + (last - first) % 4; k++)
-        tile_step(sums, in, k, panels);
-    for (; k < last; k += 4) {
-        __builtin_prefetch(in->upcoming + k * (CACHE_LINE / 4), 0, 2);
-        UNROLLED
-        for (int step = 0; step < 4; step++)
-            tile_step(sums, in, k + step, panels);
-    }
-    if (first > 0) {
-        UNROLLED
-        for (int r = 0; r < TILE_ROWS; r++) {
-            UNROLLED
-            for (int64_t v = 0; v < panels * PANEL_VECTORS; v++)
-                sums[r][v] += *(floats *)(out[r] + v * LANES);
-        }
-    }
-    UNROLLED
-    for (int r = 0; r < TILE_ROWS; r++) {
-        UNROLLED
-        for (int64_t v = 0; v < panels * PANEL_VECTORS; v++)
-            *(floats *)(out[r] + v * LANES) = sums[r][v];
-    }
+/* In every format a panel is made of cache lines with four bytes for each row. This is the part of
+ * a line that belongs to one of a tile's vectors. */
+INLINE floats weights_at(const char *line, int64_t panel_bytes, int64_t vector) {
+    return ((const floats *)(line + vector / PANEL_VECTORS * panel_bytes))[vector % PANEL_VECTORS];
 }
 
-/* An encoder has a few huge activations, after which a long sum would round every further term
- * coarsely. Runs confine that. */
-INLINE void multiply_panels(tile_row *out, const tile_operands *in, int panels) {
-    enum { RUN = 256 };
-    for (int64_t first = 0; first < in->depth; first += RUN)
-        multiply_run(out, in, first, sl_min(first + RUN, in->depth), panels);
-}
-
-/* out = left right, in the first `panels` panels of TILE_ROWS rows. */
-INLINE void multiply_tile(tile_row *out, tile_operands in, int64_t panels) {
-#define MULTIPLY(count) multiply_panels(out, &in, count)
-    WITH_CONSTANT_PANELS(panels, MULTIPLY);
-#undef MULTIPLY
+/* `size` floats: x itself, or if it has fewer, a copy in `spare` with zeros after them. */
+INLINE const float *padded(const float *x, int64_t count, float *spare, int64_t size) {
+    if (count >= size)
+        return x;
+    set_zero(spare, size);
+    memcpy(spare, x, sizeof *x * (size_t)count);
+    return spare;
 }
 
 #endif

@@ -125,7 +125,9 @@ void sl_block_qkv_forward(const sl_pass *pass, const sl_block *block, sl_tensor 
 
 void sl_block_qkv_backward(const sl_pass *pass, const sl_block *block, sl_tensor d_x, int flags,
                            sl_tensor d_qkv, sl_tensor x) {
-    sl_linear_backward(pass, SL_FOR_ENCODER, d_x, flags, d_qkv, x, block->qkv);
+    const sl_model *model = pass->model;
+    bool unread = model->first_trained > 0 && block->layer == model->config.encoder.frozen_layers;
+    sl_linear_backward(pass, SL_FOR_ENCODER, unread ? SL_ABSENT : d_x, flags, d_qkv, x, block->qkv);
 }
 
 sl_attention sl_block_attention(const sl_pass *pass, const sl_batch *batch, const sl_block *block,
@@ -181,18 +183,11 @@ void sl_block_output_forward(const sl_pass *pass, const sl_batch *batch, const s
            block->outer_norm.bias.value);
 }
 
-/* `before` is the Linear whose bias the norm added. Frozen, their gradients are thrown away. */
+/* `before` is the Linear whose bias the norm added. */
 static void norm_backward(const sl_pass *pass, sl_tensor gradient, sl_tensor d_branch,
                           const sl_norm *norm, const sl_linear *weights, const sl_linear *before) {
-    sl_mark mark = sl_pass_mark(pass);
-    sl_tensor sums[] = {weights->weight.gradient, weights->bias.gradient, before->bias.gradient};
-    if (!sums[0].data) {
-        sl_tensor unwanted = sl_zeros(pass, SL_FOR_ENCODER, 3, gradient.columns);
-        for (int i = 0; i < 3; i++)
-            sums[i] = sl_rows(unwanted, i, 1);
-    }
-    SL_RUN(pass, norm_backward, gradient, d_branch, sums[0], sums[1], sums[2], norm);
-    sl_pass_give_back(pass, mark);
+    SL_RUN(pass, norm_backward, gradient, d_branch, weights->weight.gradient,
+           weights->bias.gradient, before->bias.gradient, norm);
 }
 
 sl_tensor sl_block_output_backward(const sl_pass *pass, const sl_batch *batch,

@@ -60,7 +60,7 @@ void sl_block_declare_adapters(sl_declarer *declarer, sl_block *block,
 sl_layer_state sl_block_take_state(const sl_pass *pass, int64_t rows, bool for_backward);
 
 /* The queries, keys and values, [rows, 3 hidden], of any rows. The flags are 0 or SL_ACCUMULATE;
- * d_x may be absent. */
+ * d_x is left as it is if nothing below the block is trained. */
 void sl_block_qkv_forward(const sl_pass *pass, const sl_block *block, sl_tensor qkv, sl_tensor x);
 void sl_block_qkv_backward(const sl_pass *pass, const sl_block *block, sl_tensor d_x, int flags,
                            sl_tensor d_qkv, sl_tensor x);

@@ -15,11 +15,17 @@ static bool recomputes_layers(const sl_pass *pass) {
     return pass->tiling.recompute == SL_RECOMPUTE_LAYERS;
 }
 
-/* Micro-batches are cut from the first segment up to the first kept one, and from there on. */
+/* Micro-batches are cut from the first segment up to the first kept one, and from there on. Short
+ * segments count for their share of a full one. */
 static int64_t batch_end(const sl_pass *pass, const sl_encoding *encoding, int64_t first) {
+    const int32_t *starts = pass->example->segment_starts;
     int64_t limit =
         first < encoding->first_kept ? encoding->first_kept : pass->example->segment_count;
-    return first + sl_min(pass->tiling.segments_per_batch, limit - first);
+    int64_t end = first + sl_min(pass->tiling.segments_per_batch, limit - first);
+    int64_t most_pieces = (end - first) * pass->model->config.encoder.segment_length;
+    while (end < limit && starts[end + 1] - starts[first] <= most_pieces)
+        end++;
+    return end;
 }
 
 static sl_batch batch_at(const sl_pass *pass, const sl_encoding *encoding, int64_t first) {

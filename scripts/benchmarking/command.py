@@ -67,13 +67,14 @@ def parse() -> argparse.Namespace:
     add("--model", default="en", help="a bundled name or a model folder (en)")
     own = ROOT / "configs" / "en.json"
     add("--model-config", type=existing, default=own, metavar="FILE", help="its training config")
+    add("--run-from", default="en-fiction", metavar="MODEL", help="the short run's (en-fiction)")
     add("--budget", default="14GiB", help="of the large model's training step (14GiB)")
     for flag, default, meaning in (
         ("--train-words", 1000, "of the large model's training step (1000)"),
         ("--predict-words", 2000, "that the large model predicts (2000)"),
         ("--segments", 8, "for the encoder alone (8)"),
-        ("--text-words", 10000, "of LitBank's text, for the rows text, int8 and bf16 (10000)"),
-        ("--run-words", 30000, "that the short run trains on (30000)"),
+        ("--text-words", 8000, "of LitBank's text, for the rows text, int8 and bf16 (8000)"),
+        ("--run-words", 50000, "of OntoGUM, about, that the short run trains on (50000)"),
         ("--threads-words", 2000, "of LitBank's text, for the row threads (2000)"),
     ):
         add(flag, type=positive, default=default, metavar="N", help=meaning)

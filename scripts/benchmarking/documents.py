@@ -49,6 +49,16 @@ def first(documents: list[Json], words: int) -> list[Json]:
     return chosen
 
 
+def sampled(documents: list[Json], words: int) -> list[Json]:
+    """Whole documents from all over the corpus, until they have so many words."""
+    chosen = []
+    for document in documents[:: max(sum(map(word_count, documents)) // words, 1)]:
+        if words > 0:
+            chosen.append(document)
+        words -= word_count(document)
+    return chosen
+
+
 def as_text(document: Json) -> Json:
     """The words as raw text, without a space before closing punctuation or a clitic."""
     closing = r" (?=(?:[.,;:!?)]|n['’]t|['’](?:s|d|m|ll|re|ve))(?: |$))"

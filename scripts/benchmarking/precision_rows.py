@@ -69,8 +69,8 @@ def large_step(setting: Setting) -> Row:
 
 
 def short_run(setting: Setting) -> Row:
-    words = f"{setting.options.run_words:,} words of LitBank"
-    title = f"{setting.label} trained further on {words} in bf16, CoNLL F1 on its dev"
+    work = f"about {setting.options.run_words:,} words of OntoGUM, in bf16"
+    title = f"CoNLL F1 on OntoGUM dev after a run from `{setting.options.run_from}` on {work}"
     if why := setting.lacks("bf16"):
         return Row(title).leave_out(title, why)
     sides = setting.trial(training_trials.short_runs, rounds=1)
@@ -80,4 +80,8 @@ def short_run(setting: Setting) -> Row:
     compare_f1(row, title, sides, "bf16", Figure("F1 apart", apart, at_most=MOST_F1_CHANGE))
     (line,) = row.table
     row.table = [line._replace(against=f"{line.against}; before the run: {before.cell()}")]
+    first, exact, rounded = (Figure(f"mean loss, {r}", s.fact("loss")) for r, s in sides.items())
+    row.figures += [first, exact, rounded]
+    against = f"fp32: {exact.cell()}; before the run: {first.cell()}"
+    row.table.append(Line("The same, mean loss on dev", rounded.cell(), against, ""))
     return row

@@ -24,6 +24,12 @@ WARM_UP_WORDS = 100
 Trial = dict[str, Side]  # by role
 
 
+def model_folder(name: str) -> Path:
+    """The tools do not know where the bundled models are."""
+    bundled = Path(ROOT, "models", name)
+    return bundled if bundled.is_dir() else Path(name)
+
+
 @dataclass
 class Setting:
     options: argparse.Namespace
@@ -110,9 +116,7 @@ class Setting:
 
     @cached_property
     def model(self) -> Path:
-        """Its folder, since the tools do not know where the bundled models are."""
-        bundled = Path(ROOT, "models", self.options.model)
-        return bundled if bundled.is_dir() else Path(self.options.model)
+        return model_folder(self.options.model)
 
     @cached_property
     def model_config(self) -> Json:

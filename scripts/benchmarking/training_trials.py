@@ -5,13 +5,12 @@ from __future__ import annotations
 import dataclasses
 from functools import partial
 
-from .documents import Json, first
+from .documents import Json, sampled
 from .machine import available_bytes
-from .setting import Setting, Trial
+from .setting import Setting, Trial, model_folder
 from .timing import BenchError, Sample, Side, or_failed
 
 STEP_WORDS, TIMED_STEPS = 700, 3  # en's config trains on parts of that length
-SINGLETONS = "--set=model.singletons=true"  # as LitBank has them
 # About half of en's own rates, so that two runs that round differently stay close.
 SHORT_RUN = ("epochs=1", "learning_rate=0.0005", "encoder_learning_rate=0.0005")
 
@@ -50,14 +49,15 @@ def training_steps(setting: Setting) -> Trial:
 
 
 def short_runs(setting: Setting) -> Trial:
-    """The model learns LitBank's scheme, so its F1 there has far to rise. The runs share their
-    order and their dropout, and each is validated in its own precision."""
+    """A model that has not seen OntoGUM learns its scheme, so that the F1 has far to rise. The runs
+    share their order and their dropout, and each is validated in its own precision."""
     options, program = setting.options, setting.program
-    train = setting.write(first(setting.corpus("litbank/train.jsonl"), options.run_words))
-    dev = options.data / "litbank" / "dev.jsonl"
-    job = [options.model_config, "--init", setting.model, "--train", train, "--dev", dev]
-    job += [SINGLETONS, *(f"--set=training.{s}" for s in SHORT_RUN)]
-    sides = {"before": Side("before it", partial(program.evaluate, setting.model, dev, SINGLETONS))}
+    train = setting.write(sampled(setting.corpus("ontogum/train.jsonl"), options.run_words))
+    start, dev = model_folder(options.run_from), options.data / "ontogum" / "dev.jsonl"
+    job = [options.model_config, "--init", start, "--train", train, "--dev", dev]
+    job += [f"--set=training.{s}" for s in SHORT_RUN]
+    before = partial(program.evaluate, start, dev, "--set=model.singletons=false")
+    sides = {"before": Side("before it", before)}
     for precision in ("fp32", "bf16"):
         own = [*job, f"--set=precision={precision}"]
         sides[precision] = Side(precision, partial(program.whole_run, own, setting.scratch))

@@ -47,7 +47,7 @@ def row_of(name, zen_3=True, instructions=("avx_vnni", "avx512_bf16"), **sides):
     sizes = {"train_words": 1000, "predict_words": 2000, "run_words": 9, "segments": 1}
     about = {"zen_3": zen_3, "instructions": instructions}
     setting = SimpleNamespace(
-        options=SimpleNamespace(budget="", allennlp_rounds=1, **sizes),
+        options=SimpleNamespace(budget="", run_from="", allennlp_rounds=1, **sizes),
         label="en",
         model_config={"encoder": {"segment_length": 512}},
         machine=about,
@@ -213,6 +213,11 @@ class DocumentsTest(unittest.TestCase):
         self.assertEqual(documents.joined([one, one], 4), expected)
         self.assertEqual(list(map(documents.word_count, documents.first([one] * 3, 4))), [3, 1])
 
+    def test_a_sample_is_spread_over_the_corpus(self):
+        corpus = [{"sentences": [[number] * 10]} for number in range(10)]
+        self.assertEqual(documents.sampled(corpus, 25), corpus[0:9:4])
+        self.assertEqual(documents.sampled(corpus, 1000), corpus)
+
     def test_text(self):
         document = {"sentences": [["Ann", "'s", "cat", "did", "n't", ","], [".5", "'so", "."]]}
         self.assertEqual(documents.as_text(document), {"text": "Ann's cat didn't, .5 'so."})
@@ -260,7 +265,7 @@ class CommandTest(ProgramTest):
     def setUp(self):
         super().setUp()
         self.data, self.config = self.scratch / "data", self.scratch / "config.json"
-        for name in ("litbank/train.jsonl", "litbank/dev.jsonl", "ontogum/dev.jsonl"):
+        for name in (f"{c}/{s}.jsonl" for c in ("litbank", "ontogum") for s in ("train", "dev")):
             (self.data / name).parent.mkdir(parents=True, exist_ok=True)
             (self.data / name).write_bytes((CASE / "docs.jsonl").read_bytes())
         encoder = {"name": str(CASE / "encoder"), "segment_length": 32}
@@ -291,7 +296,7 @@ class CommandTest(ProgramTest):
         saved = self.scratch / "results.json"
         sizes = ["--train-words=40", "--predict-words=50", "--segments=2", "--rounds=2"]
         inputs = [self.data, CASE / "encoder", "--config", self.config, "--model", self.model]
-        inputs += ["--model-config", self.config]
+        inputs += ["--model-config", self.config, "--run-from", self.model]
         fixed = [*inputs, *sizes, "--cache", self.scratch / "cache", "--json", saved]
         threads = f"--threads={min(len(CORES), 2)}"
         self.done = self.spanlink(

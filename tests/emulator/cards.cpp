@@ -79,7 +79,8 @@ cudaError_t find_card(int card) {
         return;
 #define FIELD(name) fprintf(file, "\"" #name "\": %jd, ", counts.name)
     fputc('{', file);
-    FIELD(launches), FIELD(products), FIELD(unaligned_products), FIELD(synchronisations);
+    FIELD(launches), FIELD(products), FIELD(synchronisations);
+    FIELD(unaligned_products), FIELD(large_unaligned_products);
     FIELD(uploads), FIELD(allocations), FIELD(contexts), FIELD(looks), FIELD(peak_bytes);
     fprintf(file, "\"kernels\": %zu}\n", counts.kernels.size());
     fclose(file);

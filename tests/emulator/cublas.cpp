@@ -24,6 +24,9 @@ constexpr size_t LEAST_WORKSPACE = 16 << 10;
 /* The product with which a handle first meets a shape that needs more kernels. */
 constexpr int64_t LATE_PRODUCT = 100;
 
+/* In multiply-adds. A smaller product takes less time than its launch, whatever its kernel. */
+constexpr int64_t LARGE_PRODUCT = 1 << 20;
+
 /* A batch of matrices, with `rows` and `columns` as they are stored. */
 struct Matrices {
     char name;
@@ -194,9 +197,20 @@ cublasStatus_t check(cublasHandle_t handle, const Product &p, cublasComputeType_
                                              : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
-/* Tensor cores are at their fastest only on multiples of 16 bytes. */
-bool aligned(const Matrices &x) {
-    return (uintptr_t(x.data) | x.leading * x.size() | x.stride * x.size()) % 16 == 0;
+/* The manual's "Tensor Core Usage": each matrix's address, leading dimension and stored column must
+ * be multiples of 16 bytes. That column has m numbers in A, or k if A is transposed; k in B, or n
+ * if B is; and m in C. In a batch the later matrices have addresses too. */
+bool aligned(const Matrices &x, int count) {
+    int64_t elements = x.rows | x.leading | (count > 1 ? x.stride : 0);
+    return (uintptr_t(x.data) | elements * x.size()) % 16 == 0;
+}
+
+void count_product(const Product &p) {
+    counts.products++;
+    if (aligned(p.a, p.count) && aligned(p.b, p.count) && aligned(p.c, p.count))
+        return;
+    counts.unaligned_products++;
+    counts.large_unaligned_products += p.m * p.n * p.k * p.count >= LARGE_PRODUCT;
 }
 
 Matrices operand(char name, const void *data, cudaDataType type, cublasOperation_t operation,
@@ -242,8 +256,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(
         return status;
     if (!load_module(++handle->products < LATE_PRODUCT ? BLAS_FIRST_KERNELS : BLAS_LATE_KERNELS))
         return CUBLAS_STATUS_EXECUTION_FAILED;
-    counts.products++;
-    counts.unaligned_products += !(aligned(product.a) && aligned(product.b) && aligned(product.c));
+    count_product(product);
     if (!must_skip())
         enqueue(handle->stream, [=] { run(product); });
     return CUBLAS_STATUS_SUCCESS;

@@ -41,7 +41,8 @@ struct Range {
 /* cards.cpp ----------------------------------------------------------------------------------- */
 
 struct Counts {
-    int64_t launches, products, unaligned_products, synchronisations, uploads, allocations;
+    int64_t launches, products, synchronisations, uploads, allocations;
+    int64_t unaligned_products, large_unaligned_products; /* for tensor cores: see cublas.cpp */
     int64_t contexts, looks; /* that were made; at a card's memory, through NVML */
     int64_t peak_bytes;      /* on one card, the context included */
     std::set<const void *> kernels;

@@ -10,6 +10,8 @@
 
 #include <initializer_list>
 
+#include "tests/emulator/internal.cuh"
+
 extern "C" {
 #include <cmocka.h>
 }
@@ -292,6 +294,71 @@ TEST(enforces_the_other_rules_of_cublas) {
     unsetenv("SPANLINK_EMULATOR_CARDS");
 }
 
+enum Alignment { ALIGNED, UNALIGNED, LARGE_AND_UNALIGNED };
+
+/* A product of 16-bit matrices, A, B and C, that is aligned until something is changed. */
+struct Layout {
+    cublasOperation_t a_operation = CUBLAS_OP_N, b_operation = CUBLAS_OP_N;
+    cudaDataType output = CUDA_R_16F;
+    int m = 8, n = 8, k = 8, count = 1;
+    int leading[3] = {128, 128, 128}, offset[3] = {}, stride[3] = {1 << 14, 1 << 14, 1 << 14};
+
+    /* How the emulator counts it. */
+    int operator()() const {
+        cublasHandle_t handle;
+        char *memory;
+        float one = 1, zero = 0;
+        require(!cublasCreate(&handle) && !cublasSetStream(handle, stream) &&
+                !cudaMalloc(reinterpret_cast<void **>(&memory), 4 << 20) &&
+                !cublasSetWorkspace(handle, memory + (3 << 20), 1 << 20));
+        auto at = [&](int matrix) { return memory + (matrix << 20) + offset[matrix]; };
+        require(!cublasGemmStridedBatchedEx(
+            handle, a_operation, b_operation, m, n, k, &one, at(0), CUDA_R_16F, leading[0],
+            stride[0], at(1), CUDA_R_16F, leading[1], stride[1], &zero, at(2), output, leading[2],
+            stride[2], count, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+        return int(emulator::counts.unaligned_products + emulator::counts.large_unaligned_products);
+    }
+};
+
+#define EXPECT_COUNTED(alignment, ...) \
+    expect(alignment, "", [=] {        \
+        Layout call;                   \
+        __VA_ARGS__;                   \
+        return call();                 \
+    })
+
+TEST(tensor_cores_want_aligned_addresses_and_strides) {
+    for (int matrix = 0; matrix < 3; matrix++)
+        for (int bytes : {8, 16}) {
+            Alignment alignment = bytes == 16 ? ALIGNED : UNALIGNED;
+            EXPECT_COUNTED(alignment, call.offset[matrix] = bytes);
+            EXPECT_COUNTED(alignment, call.leading[matrix] += bytes / 2);
+            EXPECT_COUNTED(alignment, call.stride[matrix] += bytes / 2, call.count = 2);
+            EXPECT_COUNTED(ALIGNED, call.stride[matrix] += bytes / 2);
+        }
+}
+
+/* Four numbers are 16 bytes only in a float32 C, which parts C's clause from A's. */
+TEST(tensor_cores_want_whole_stored_columns) {
+    constexpr cublasOperation_t N = CUBLAS_OP_N, T = CUBLAS_OP_T;
+    for (cublasOperation_t a : {N, T})
+        for (cublasOperation_t b : {N, T}) {
+            auto turn = [=](Layout &call) { call.a_operation = a, call.b_operation = b; };
+            EXPECT_COUNTED(UNALIGNED, turn(call), call.m = 4);
+            EXPECT_COUNTED(a == N ? UNALIGNED : ALIGNED, turn(call), call.m = 4,
+                           call.output = CUDA_R_32F);
+            EXPECT_COUNTED(b == T ? UNALIGNED : ALIGNED, turn(call), call.n = 4);
+            EXPECT_COUNTED(a == T || b == N ? UNALIGNED : ALIGNED, turn(call), call.k = 4);
+        }
+}
+
+TEST(a_large_product_has_a_million_multiply_adds) {
+    EXPECT_COUNTED(ALIGNED, call.m = call.n = call.k = 128);
+    EXPECT_COUNTED(UNALIGNED, call.m = 63, call.n = call.k = 128);
+    EXPECT_COUNTED(LARGE_AND_UNALIGNED, call.m = 65, call.n = call.k = 128);
+    EXPECT_COUNTED(LARGE_AND_UNALIGNED, call.m = 63, call.n = call.k = 128, call.count = 2);
+}
+
 int main() {
     const CMUnitTest tests[] = {
         cmocka_unit_test(catches_a_missing_barrier),
@@ -310,6 +377,9 @@ int main() {
         cmocka_unit_test(products_are_column_major),
         cmocka_unit_test(catches_a_wrong_leading_dimension),
         cmocka_unit_test(enforces_the_other_rules_of_cublas),
+        cmocka_unit_test(tensor_cores_want_aligned_addresses_and_strides),
+        cmocka_unit_test(tensor_cores_want_whole_stored_columns),
+        cmocka_unit_test(a_large_product_has_a_million_multiply_adds),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

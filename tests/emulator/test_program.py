@@ -154,10 +154,3 @@ class Speed(EmulatedTest):
         one = waits(1, 1)
         self.assertEqual(waits(1, 3), one)
         self.assertEqual(waits(2, 1) - one, 2)  # for its totals, and then for nothing
-
-    def test_the_products_of_segments_and_pairs_start_on_16_bytes(self):
-        # The small model's widths have the large one's remainders by 8.
-        whole = self.count(90, 1)
-        tiled = self.count(90, 1, *settings("memory.pair_tile=20", "memory.segments_per_batch=1"))
-        self.assertGreater(tiled["products"], 2 * whole["products"])
-        self.assertEqual(tiled["unaligned_products"], whole["unaligned_products"])

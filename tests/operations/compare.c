@@ -4,8 +4,7 @@
  * element may be off by the sum of:
  * - FLOAT_SLACK * scale, for float32 sums in another order and for other versions of exp and erf;
  * - on tensor cores, the truncation of a product's sums, which grows with its `inner_size`;
- * - one rounding of the element to the type that it is stored in, and with `split_sums` one of a
- * part of the size `magnitude`;
+ * - one rounding of the element to the type that it is stored in;
  * - one rounding of `scale` to the activation type for each of the case's `inner_roundings`.
  * Inputs are exact in both back ends' types, so they add nothing. */
 #include <math.h>
@@ -104,8 +103,6 @@ static void check_floats(const trial *t, int number, const guarded_tensor *refer
             fail_at(what, number, guarded, i, "the reference gives %g", result_at(reference, i));
     }
     float slack = t->exact ? 0 : slack_of(t, scale);
-    if (t->split_sums)
-        slack += roundoff(guarded->tensor.type) * t->magnitude;
     for (int64_t i = 0; i < count_of(reference); i++) {
         float found = result_at(guarded, i), expected = result_at(reference, i);
         float stored = rounded_to(guarded->tensor.type, expected);

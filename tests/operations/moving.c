@@ -113,7 +113,6 @@ static void matmul(trial *t) {
     }
     for (int transposes = 0; transposes < 4; transposes++)
         multiply(t, t->rows, t->columns, 645, transposes | flip(t) * SL_ACCUMULATE);
-    t->split_sums = true;
 }
 
 static void score(trial *t) {

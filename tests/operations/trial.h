@@ -48,7 +48,6 @@ typedef struct {
     float magnitude;     /* of the terms that are summed, if the results may be far smaller */
     int64_t inner_size;  /* of a matrix product whose sums are the results */
     int inner_roundings; /* how often values pass through the activation type on the way */
-    bool split_sums;     /* a part of a sum may be stored, and the rest added to it */
     bool exact;          /* F32 results must be equal */
     bool not_finite;     /* results may be infinite or NaN */
 

@@ -11,6 +11,7 @@
 #include "model_io/load_weights.h"
 #include "plan/advice.h"
 #include "plan/host_memory.h"
+#include "predict/kept_work.h"
 #include "predict/predictor.h"
 #include "predict/work_plan.h"
 #include "runtime/engine_open.h"
@@ -118,24 +119,36 @@ static sl_status feed(sl_batcher *batcher, const batch *b, sl_error *error) {
     return sl_batcher_finish(batcher, status, error);
 }
 
+static sl_status run(spanlink_model *model, batch *b, sl_batcher *batcher, sl_kept_work *kept,
+                     sl_error *error) {
+    sl_predictor predictor = {
+        &model->engine, deliver, b, batcher->log,
+        .progress = {.task = "predicting", .unit = "words", .total = batcher->words}};
+    batcher->consumer = sl_running_consumer(&predictor);
+    sl_log_progress(batcher->log, predictor.progress);
+    sl_status status = kept->incomplete ? feed(batcher, b, error)
+                                        : sl_kept_work_feed(kept, batcher->consumer, error);
+    sl_predictor_close(&predictor);
+    return status;
+}
+
 /* Each call is planned afresh, so that no result or refusal depends on the calls before it. */
 static sl_status plan_and_run(spanlink_model *model, batch *b, const sl_log *log, sl_error *error) {
     sl_planner *planner = &model->engine.planner;
-    sl_batcher batcher = {sl_planning_consumer(planner), model->spec.tokenizer, log,
+    sl_kept_work kept = {0};
+    sl_batcher batcher = {sl_keeping_consumer(&kept, planner), model->spec.tokenizer, log,
                           .bounded = true};
+    sl_status status;
     sl_planner_restart(planner);
-    SL_TRY(feed(&batcher, b, error));
+    SL_CHECK(feed(&batcher, b, error));
     if (!planner->fits)
-        return sl_refuse_with_advice(planner, error);
+        SL_CHECK(sl_refuse_with_advice(planner, error));
+    sl_kept_work_settle(&kept);
     /* The arena shrinks only when it must: mapping it anew would slow every short call. */
     planner->reserved_bytes = model->engine.backend.step.capacity;
-    sl_predictor predictor = {
-        &model->engine, deliver, b, log,
-        .progress = {.task = "predicting", .unit = "words", .total = batcher.words}};
-    batcher.consumer = sl_running_consumer(&predictor);
-    sl_log_progress(log, predictor.progress);
-    sl_status status = feed(&batcher, b, error);
-    sl_predictor_close(&predictor);
+    status = run(model, b, &batcher, &kept, error);
+done:
+    sl_kept_work_drop(&kept);
     return status;
 }
 
@@ -157,8 +170,8 @@ static sl_status predict(spanlink_model *model, spanlink_document *const *docume
     model->engine.backend.log = NULL;
     sl_cpu_end_workers();
 #ifdef __GLIBC__
-    if (model->engine.planner.terms.document_bytes + model->engine.planner.pack_bytes >
-        BYTES_WORTH_TRIMMING)
+    const sl_planner *plan = &model->engine.planner;
+    if (plan->terms.document_bytes + plan->pack_bytes + plan->kept_bytes > BYTES_WORTH_TRIMMING)
         malloc_trim(0);
 #endif
     pthread_mutex_unlock(&model->turn);

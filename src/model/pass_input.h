@@ -27,6 +27,8 @@ typedef struct {
     float *vectors, *projected; /* [SL_EARLIER_MENTIONS, span_width], as in sl_pass_output */
 } sl_earlier_mentions;
 
+enum { SL_MOST_PACKED = 512 };
+
 typedef struct sl_pass {
     const sl_model *model;
     const sl_example *example;

@@ -124,10 +124,8 @@ int64_t sl_output_host_bytes(const sl_example *example, const sl_config *config)
     return 4 * ((SL_SPAN_COLUMNS + 1) * kept + (SL_PAIR_COLUMNS + 1) * pairs);
 }
 
-int64_t sl_packed_host_bytes(const sl_document *document, const sl_example *example,
-                             const sl_config *config) {
-    return sl_document_held_bytes(document) + 2 * sl_example_bytes(example) +
-           sl_output_host_bytes(example, config);
+int64_t sl_pack_member_bytes(const sl_example *example, const sl_config *config) {
+    return sl_example_bytes(example) + sl_output_host_bytes(example, config);
 }
 
 int64_t sl_window_host_bytes(const sl_example *window, const sl_config *config,

@@ -35,10 +35,8 @@ int64_t sl_most_pieces_within(int64_t room, const sl_document *document, int32_t
 /* The output of a pass over a whole document. */
 int64_t sl_output_host_bytes(const sl_example *example, const sl_config *config);
 
-/* What a whole document holds as one of a pack: itself, its example, the pack's copy of its pieces,
- * and its output. */
-int64_t sl_packed_host_bytes(const sl_document *document, const sl_example *example,
-                             const sl_config *config);
+/* An example's part of a pass over a pack: the pack's copy of it, and its output. */
+int64_t sl_pack_member_bytes(const sl_example *example, const sl_config *config);
 
 /* The output of a pass over a window, and the memory of entities while it takes that in. */
 int64_t sl_window_host_bytes(const sl_example *window, const sl_config *config, int64_t span_width);

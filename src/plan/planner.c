@@ -1,6 +1,6 @@
 #include "plan/planner.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 #include "base/array.h"
 #include "plan/host_memory.h"
@@ -37,19 +37,28 @@ int64_t sl_planner_pack_room(const sl_planner *planner) {
     return sl_min(SL_NEGLIGIBLE_BYTES + spare_bytes(planner) / 2, MOST_PACK_BYTES);
 }
 
-/* What of the packs' main memory counts against the budget. */
-static int64_t pack_host_bytes(const sl_planner *planner) {
-    int64_t bytes = sl_min(planner->pack_bytes, sl_planner_pack_room(planner));
-    return planner->terms.traits.on_host ? sl_max(bytes - SL_NEGLIGIBLE_BYTES, 0) : 0;
+/* What of the main memory for packs and kept work counts against the budget. */
+static int64_t extra_host_bytes(const sl_planner *planner) {
+    if (!planner->terms.traits.on_host)
+        return 0;
+    int64_t packs = sl_min(planner->pack_bytes, sl_planner_pack_room(planner));
+    return sl_max(packs - SL_NEGLIGIBLE_BYTES, 0) + planner->kept_bytes;
 }
 
 static int64_t room_for_packs(const sl_planner *planner) {
-    return room(planner) - pack_host_bytes(planner);
+    return room(planner) - extra_host_bytes(planner);
 }
 
 static const sl_mark *highest_step(const sl_planner *planner) {
     bool by_pack = planner->fits && planner->pack_step.bytes > planner->step.bytes;
     return by_pack ? &planner->pack_step : &planner->step;
+}
+
+bool sl_planner_can_keep(const sl_planner *planner, int64_t bytes) {
+    if (!planner->fits || !planner->terms.traits.on_host)
+        return planner->fits;
+    return planner->pack_bytes <= sl_planner_pack_room(planner) &&
+           highest_step(planner)->bytes + bytes <= room_for_packs(planner) + planner->kept_bytes;
 }
 
 /* A later document's main memory can narrow the room that earlier work was planned in. That then
@@ -63,7 +72,7 @@ int64_t sl_planner_step_bytes(const sl_planner *planner) {
 
 sl_mark sl_planner_peak(const sl_planner *planner) {
     sl_mark peak = {.bytes = sl_planner_lasting_bytes(planner) + sl_planner_step_bytes(planner) +
-                             runtime_bytes(planner) + pack_host_bytes(planner)};
+                             runtime_bytes(planner) + extra_host_bytes(planner)};
     peak.parts[SL_FOR_RUNTIME] = peak.bytes;
     for (int purpose = 0; purpose < SL_FOR_RUNTIME; purpose++) {
         peak.parts[purpose] =
@@ -75,6 +84,8 @@ sl_mark sl_planner_peak(const sl_planner *planner) {
 
 sl_status sl_planner_open(sl_planner *planner, sl_planning terms, sl_error *error) {
     *planner = (sl_planner){.terms = terms, .counting = sl_counting_backend(terms.traits)};
+    if (!(planner->measures = sl_allocate(1, sizeof *planner->measures)))
+        return sl_out_of_memory(error);
     SL_TRY(sl_model_create(&planner->model, &planner->counting, terms.config, terms.architecture,
                            terms.training, error));
     if (terms.training) {
@@ -90,9 +101,15 @@ sl_status sl_planner_open(sl_planner *planner, sl_planning terms, sl_error *erro
 void sl_planner_close(sl_planner *planner) {
     sl_optimizer_free(&planner->optimizer);
     sl_model_free(planner->model);
+    free(planner->measures);
     for (int task = 0; task < SL_TASKS; task++)
         sl_example_free(&planner->hardest[task].shape);
     *planner = (sl_planner){0};
+}
+
+void sl_planner_forget_extras(sl_planner *planner) {
+    planner->pack_step = (sl_mark){0};
+    planner->pack_bytes = planner->kept_bytes = planner->reserved_bytes = 0;
 }
 
 void sl_planner_restart(sl_planner *planner) {
@@ -100,42 +117,42 @@ void sl_planner_restart(sl_planner *planner) {
         sl_example_free(&planner->hardest[task].shape);
         planner->hardest[task] = (sl_hardest){0};
     }
-    planner->step = planner->pack_step = (sl_mark){0};
-    planner->terms.document_bytes = planner->pack_bytes = planner->reserved_bytes = 0;
+    sl_planner_forget_extras(planner);
+    planner->step = (sl_mark){0};
+    planner->terms.document_bytes = 0;
     planner->fits = room(planner) >= 0;
 }
 
 typedef struct {
     sl_planner *planner;
     sl_pass pass; /* with the best tiling so far */
+    uint64_t shape;
     int64_t room;
-    sl_mark step; /* with that tiling */
-    int64_t multiply_adds;
+    sl_pass_needs needs; /* with that tiling */
 } search;
 
-static sl_mark measure(const search *s, sl_tiling tiling) {
-    sl_backend *counting = &s->planner->counting;
-    sl_pass pass = s->pass;
-    pass.tiling = tiling;
-    counting->step = sl_arena_unbounded();
-    counting->multiply_adds = 0;
-    sl_pass_output outputs[SL_MOST_PACKED];
-    memset(outputs, 0, sizeof *outputs * (size_t)sl_max(pass.member_count, 1));
-    sl_pass_run(&pass, outputs);
-    return counting->step.peak;
+static search search_for(sl_planner *planner, sl_pass pass, int64_t room) {
+    pass.model = planner->model;
+    return (search){planner, pass, sl_pass_shape(&pass), .room = room};
 }
 
-static void adopt(search *s, sl_tiling tiling, sl_mark step) {
+static sl_pass_needs measure(const search *s, sl_tiling tiling) {
+    sl_pass pass = s->pass;
+    pass.tiling = tiling;
+    return sl_measure_pass(s->planner->measures, &pass, s->shape);
+}
+
+static bool adopt_if_within(search *s, sl_tiling tiling, int64_t most) {
+    sl_pass_needs needs = measure(s, tiling);
+    if (needs.step.bytes > most)
+        return false;
     s->pass.tiling = tiling;
-    s->step = step;
-    s->multiply_adds = s->planner->counting.multiply_adds;
+    s->needs = needs;
+    return true;
 }
 
 static bool adopt_if_fits(search *s, sl_tiling tiling) {
-    sl_mark step = measure(s, tiling);
-    if (step.bytes <= s->room)
-        adopt(s, tiling, step);
-    return step.bytes <= s->room;
+    return adopt_if_within(s, tiling, s->room);
 }
 
 static bool trains_with(const search *s, int recompute) {
@@ -237,14 +254,13 @@ static bool find_tiling(search *s) {
         return true;
     sl_tiling least =
         with_fixed(s, (sl_tiling){1, SMALLEST_TILE, SMALLEST_TILE, SL_RECOMPUTE_LAYERS, false, 0});
-    adopt(s, least, measure(s, least));
+    adopt_if_within(s, least, INT64_MAX);
     /* With one trained layer, recomputing it takes more than keeping it. */
     sl_tiling other = with_fixed(
         s, (sl_tiling){1, SMALLEST_TILE, SMALLEST_TILE, SL_RECOMPUTE_SEGMENTS, false, 0});
-    sl_mark step = other.recompute != least.recompute ? measure(s, other) : s->step;
-    if (step.bytes < s->step.bytes)
-        adopt(s, other, step);
-    if (s->step.bytes > s->room)
+    if (other.recompute != least.recompute)
+        adopt_if_within(s, other, s->needs.step.bytes - 1);
+    if (s->needs.step.bytes > s->room)
         return false;
     improve(s, fastest);
     return true;
@@ -272,17 +288,15 @@ static void raise_to(sl_mark *highest, sl_mark step) {
 /* All but the shape. */
 static sl_hardest plan_example(sl_planner *planner, const sl_example *example, sl_task task) {
     static const sl_earlier_mentions some_mentions = {.count = 1};
-    search s = {planner,
-                {.model = planner->model,
-                 .example = example,
-                 .training = task == SL_TRAIN,
-                 .earlier = task == SL_PREDICT_WINDOW ? &some_mentions : NULL},
-                .room = room(planner)};
+    sl_pass pass = {.example = example,
+                    .training = task == SL_TRAIN,
+                    .earlier = task == SL_PREDICT_WINDOW ? &some_mentions : NULL};
+    search s = search_for(planner, pass, room(planner));
     sl_hardest found = {.fits = find_tiling(&s)};
     found.tiling = s.pass.tiling;
-    found.bytes = s.step.bytes;
-    found.multiply_adds = s.multiply_adds;
-    raise_to(&planner->step, s.step);
+    found.bytes = s.needs.step.bytes;
+    found.multiply_adds = s.needs.multiply_adds;
+    raise_to(&planner->step, s.needs.step);
     planner->fits &= found.fits;
     return found;
 }
@@ -332,13 +346,12 @@ void sl_planner_hold_pack(sl_planner *planner, int64_t host_bytes) {
 
 /* With tiles of less than a quarter of the best, a smaller pack is the better choice. */
 bool sl_planner_add_pack(sl_planner *planner, sl_pass *pack) {
-    search s = {planner, *pack, .room = room_for_packs(planner)};
-    s.pass.model = planner->model;
+    search s = search_for(planner, *pack, room_for_packs(planner));
     for (int64_t divisor = 1; divisor <= 4 && planner->fits; divisor *= 2) {
         sl_tiling tiling = fastest_tiling(&s, divisor);
         tiling.segments_per_batch = sl_divide_up(pack->example->segment_count, divisor);
         if (adopt_if_fits(&s, with_fixed(&s, tiling))) {
-            raise_to(&planner->pack_step, s.step);
+            raise_to(&planner->pack_step, s.needs.step);
             pack->tiling = s.pass.tiling;
             return true;
         }

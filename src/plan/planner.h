@@ -4,7 +4,7 @@
 #define SL_PLAN_PLANNER_H
 
 #include "model/optimizer.h"
-#include "model/pass.h"
+#include "plan/measures.h"
 
 typedef struct {
     const sl_config *config;
@@ -15,8 +15,6 @@ typedef struct {
     int64_t process_bytes;  /* main memory for the program, the tokenizer and the data sets */
     int64_t document_bytes; /* main memory for the document at hand, if that is known beforehand */
 } sl_planning;
-
-enum { SL_MOST_PACKED = 512 };
 
 /* To plan for a number of words, without a text. English takes 1.1 to 1.25 pieces a word with
  * BERT's vocabularies. */
@@ -39,6 +37,7 @@ typedef struct {
     sl_backend counting;
     sl_model *model;
     sl_optimizer optimizer;
+    sl_measures *measures;
     bool fits;
     sl_mark step; /* the highest of all steps so far, but for packs */
     sl_hardest hardest[SL_TASKS];
@@ -46,6 +45,7 @@ typedef struct {
     /* These get only what single documents leave of the budget, so they never decide what fits. */
     sl_mark pack_step;
     int64_t pack_bytes;     /* of main memory */
+    int64_t kept_bytes;     /* of main memory, for work that is kept from planning to running */
     int64_t reserved_bytes; /* a step's region that is there already, and is kept if it can be */
 } sl_planner;
 
@@ -55,6 +55,9 @@ void sl_planner_close(sl_planner *planner);
 
 /* Forgets every document. For prediction only. */
 void sl_planner_restart(sl_planner *planner);
+
+/* Gives up all that only speed asked for, so that a document of unknown size has the most room. */
+void sl_planner_forget_extras(sl_planner *planner);
 
 /* Takes a document into the plan, and gives the settings for it. `host_bytes` is the main memory
  * that it takes while it is at hand. One that does not fit is no error: see planner->fits. */
@@ -74,6 +77,9 @@ void sl_planner_hold_pack(sl_planner *planner, int64_t host_bytes);
 
 /* Gives a pass with members its tiling, and takes it into the plan, if it fits. */
 bool sl_planner_add_pack(sl_planner *planner, sl_pass *pack);
+
+/* Whether `kept_bytes` could be so many, with no tile or pack the smaller for it. */
+bool sl_planner_can_keep(const sl_planner *planner, int64_t bytes);
 
 /* The size of each region of the arena. */
 int64_t sl_planner_lasting_bytes(const sl_planner *planner);

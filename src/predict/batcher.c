@@ -83,18 +83,38 @@ static sl_status make_example(const sl_batcher *b, sl_example *example, const sl
                                     sl_reading_room(sl_batcher_room(b), held_bytes), error);
 }
 
-sl_status sl_batcher_flush(sl_batcher *b, sl_error *error) {
+/* Hands over what is waiting. */
+static sl_status yield(sl_batcher *b, bool more_may_follow, sl_error *error) {
     sl_work *work = &b->waiting;
     int64_t words = 0;
     for (int64_t i = 0; i < work->count; i++)
         words += work->examples[i].words;
     work->reader_bytes = b->reader_bytes;
-    sl_status status = sl_check_stop(b->log, error);
+    work->more_may_follow = more_may_follow;
+    sl_status status = work->count ? sl_check_stop(b->log, error) : SL_OK;
     if (status == SL_OK && work->count)
         status = b->consumer.take(b->consumer.context, work, error);
     b->words += status == SL_OK ? words : 0;
     sl_work_free(work);
     return status;
+}
+
+/* Of the failures of earlier and later documents, the earlier one's. */
+static sl_status earliest(sl_status earlier, const sl_error *cause, sl_status later,
+                          sl_error *error) {
+    if (earlier == SL_OK)
+        return later;
+    *error = *cause;
+    return earlier;
+}
+
+static sl_status wait_after(const sl_batcher *b, sl_status outcome, sl_error *error) {
+    sl_error cause;
+    return earliest(sl_consumer_wait(&b->consumer, &cause), &cause, outcome, error);
+}
+
+sl_status sl_batcher_flush(sl_batcher *b, sl_error *error) {
+    return wait_after(b, yield(b, false, error), error);
 }
 
 /* If the work is to own the document, `*document` is left {0}. */
@@ -109,7 +129,7 @@ static sl_status add(sl_batcher *b, sl_work_item *item, sl_example *example, sl_
 }
 
 static sl_status put_windows(sl_batcher *b, sl_document *document, sl_error *error) {
-    SL_TRY(sl_batcher_flush(b, error));
+    SL_TRY(yield(b, true, error));
     sl_work_item item = {.extent = windowed_extent(document, config_of(b))};
     int64_t bytes = sl_document_host_bytes(document) + link_bytes(item.extent);
     int64_t held_bytes = sl_document_held_bytes(document);
@@ -127,11 +147,12 @@ static sl_status put_windows(sl_batcher *b, sl_document *document, sl_error *err
         SL_CHECK(add(b, &item, &example, document, is_last, error));
         b->waiting.is_window = true;
         b->waiting.first_word = windows.first;
-        SL_CHECK(sl_batcher_flush(b, error));
+        SL_CHECK(yield(b, true, error));
     }
 done:
     sl_parts_close(&windows);
-    return status;
+    /* A window that is under way must not outlast its document. */
+    return status == SL_OK ? SL_OK : wait_after(b, status, error);
 }
 
 static bool can_pack(const sl_batcher *b, sl_work_size size) {
@@ -142,18 +163,19 @@ static bool can_pack(const sl_batcher *b, sl_work_size size) {
 
 static sl_status put_whole(sl_batcher *b, sl_document *document, sl_error *error) {
     sl_example example;
-    SL_TRY(make_example(b, &example, document, 0, document->word_count,
-                        sl_document_held_bytes(document), error));
+    int64_t held_bytes = sl_document_held_bytes(document);
+    SL_TRY(make_example(b, &example, document, 0, document->word_count, held_bytes, error));
     sl_work_item item = {.extent = whole_extent(&example, config_of(b)),
-                         .held_bytes = sl_packed_host_bytes(document, &example, config_of(b))};
+                         .held_bytes = held_bytes + sl_example_bytes(&example)};
+    item.packed_bytes = item.held_bytes + sl_pack_member_bytes(&example, config_of(b));
     item.host_bytes = sl_document_host_bytes(document) + link_bytes(item.extent) +
                       sl_example_host_bytes(&example, document, 0);
     sl_status status;
     if (!can_pack(b, sl_work_size_with(&b->waiting, &item, &example)))
-        SL_CHECK(sl_batcher_flush(b, error));
+        SL_CHECK(yield(b, true, error));
     SL_CHECK(add(b, &item, &example, document, true, error));
     if (b->waiting.count == SL_MOST_PACKED || !can_pack(b, b->waiting.size))
-        status = sl_batcher_flush(b, error);
+        status = yield(b, true, error);
 done:
     sl_example_free(&example);
     return status;
@@ -169,10 +191,6 @@ sl_status sl_batcher_put(sl_batcher *b, sl_document document, sl_error *error) {
 }
 
 sl_status sl_batcher_finish(sl_batcher *b, sl_status outcome, sl_error *error) {
-    sl_error earlier;
-    sl_status flushed = sl_batcher_flush(b, &earlier);
-    if (flushed == SL_OK)
-        return outcome;
-    *error = earlier;
-    return flushed;
+    sl_error cause;
+    return earliest(sl_batcher_flush(b, &cause), &cause, outcome, error);
 }

@@ -14,7 +14,13 @@ typedef struct {
     /* The main memory that is not free for documents. */
     int64_t (*held_bytes)(const void *context);
     void *context;
+    /* Finishes the work that `take` has left under way. May be NULL. */
+    sl_status (*wait)(void *context, sl_error *error);
 } sl_work_consumer;
+
+static inline sl_status sl_consumer_wait(const sl_work_consumer *consumer, sl_error *error) {
+    return consumer->wait ? consumer->wait(consumer->context, error) : SL_OK;
+}
 
 typedef struct {
     sl_work_consumer consumer;
@@ -28,7 +34,7 @@ typedef struct {
     sl_work waiting;
 } sl_batcher;
 
-/* A document may wait for others, until a flush. */
+/* A document may wait for others, and for its answer, until a flush. */
 sl_status sl_batcher_put(sl_batcher *batcher, sl_document document, sl_error *error);
 sl_status sl_batcher_flush(sl_batcher *batcher, sl_error *error);
 

@@ -1,10 +1,12 @@
 #include "predict/files.h"
 
+#include <malloc.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "model_io/load_weights.h"
 #include "model_io/model_files.h"
+#include "predict/kept_work.h"
 #include "predict/work_plan.h"
 #include "runtime/engine_open.h"
 #include "runtime/engine_plan.h"
@@ -22,8 +24,6 @@ static sl_status feed(sl_batcher *batcher, const char *path, sl_read_options opt
                       sl_error *error) {
     sl_reader *reader;
     bool prompt = is_pipe(path);
-    if (prompt)
-        SL_TRY(sl_batcher_flush(batcher, error));
     batcher->reader_bytes = 0;
     options.room = sl_batcher_room(batcher);
     SL_TRY(sl_reader_open(&reader, path, options, error));
@@ -59,33 +59,48 @@ typedef struct {
     sl_engine engine;
     int64_t words;  /* -1 if not all are known */
     sl_error fault; /* bad input that the job will come to, or "" */
+    sl_kept_work kept;
+    bool has_listed;
 } file_job;
 
-static sl_status add_promised_words(const file_job *f, sl_planner *planner, sl_error *error) {
+static sl_status end_listing(file_job *f, sl_planner *planner, sl_error *error) {
     int64_t words = f->files->words;
-    return words ? sl_plan_synthetic(&words, planner, error) : SL_OK;
+    if (words)
+        SL_TRY(sl_plan_synthetic(&words, planner, error));
+    sl_kept_work_settle(&f->kept);
+    f->has_listed = true;
+#ifdef __GLIBC__
+    if (f->kept.incomplete)
+        malloc_trim(0);
+#endif
+    return SL_OK;
 }
 
 /* For a plan alone, which must tell what any document needs, however large. */
 static sl_status list_all(void *context, sl_planner *planner, sl_error *error) {
-    const file_job *f = context;
-    sl_batcher batcher = {sl_planning_consumer(planner), f->spec.tokenizer,
+    file_job *f = context;
+    sl_batcher batcher = {sl_keeping_consumer(&f->kept, planner), f->spec.tokenizer,
                           .frees_documents = true};
     SL_TRY(
         sl_files_feed(&batcher, f->files->inputs, f->files->input_count, f->files->reading, error));
-    return add_promised_words(f, planner, error);
+    return end_listing(f, planner, error);
 }
 
-/* For a job that will read them again, and warn of what it finds then. */
-static sl_status list_ahead(void *context, sl_planner *planner, sl_error *error) {
-    file_job *f = context;
+static void note_message(void *flag, sl_log_level level, const char *text) {
+    (void)level, (void)text;
+    *(bool *)flag = true;
+}
+
+/* Work is kept only if it is all that reading the files gives. Warnings and bad input have their
+ * turn among the documents, in a second reading. */
+static sl_status read_ahead(file_job *f, sl_planner *planner, sl_error *error) {
     const sl_files *files = f->files;
-    sl_batcher batcher = {sl_planning_consumer(planner), f->spec.tokenizer, f->log,
+    sl_batcher batcher = {sl_keeping_consumer(&f->kept, planner), f->spec.tokenizer, f->log,
                           .frees_documents = true, .bounded = true};
+    bool complete = true, warns = false;
     sl_read_options options = files->reading;
-    options.log = NULL;
+    options.log = &(sl_log){note_message, .context = &warns};
     sl_status status = SL_OK;
-    bool complete = true;
     for (int i = 0; i < files->input_count && status == SL_OK; i++) {
         bool known = !is_pipe(files->inputs[i]);
         complete &= known;
@@ -93,14 +108,28 @@ static sl_status list_ahead(void *context, sl_planner *planner, sl_error *error)
                        : sl_batcher_flush(&batcher, error);
     }
     status = sl_batcher_finish(&batcher, status, error);
+    if (status != SL_OK || !complete || warns)
+        sl_kept_work_drop(&f->kept);
     f->words = complete ? batcher.words : -1;
     /* Predictions before bad input are worth having, so that error waits for its turn. */
     bool has_earlier = !complete || sl_plan_report_subject(planner);
-    if (status == SL_ERROR && has_earlier && !options.need_labels) {
-        f->fault = *error;
-        status = SL_OK;
+    if (status != SL_ERROR || !has_earlier || options.need_labels)
+        return status;
+    f->fault = *error;
+    return SL_OK;
+}
+
+/* For a job that will run. It is planned anew for each card that it tries. */
+static sl_status list_ahead(void *context, sl_planner *planner, sl_error *error) {
+    file_job *f = context;
+    if (f->has_listed && !f->kept.incomplete) {
+        SL_TRY(sl_kept_work_plan(&f->kept, planner, error));
+    } else {
+        f->kept = (sl_kept_work){0};
+        f->has_listed = false;
+        SL_TRY(read_ahead(f, planner, error));
     }
-    return status == SL_OK ? add_promised_words(f, planner, error) : status;
+    return end_listing(f, planner, error);
 }
 
 /* Gives the job all but its `list_documents`. */
@@ -113,6 +142,7 @@ static sl_status open_model(file_job *f, sl_job *job, sl_error *error) {
 }
 
 static void close_job(file_job *f) {
+    sl_kept_work_drop(&f->kept);
     sl_engine_close(&f->engine);
     sl_model_spec_close(&f->spec);
 }
@@ -131,14 +161,35 @@ done:
     return status;
 }
 
-static sl_status predict(file_job *f, sl_predictor *predictor, sl_error *error) {
+/* Nothing that came before a pipe waits for it, or holds memory that its documents could have. */
+static sl_status make_way_for_pipe(sl_batcher *batcher, sl_engine *engine, sl_error *error) {
+    SL_TRY(sl_batcher_flush(batcher, error));
+    if (!engine->backend.traits.on_host)
+        return SL_OK;
+    sl_planner_forget_extras(&engine->planner);
+    return sl_engine_follow_plan(engine, error);
+}
+
+static sl_status read_and_run(file_job *f, sl_work_consumer consumer, sl_error *error) {
     const sl_files *files = f->files;
-    sl_batcher batcher = {sl_running_consumer(predictor), f->spec.tokenizer, f->log,
-                          .frees_documents = true, .bounded = true};
+    sl_batcher batcher = {consumer, f->spec.tokenizer, f->log, .frees_documents = true,
+                          .bounded = true};
+    sl_status status = SL_OK;
+    for (int i = 0; i < files->input_count && status == SL_OK; i++) {
+        if (is_pipe(files->inputs[i]))
+            status = make_way_for_pipe(&batcher, &f->engine, error);
+        if (status == SL_OK)
+            status = feed(&batcher, files->inputs[i], files->reading, error);
+    }
+    return sl_batcher_finish(&batcher, status, error);
+}
+
+static sl_status predict(file_job *f, sl_predictor *predictor, sl_error *error) {
+    sl_work_consumer consumer = sl_running_consumer(predictor);
     predictor->progress = (sl_progress){.task = "predicting", .unit = "words", .total = f->words};
     sl_log_progress(f->log, predictor->progress);
-    sl_status status =
-        sl_files_feed(&batcher, files->inputs, files->input_count, files->reading, error);
+    sl_status status = f->kept.incomplete ? read_and_run(f, consumer, error)
+                                          : sl_kept_work_feed(&f->kept, consumer, error);
     sl_predictor_close(predictor);
     predictor->progress.total = predictor->progress.done;
     sl_log_progress(f->log, predictor->progress);

@@ -16,8 +16,8 @@ typedef struct {
     sl_device_options devices;
 } sl_files;
 
-/* Files are read once beforehand, to say at the start whether all of them fit. Documents from a
- * pipe are planned as they come. */
+/* Files are read beforehand, to say at the start whether all of them fit, and then again unless
+ * they are small enough to keep. Documents from a pipe are planned as they come. */
 sl_status sl_files_predict(const sl_files *files, sl_receiver *receive, void *context,
                            const sl_log *log, sl_error *error);
 

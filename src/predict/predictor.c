@@ -1,21 +1,22 @@
 #include "predict/predictor.h"
 
-#include <stdlib.h>
-
-#include "base/array.h"
-#include "predict/work_plan.h"
-
-void sl_predictor_close(sl_predictor *p) {
+static void forget_document(sl_predictor *p) {
     sl_decode_free(&p->decoded);
     sl_entity_memory_free(p->memory);
     p->memory = NULL;
+}
+
+void sl_predictor_close(sl_predictor *p) {
+    sl_pending_free(p->pending);
+    p->pending = NULL;
+    forget_document(p);
 }
 
 static sl_status begin_document(sl_predictor *p, const sl_work *work, int64_t index,
                                 sl_error *error) {
     const sl_model *model = p->engine->model;
     int anchors = model->config.prediction.anchor_names;
-    sl_predictor_close(p);
+    forget_document(p);
     const sl_work_item *item = &work->items[index];
     p->document = item->document;
     SL_TRY(sl_decode_create(&p->decoded, item->extent.spans, item->extent.slots, error));
@@ -26,7 +27,7 @@ static sl_status begin_document(sl_predictor *p, const sl_work *work, int64_t in
 
 static sl_status end_document(sl_predictor *p, sl_document *document, sl_error *error) {
     sl_status status = p->receive(p->context, document, &p->decoded, error);
-    sl_predictor_close(p);
+    forget_document(p);
     return status;
 }
 
@@ -35,58 +36,102 @@ static void advance(sl_predictor *p, const sl_example *example) {
     sl_log_progress(p->log, p->progress);
 }
 
-static sl_status run_window(sl_predictor *p, const sl_work *work, const sl_work_plan *plan,
-                            sl_pass_output *output, sl_error *error) {
-    const sl_model *model = p->engine->model;
-    const sl_example *window = work->examples;
-    if (work->first_word == 0)
-        SL_TRY(begin_document(p, work, 0, error));
+static sl_status decode_window(sl_predictor *p, const sl_work *work, sl_pass_output *output,
+                               sl_error *error) {
+    const sl_config *config = &p->engine->model->config;
     sl_document *document = &work->items->document;
-    sl_pass pass = plan->passes->pass;
-    pass.earlier = sl_entity_memory_mentions(p->memory);
-    SL_TRY(sl_pass_output_extend(output, window, &model->config, model->span_width, error));
-    SL_TRY(sl_engine_predict(p->engine, pass, output, error));
-    sl_decode_add(&p->decoded, work->first_word, output, pass.earlier, &model->config);
-    SL_TRY(
-        sl_entity_memory_update(p->memory, document, &p->decoded, output, &model->config, error));
+    sl_decode_add(&p->decoded, work->first_word, output, sl_entity_memory_mentions(p->memory),
+                  config);
+    SL_TRY(sl_entity_memory_update(p->memory, document, &p->decoded, output, config, error));
     sl_pass_output_free(output);
-    advance(p, window);
-    bool is_last = work->first_word + window->words == document->word_count;
+    advance(p, work->examples);
+    bool is_last = work->first_word + work->examples->words == document->word_count;
     return is_last ? end_document(p, document, error) : SL_OK;
 }
 
-static sl_status run_whole(sl_predictor *p, const sl_work *work, const sl_work_plan *plan,
-                           sl_pass_output *outputs, sl_error *error) {
-    for (const sl_planned_pass *next = plan->passes; next < plan->passes + plan->count; next++) {
-        SL_TRY(sl_engine_predict(p->engine, next->pass, outputs + next->first, error));
-        for (int64_t i = next->first; i < next->first + next->count; i++) {
-            SL_TRY(begin_document(p, work, i, error));
-            sl_decode_add(&p->decoded, 0, &outputs[i], NULL, &p->engine->model->config);
-            SL_TRY(end_document(p, &work->items[i].document, error));
-            advance(p, &work->examples[i]);
-        }
-    }
+static sl_status decode_whole(sl_predictor *p, const sl_work *work, int64_t index,
+                              const sl_pass_output *output, sl_error *error) {
+    SL_TRY(begin_document(p, work, index, error));
+    sl_decode_add(&p->decoded, 0, output, NULL, &p->engine->model->config);
+    SL_TRY(end_document(p, &work->items[index].document, error));
+    advance(p, &work->examples[index]);
     return SL_OK;
 }
 
-static sl_status run(void *context, sl_work *work, sl_error *error) {
-    sl_predictor *p = context;
-    sl_work_plan plan;
-    sl_pass_output *outputs = sl_allocate(work->count, sizeof *outputs);
-    if (!outputs)
-        return sl_out_of_memory(error);
-    sl_status status;
-    SL_CHECK(sl_plan_work(&p->engine->planner, work, &plan, error));
-    for (int64_t i = 0; i < work->count; i++)
-        SL_CHECK(sl_pass_output_create(&outputs[i], &work->examples[i], &p->engine->model->config,
-                                       error));
-    status = (work->is_window ? run_window : run_whole)(p, work, &plan, outputs, error);
+/* Decodes all that work which has been waited for has finished, and frees it. Takes NULL. */
+static sl_status deliver(sl_predictor *p, sl_pending *ended, sl_error *error) {
+    if (!ended)
+        return SL_OK;
+    const sl_work *work = &ended->work;
+    sl_status status = SL_OK;
+    for (int64_t i = 0; i < ended->finished; i++) {
+        sl_pass_output *output = &ended->outputs[i];
+        SL_CHECK(sl_engine_check_output(p->engine, &work->examples[i], output, error));
+        SL_CHECK(work->is_window ? decode_window(p, work, output, error)
+                                 : decode_whole(p, work, i, output, error));
+    }
+    if ((status = ended->status) != SL_OK)
+        *error = ended->error;
 done:
-    for (int64_t i = 0; i < work->count; i++)
-        sl_pass_output_free(&outputs[i]);
-    free(outputs);
-    sl_work_plan_free(&plan);
+    sl_pending_free(ended);
     return status;
+}
+
+/* Returns the work that was under way, or NULL. The device is idle then. */
+static sl_pending *await_pending(sl_predictor *p) {
+    sl_pending *ended = p->pending;
+    p->pending = NULL;
+    if (ended)
+        sl_pending_wait(ended, p->log);
+    return ended;
+}
+
+static sl_status finish(void *predictor, sl_error *error) {
+    return deliver(predictor, await_pending(predictor), error);
+}
+
+/* A window needs the entities of the one before it, so that must be decoded first. */
+static sl_status start_window(sl_predictor *p, sl_pending *next, bool in_background,
+                              sl_error *error) {
+    if (next->work.first_word == 0)
+        SL_TRY(begin_document(p, &next->work, 0, error));
+    sl_pending_start(next, sl_entity_memory_mentions(p->memory), in_background);
+    return SL_OK;
+}
+
+/* Starts `next`, and delivers the work before it. On a CPU the cores are the device, so nothing
+ * would be gained by doing both at once. */
+static sl_status take_turn(sl_predictor *p, sl_pending *next, sl_error *error) {
+    sl_pending *ended = await_pending(p);
+    bool is_window = next->work.is_window, on_host = p->engine->backend.traits.on_host;
+    if (is_window || (ended && ended->status != SL_OK)) {
+        SL_TRY(deliver(p, ended, error));
+        ended = NULL;
+    }
+    bool in_background = !on_host && (ended || next->work.more_may_follow);
+    if (is_window)
+        return start_window(p, next, in_background, error);
+    sl_pending_start(next, NULL, in_background);
+    return deliver(p, ended, error);
+}
+
+/* After a failure no work is under way. */
+static sl_status take(void *context, sl_work *work, sl_error *error) {
+    sl_predictor *p = context;
+    sl_pending *next;
+    sl_status status = sl_pending_create(&next, p->engine, work, error);
+    if (status == SL_OK) {
+        status = take_turn(p, next, error);
+    } else {
+        sl_status earlier = finish(p, error);
+        status = earlier == SL_OK ? status : earlier;
+    }
+    if (status != SL_OK) {
+        sl_pending_free(next);
+        return status;
+    }
+    p->pending = next;
+    return next->worker.task ? SL_OK : finish(p, error);
 }
 
 static int64_t bytes_beside_documents(const void *context) {
@@ -95,5 +140,5 @@ static int64_t bytes_beside_documents(const void *context) {
 }
 
 sl_work_consumer sl_running_consumer(sl_predictor *p) {
-    return (sl_work_consumer){&p->engine->planner, run, bytes_beside_documents, p};
+    return (sl_work_consumer){&p->engine->planner, take, bytes_beside_documents, p, finish};
 }

@@ -1,11 +1,11 @@
-/* Runs the batcher's work on an engine, and decodes each document's links. */
+/* Runs the batcher's work on an engine, and decodes each document's links. While a GPU runs one
+ * piece of work, the calling thread decodes the one before and makes the next. */
 #ifndef SL_PREDICT_PREDICTOR_H
 #define SL_PREDICT_PREDICTOR_H
 
-#include "predict/batcher.h"
 #include "predict/decode.h"
 #include "predict/entity_memory.h"
-#include "runtime/engine.h"
+#include "predict/pending.h"
 
 /* It may change the document. */
 typedef sl_status sl_receiver(void *context, sl_document *document, const sl_decoded *decoded,
@@ -18,16 +18,18 @@ typedef struct {
     const sl_log *log;
     sl_progress progress; /* in words */
 
+    sl_pending *pending; /* the work that is under way, or NULL */
+
     /* Of the document at hand. */
     sl_document document; /* a view, which lasts from one window to the next */
     sl_decoded decoded;
     sl_entity_memory *memory;
 } sl_predictor;
 
-/* The consumer that plans each piece of work again, and runs it. */
+/* The consumer that runs the work, which need not have been planned before. */
 sl_work_consumer sl_running_consumer(sl_predictor *predictor);
 
-/* Frees what a document that was given up halfway has left. */
+/* Gives up any work that is under way, and any document that is half done. */
 void sl_predictor_close(sl_predictor *predictor);
 
 #endif

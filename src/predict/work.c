@@ -7,7 +7,7 @@
 sl_work_size sl_work_size_with(const sl_work *work, const sl_work_item *item,
                                const sl_example *example) {
     return (sl_work_size){work->size.pieces + example->piece_count,
-                          work->size.held_bytes + item->held_bytes,
+                          work->size.packed_bytes + item->packed_bytes,
                           sl_max(work->size.most_host_bytes, item->host_bytes)};
 }
 
@@ -23,6 +23,14 @@ sl_status sl_work_add(sl_work *work, const sl_work_item *item, sl_example *examp
 done:
     sl_example_free(example);
     return status;
+}
+
+int64_t sl_work_held_bytes(const sl_work *work) {
+    int64_t bytes = work->item_capacity * (int64_t)sizeof *work->items +
+                    work->example_capacity * (int64_t)sizeof *work->examples;
+    for (int64_t i = 0; i < work->count; i++)
+        bytes += work->items[i].held_bytes;
+    return bytes;
 }
 
 void sl_work_free(sl_work *work) {

@@ -53,11 +53,15 @@ void sl_work_plan_free(sl_work_plan *plan) {
     *plan = (sl_work_plan){0};
 }
 
-static sl_status only_plan(void *planner, sl_work *work, sl_error *error) {
+sl_status sl_plan_only(sl_planner *planner, const sl_work *work, sl_error *error) {
     sl_work_plan plan;
     sl_status status = sl_plan_work(planner, work, &plan, error);
     sl_work_plan_free(&plan);
     return status;
+}
+
+static sl_status take(void *planner, sl_work *work, sl_error *error) {
+    return sl_plan_only(planner, work, error);
 }
 
 /* A pack may be waiting. */
@@ -67,14 +71,14 @@ static int64_t bytes_beside_documents(const void *context) {
 }
 
 sl_work_consumer sl_planning_consumer(sl_planner *planner) {
-    return (sl_work_consumer){planner, only_plan, bytes_beside_documents, planner};
+    return (sl_work_consumer){planner, take, bytes_beside_documents, .context = planner};
 }
 
 sl_status sl_plan_synthetic(void *words, sl_planner *planner, sl_error *error) {
     sl_work work;
     sl_status status = sl_synthetic_work(&work, *(int64_t *)words, planner->terms.config, error);
     if (status == SL_OK)
-        status = only_plan(planner, &work, error);
+        status = sl_plan_only(planner, &work, error);
     sl_work_free(&work);
     return status;
 }

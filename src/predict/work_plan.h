@@ -23,6 +23,9 @@ sl_status sl_plan_work(sl_planner *planner, const sl_work *work, sl_work_plan *p
                        sl_error *error);
 void sl_work_plan_free(sl_work_plan *plan);
 
+/* Keeps nothing of the passes. */
+sl_status sl_plan_only(sl_planner *planner, const sl_work *work, sl_error *error);
+
 /* The consumer that only plans. */
 sl_work_consumer sl_planning_consumer(sl_planner *planner);
 

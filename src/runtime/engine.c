@@ -34,8 +34,8 @@ void sl_engine_close(sl_engine *engine) {
     *engine = (sl_engine){0};
 }
 
-static sl_status check_finite(const sl_engine *engine, const sl_example *example,
-                              const sl_pass_output *output, sl_error *error) {
+sl_status sl_engine_check_output(const sl_engine *engine, const sl_example *example,
+                                 const sl_pass_output *output, sl_error *error) {
     if (isfinite(output->loss))
         return SL_OK;
     return sl_fail(error, "%s: the model's scores are not finite; %s", example->name,
@@ -44,18 +44,17 @@ static sl_status check_finite(const sl_engine *engine, const sl_example *example
                        : "its training diverged, so train at a lower rate");
 }
 
-sl_status sl_engine_predict(sl_engine *engine, sl_pass pass, sl_pass_output *outputs,
-                            sl_error *error) {
+sl_status sl_engine_follow_plan(sl_engine *engine, sl_error *error) {
     if (!engine->planner.fits)
         return sl_refuse_with_advice(&engine->planner, error);
-    SL_TRY(
-        sl_backend_reserve_step(&engine->backend, sl_planner_step_bytes(&engine->planner), error));
+    return sl_backend_reserve_step(&engine->backend, sl_planner_step_bytes(&engine->planner),
+                                   error);
+}
+
+sl_status sl_engine_predict(sl_engine *engine, sl_pass pass, sl_pass_output *outputs,
+                            sl_error *error) {
     pass.model = engine->model;
     sl_backend_begin(&engine->backend);
     sl_pass_run(&pass, outputs);
-    SL_TRY(sl_backend_finish(&engine->backend, error));
-    sl_overshoot_check(&engine->overshoot, engine->backend.log);
-    for (int64_t i = 0; i < pass.member_count; i++)
-        SL_TRY(check_finite(engine, &pass.members[i], &outputs[i], error));
-    return pass.members ? SL_OK : check_finite(engine, pass.example, outputs, error);
+    return sl_backend_finish(&engine->backend, error);
 }

@@ -20,9 +20,16 @@ sl_status sl_engine_take_memory(sl_engine *engine, const sl_job *job, sl_error *
 
 void sl_engine_close(sl_engine *engine);
 
-/* Runs a pass that the engine's planner has taken in, without dropout, and first makes the arena
- * hold it. It refuses if the plan no longer fits. */
+/* Makes the arena hold what the planner has taken in. It refuses if the plan no longer fits. */
+sl_status sl_engine_follow_plan(sl_engine *engine, sl_error *error);
+
+/* Runs a pass that the arena holds, without dropout. Another thread may use the planner meanwhile.
+ */
 sl_status sl_engine_predict(sl_engine *engine, sl_pass pass, sl_pass_output *outputs,
                             sl_error *error);
+
+/* Refuses an output whose scores are not finite. */
+sl_status sl_engine_check_output(const sl_engine *engine, const sl_example *example,
+                                 const sl_pass_output *output, sl_error *error);
 
 #endif

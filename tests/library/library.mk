@@ -16,9 +16,10 @@ $(BUILD)/locales:
 
 # ThreadSanitizer cannot see how GCC's OpenMP orders its team, so each model here has one thread.
 # Without a random layout of memory it starts on every kernel.
+RACE_TESTS := $(addprefix $(BUILD)/races/tests/,library/test_threads unit/test_overlap)
 .PHONY: test-races
 test-races:
-	$(MAKE) $(BUILD)/races/tests/library/test_threads BUILD=$(BUILD)/races SANITIZED=1 \
+	$(MAKE) $(RACE_TESTS) BUILD=$(BUILD)/races SANITIZED=1 \
 	  CFLAGS='-O0 -g1 -fsanitize=thread' VECTOR_FLAGS=
 	$$(setarch -R true 2>/dev/null && echo setarch -R) \
-	  $(PYTHON) tests/run.py --no-cli $(BUILD)/races $(BUILD)/races/tests/library/test_threads
+	  $(PYTHON) tests/run.py --no-cli $(BUILD)/races $(RACE_TESTS)

@@ -48,6 +48,7 @@ static void scatter_add(sl_backend *backend, sl_tensor out, sl_tensor to, int64_
                         sl_tensor source, sl_tensor from, sl_tensor weights) {}
 static void pack(sl_backend *backend, sl_packed out, int64_t first_row, sl_tensor rows) {}
 static void unpack(sl_backend *backend, sl_tensor rows, sl_packed in, int64_t first_row) {}
+static void pack_transposed(sl_backend *backend, sl_packed out, sl_tensor in) {}
 static void score(sl_backend *backend, sl_tensor out, sl_tensor x, sl_tensor weight, sl_tensor bias,
                   sl_tensor base) {}
 static void outer(sl_backend *backend, sl_tensor out, sl_tensor column, sl_tensor row, int flags) {}
@@ -112,6 +113,7 @@ const sl_operations sl_counting_operations = {
     .matmul = matmul,
     .pack = pack,
     .unpack = unpack,
+    .pack_transposed = pack_transposed,
     .packed_product = packed_product,
     .score = score,
     .outer = outer,

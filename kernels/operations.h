@@ -135,13 +135,15 @@ typedef struct {
 
     /* out = a b, by the flags. `a` and `b` have the activation type; the inner size is not 0. */
     void (*matmul)(sl_backend *, sl_tensor out, sl_tensor a, sl_tensor b, int flags);
-    /* These three exist only with traits.packs_weights. `pack` writes some of the weight's rows,
-     * and `unpack`, which is not for int8, reads them. They need no `begin`, and threads may call
-     * them at once for different rows. */
+    /* These four exist only with traits.packs_weights. `pack` writes some of the weight's rows,
+     * and `unpack` reads them from one in fp32. They need no `begin`, and threads may call them at
+     * once for different rows. */
     void (*pack)(sl_backend *, sl_packed out, int64_t first_row, sl_tensor rows /* F32 */);
     void (*unpack)(sl_backend *, sl_tensor rows /* F32 */, sl_packed in, int64_t first_row);
-    /* As matmul, all in F32. With SL_TRANSPOSE_B, which int8 needs, there may be a bias: then
-     * out = activation(the result + bias). */
+    /* Writes a whole weight, not in int8, as the transpose of `in`. */
+    void (*pack_transposed)(sl_backend *, sl_packed out, sl_tensor in /* F32 */);
+    /* As matmul, all in F32. Only a weight in fp32 can do without SL_TRANSPOSE_B. With it there may
+     * be a bias: then out = activation(the result + bias). */
     void (*packed_product)(sl_backend *, sl_tensor out, sl_tensor x, sl_packed weight, int flags,
                            sl_tensor bias /* optional [1, n] */, sl_activation);
     /* out[r] = x[r] . weight + bias + base[r] */

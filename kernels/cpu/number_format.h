@@ -28,11 +28,9 @@ typedef struct {
     int64_t prepared_bytes;
     /* Writes `rows` into a panel, from its row `first` on. */
     void (*pack)(char *panel, int64_t first, sl_tensor rows);
-    /* These two are not for int8. The first writes the transpose of `columns` into the strip, which
-     * starts at a multiple of SL_BF16_DEPTH. The second reads the strip's first panel from its row
-     * `first` on. */
+    /* Not for int8: writes the transpose of `columns` into the strip, which starts at a multiple of
+     * SL_BF16_DEPTH. */
     void (*pack_transposed)(const sl_strip *, sl_tensor columns);
-    void (*unpack)(sl_tensor rows, const sl_strip *, int64_t first);
     /* Turns a tile's rows of the input into what `multiply` reads. */
     void (*prepare)(char *prepared, const float *const *rows, int64_t depth);
     /* A tile's prepared rows times a strip of at most a tile's panels. Meanwhile it fetches what

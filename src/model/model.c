@@ -5,8 +5,9 @@
 
 #include "base/array.h"
 
-static void pack_next(sl_declarer *d, const sl_model *m, bool frozen) {
+static void pack_next(sl_declarer *d, const sl_model *m, bool frozen, bool has_backward) {
     d->packs = m->backend->traits.packs_weights && (frozen || !m->training);
+    d->packs_transpose = has_backward && d->keeps_packed_values;
 }
 
 /* Declares each layer, or its adapters. What is trained starts after the last frozen one's. */
@@ -14,10 +15,11 @@ static void declare_layers(sl_declarer *d, sl_model *m,
                            void (*declare)(sl_declarer *, void *, const sl_architecture *, int)) {
     for (int layer = 0; layer < m->architecture.layers; layer++) {
         m->layer_starts[layer] = d->used;
-        pack_next(d, m, m->adapter_rank || layer < m->config.encoder.frozen_layers);
+        bool frozen = layer < m->config.encoder.frozen_layers;
+        pack_next(d, m, frozen || m->adapter_rank, !frozen);
         declare(d, m->encoder, &m->architecture, layer);
         m->layer_starts[layer + 1] = d->used;
-        if (layer < m->config.encoder.frozen_layers)
+        if (frozen)
             m->first_trained = d->used;
     }
 }
@@ -101,7 +103,7 @@ static void declare_head(sl_declarer *d, sl_model *m) {
     const sl_axis feature = sl_padded_axis(m->config.model.feature_size), span = span_axis(m);
     m->first_head = d->used;
     d->group = SL_IN_HEAD;
-    pack_next(d, m, false);
+    pack_next(d, m, false, true);
     if (m->config.model.projection)
         m->projection = head_linear(d, (sl_stems){"head.projection", NULL}, word_axis(m),
                                     sl_padded_axis(m->architecture.hidden), false);
@@ -196,6 +198,12 @@ void sl_model_prepare(const sl_model *model) {
     sl_tensor copy = sl_parameter_copy(model->all);
     if (copy.data)
         backend->ops->copy(backend, copy, model->all.value, SL_NO_DROPOUT);
+    for (int64_t i = 0; i < model->named_count; i++) {
+        sl_parameter weight = model->named[i].parameter;
+        if (weight.packed_transpose.data && model->named[i].first_row == 0)
+            backend->ops->pack_transposed(backend, weight.packed_transpose,
+                                          sl_rows(weight.value, 0, weight.packed.rows));
+    }
     pack_copy(backend, model->pair_products);
     for (int i = 1; i < model->config.model.hidden_layers; i++) {
         pack_copy(backend, model->mention_scorer.hidden[i].weight);

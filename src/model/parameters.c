@@ -86,12 +86,15 @@ sl_linear sl_declare_layer_linear(sl_declarer *d, const sl_layer_linear *describ
     const int64_t out = described->out, in = described->in, all_out = described->part_count * out;
     placed weight = !d->packs || d->keeps_packed_values ? place(d, all_out, in) : (placed){0};
     weight.parameter.packed = sl_declare_packed(d, all_out, in);
+    if (d->packs_transpose)
+        weight.parameter.packed_transpose = sl_declare_packed(d, in, all_out);
     placed bias = place(d, 1, all_out);
     for (int64_t i = 0; i < described->part_count; i++) {
         sl_stems stems = {described->parts[i].text, NULL};
         placed rows = {sl_parameter_view(weight.parameter, i * out, out, 0, in),
                        weight.offset + i * out * weight.parameter.value.stride};
         rows.parameter.packed = weight.parameter.packed;
+        rows.parameter.packed_transpose = weight.parameter.packed_transpose;
         if (!rows.parameter.value.data) /* it still tells the shape */
             rows.parameter.value = (sl_tensor){.rows = out, .columns = in};
         name(d, rows, stems, "weight", 2, SL_START_NORMAL, described->spread);

@@ -13,6 +13,8 @@ typedef struct {
      * this, unless they must be saved with more digits than it has. The head's busiest are this
      * too. A view has none. */
     sl_packed packed;
+    /* For the backward pass in bf16, whose pairs cannot be read across. Float32 needs none. */
+    sl_packed packed_transpose;
 } sl_parameter;
 
 typedef struct {
@@ -53,7 +55,8 @@ typedef struct {
     sl_named_parameter *named; /* NULL while measuring */
     int64_t first_trained;     /* where all.gradient starts in that row */
     sl_precision packed_precision;
-    bool packs, keeps_packed_values; /* the first is for what is declared next */
+    bool keeps_packed_values;
+    bool packs, packs_transpose; /* what is declared next */
     int64_t adapter_rank;
     sl_group group;                    /* of what is declared next */
     int64_t used, packed, named_count; /* so far: floats of each kind, and names */

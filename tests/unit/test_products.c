@@ -46,14 +46,31 @@ static sl_tensor copy_of(sl_tensor in, bool transposed) {
     return out;
 }
 
-/* In two unequal parts, over NaNs. */
-static sl_packed packed_copy(sl_backend *backend, sl_tensor weight) {
-    sl_packed packed = {NULL, weight.rows, weight.columns, backend->traits.precision};
+static sl_packed room_for(int64_t rows, int64_t columns, sl_precision precision) {
+    sl_packed packed = {NULL, rows, columns, precision};
     packed.data = matrix(1, sl_packed_bytes(packed) / 4, NAN).data;
+    return packed;
+}
+
+/* In two unequal parts. */
+static sl_packed packed_copy(sl_backend *backend, sl_tensor weight) {
+    sl_packed packed = room_for(weight.rows, weight.columns, backend->traits.precision);
     int64_t cut = packed.rows * 2 / 3;
     backend->ops->pack(backend, packed, cut, sl_rows(weight, cut, packed.rows - cut));
     backend->ops->pack(backend, packed, 0, sl_rows(weight, 0, cut));
     return packed;
+}
+
+/* As the model does: for its backward pass bf16 has a packed transpose. */
+static void multiply_packed(sl_backend *backend, sl_tensor out, sl_tensor a, sl_tensor b,
+                            problem p) {
+    bool turns = p.precision == BF16 && !(p.flags & SL_TRANSPOSE_B);
+    sl_packed packed = turns ? room_for(b.columns, b.rows, BF16) : packed_copy(backend, b);
+    if (turns)
+        backend->ops->pack_transposed(backend, packed, b);
+    backend->ops->packed_product(backend, out, a, packed, p.flags | (turns ? SL_TRANSPOSE_B : 0),
+                                 p.bias, p.activation);
+    free(packed.data);
 }
 
 /* Absent if the processor lacks the set. */
@@ -66,16 +83,14 @@ static sl_tensor solve(problem p, processor on) {
     sl_tensor out = matrix(p.x.rows, p.weight.rows, UNTOUCHED);
     for (int64_t i = 0; i < out.rows * out.columns; i++)
         *at(out, i / out.columns, i % out.columns) = p.flags & SL_ACCUMULATE ? EARLIER_SUM : NAN;
-    sl_packed packed = packed_copy(&backend, b);
     if (p.unpacked)
         backend.ops->matmul(&backend, out, a, b, p.flags);
     else
-        backend.ops->packed_product(&backend, out, a, packed, p.flags, p.bias, p.activation);
+        multiply_packed(&backend, out, a, b, p);
     processor_close(&backend);
     for (int64_t r = 1; r < out.rows; r++)
         for (int64_t c = -GAP; c < 0; c++)
             assert_true(*at(out, r, c) == UNTOUCHED);
-    free(packed.data);
     free(a.data);
     free(b.data);
     return out;

@@ -29,29 +29,13 @@ static void pack_transposed(const sl_strip *s, sl_tensor columns) {
     static const float zeros[SL_PANEL_ROWS];
     float spare[2][SL_PANEL_ROWS];
     for (int64_t first = 0; first < columns.columns; first += SL_PANEL_ROWS) {
+        bf16_pair *line = line_of(s, first / SL_PANEL_ROWS, 0);
         for (int64_t k = 0; k < sl_round_up(columns.rows, SL_BF16_DEPTH); k += 2) {
             const float *two[] = {zeros, zeros};
             for (int i = 0; i < 2 && k + i < columns.rows; i++)
                 two[i] = padded(row_of(columns, k + i) + first, columns.columns - first, spare[i],
                                 SL_PANEL_ROWS);
-            pair_rows(line_of(s, first / SL_PANEL_ROWS, k), two[0], two[1]);
-        }
-    }
-}
-
-static void unpack(sl_tensor rows, const sl_strip *s, int64_t first) {
-    uint16_t __attribute__((may_alias)) square[SL_PANEL_ROWS][SL_BF16_DEPTH];
-    for (int64_t c = 0; c < rows.columns; c += SL_BF16_DEPTH) {
-        transpose(pairs_in(square, rows.rows, BLOCK_PAIRS, BLOCK_PAIRS),
-                  pairs_in(line_of(s, 0, c) + first, BLOCK_PAIRS, rows.rows, SL_PANEL_ROWS));
-        for (int64_t r = 0; r < rows.rows; r++) {
-            uint32_t widened[SL_BF16_DEPTH];
-            for (int i = 0; i < SL_BF16_DEPTH; i++)
-                widened[i] = (uint32_t)square[r][i] << 16;
-            if (c + SL_BF16_DEPTH <= rows.columns)
-                memcpy(row_of(rows, r) + c, widened, sizeof widened);
-            else
-                memcpy(row_of(rows, r) + c, widened, sizeof(float) * (size_t)(rows.columns - c));
+            pair_rows(line + k / 2 * SL_PANEL_ROWS, two[0], two[1]);
         }
     }
 }
@@ -102,7 +86,6 @@ const sl_number_format SL_FORMAT(bf16, SL_INSTRUCTION_SET) = {
     .prepared_bytes = SL_DEPTH_MULTIPLE * sizeof(uint16_t),
     .pack = pack,
     .pack_transposed = pack_transposed,
-    .unpack = unpack,
     .prepare = prepare,
 #ifdef __AMX_BF16__
     .multiply = multiply_on_amx,

@@ -20,11 +20,6 @@ static void pack_transposed(const sl_strip *s, sl_tensor columns) {
                 CACHE_LINE);
 }
 
-static void unpack(sl_tensor rows, const sl_strip *s, int64_t first) {
-    transpose(rows, (sl_tensor){line_of(s, 0, 0) + first, rows.columns, rows.rows, SL_PANEL_ROWS,
-                                SL_F32});
-}
-
 /* [depth][TILE_ROWS] */
 static void prepare(char *restrict prepared, const float *const *rows, int64_t depth) {
     float *out = (float *)prepared;
@@ -78,6 +73,5 @@ const sl_number_format SL_FORMAT(float32, SL_INSTRUCTION_SET) = {
     .prepared_bytes = SL_DEPTH_MULTIPLE * sizeof(float),
     .pack = pack,
     .pack_transposed = pack_transposed,
-    .unpack = unpack,
     .prepare = prepare,
     .multiply = multiply};

@@ -1,22 +1,28 @@
 /* The CPU's own products, shared among the threads. */
 #include "kernels/cpu/vector/block_product.h"
+#include "kernels/cpu/vector/transpose.h"
 
 static void pack(sl_backend *backend, sl_packed out, int64_t first_row, sl_tensor rows) {
     pack_rows(backend, out, first_row, rows);
 }
 
-static void unpack_rows(const sl_backend *backend, sl_tensor rows, sl_packed in, int64_t first_row,
-                        int64_t first_column) {
+/* The one that has the row. */
+static sl_tensor float32_panel(sl_packed packed, int64_t row) {
+    return (sl_tensor){strip_at(packed, row, 0).first_panel, packed.columns, SL_PANEL_ROWS,
+                       SL_PANEL_ROWS, SL_F32};
+}
+
+static void unpack_rows(sl_tensor rows, sl_packed in, int64_t first_row, int64_t first_column) {
     for (int64_t done = 0, count; done < rows.rows; done += count) {
         int64_t row = first_row + done, within = row % SL_PANEL_ROWS;
-        sl_strip s = strip_at(in, row, first_column);
         count = sl_min(SL_PANEL_ROWS - within, rows.rows - done);
-        format_of(backend, in)->unpack(sl_rows(rows, done, count), &s, within);
+        transpose(sl_rows(rows, done, count),
+                  sl_view(float32_panel(in, row), first_column, rows.columns, within, count));
     }
 }
 
 static void unpack(sl_backend *backend, sl_tensor rows, sl_packed in, int64_t first_row) {
-    unpack_rows(backend, rows, in, first_row, 0);
+    unpack_rows(rows, in, first_row, 0);
 }
 
 /* One of so many nearly equal parts of `total`, cut at multiples of `unit`. */
@@ -53,21 +59,32 @@ static bool is_worth_threads(const product *p) {
 typedef struct {
     sl_tensor plain; /* [inner, columns], or its transpose with SL_TRANSPOSE_B */
     int flags;
-    sl_packed packed; /* else [inner, columns] */
+    sl_packed packed; /* else [inner, columns], in float32 */
 } operand;
 
-/* Writes SL_BF16_DEPTH of the chunk's columns from `first` on, which are rows of a packed weight.
- */
-static void turn_over(const sl_backend *backend, sl_packed chunk, int64_t first, sl_packed weight,
-                      share inner, share columns) {
-    enum { AT_ONCE = 128 };
-    _Alignas(CACHE_LINE) float values[SL_BF16_DEPTH][AT_ONCE];
-    for (int64_t done = 0; done < columns.count; done += AT_ONCE) {
-        sl_tensor rows = {values, inner.count, sl_min(AT_ONCE, columns.count - done), AT_ONCE,
-                          SL_F32};
-        sl_strip s = strip_at(chunk, done, first);
-        unpack_rows(backend, rows, weight, inner.first, columns.first + done);
-        format_of(backend, chunk)->pack_transposed(&s, rows);
+/* Writes a few of the chunk's columns from `first` on, which are rows of `b`. Those are too many,
+ * and the panels too far apart, for the processor to fetch them ahead. */
+static void pack_across(const sl_backend *backend, sl_packed chunk, int64_t first, const operand *b,
+                        int64_t first_inner, int64_t first_column) {
+    enum { AHEAD = 4 * SL_PANEL_ROWS };
+    int64_t depth = sl_min(SL_BF16_DEPTH, chunk.columns - first);
+    int64_t offset = sl_panel_offset(chunk.precision, first);
+    sl_tensor rows = sl_view(b->plain, first_inner + first, depth, first_column, chunk.rows);
+    for (int64_t column = 0; column < chunk.rows; column += SL_PANEL_ROWS) {
+        int64_t count = sl_min(SL_PANEL_ROWS, chunk.rows - column);
+        sl_strip s = strip_at(chunk, column, first);
+        if (column + AHEAD < chunk.rows) {
+            if (rows.data)
+                prefetch_rows(sl_columns(rows, column + AHEAD, 1));
+            char *ahead = strip_at(chunk, column + AHEAD, 0).first_panel + offset;
+            for (int64_t i = 0; i < sl_panel_offset(chunk.precision, depth); i += CACHE_LINE)
+                __builtin_prefetch(ahead + i, 1, 2);
+        }
+        if (b->packed.data)
+            unpack_rows(sl_view(float32_panel(chunk, column), first, depth, 0, count), b->packed,
+                        first_inner + first, first_column + column);
+        else
+            format_of(backend, chunk)->pack_transposed(&s, sl_columns(rows, column, count));
     }
 }
 
@@ -80,18 +97,10 @@ static void pack_together(const sl_backend *backend, sl_packed chunk, const oper
         for (int64_t row = 0; row < rows.rows; row += SL_PANEL_ROWS)
             pack_rows(backend, chunk, row,
                       sl_rows(rows, row, sl_min(SL_PANEL_ROWS, rows.rows - row)));
-        return;
-    }
+    } else {
 #pragma omp for schedule(dynamic, 2)
-    for (int64_t first = 0; first < chunk.columns; first += SL_BF16_DEPTH) {
-        share inner = {first_inner + first, sl_min(SL_BF16_DEPTH, chunk.columns - first)};
-        sl_strip s = strip_at(chunk, 0, first);
-        if (b->packed.data)
-            turn_over(backend, chunk, first, b->packed, inner, (share){first_column, chunk.rows});
-        else
-            format_of(backend, chunk)
-                ->pack_transposed(
-                    &s, sl_view(b->plain, inner.first, inner.count, first_column, chunk.rows));
+        for (int64_t first = 0; first < chunk.columns; first += SL_BF16_DEPTH)
+            pack_across(backend, chunk, first, b, first_inner, first_column);
     }
 }
 
@@ -129,6 +138,11 @@ static void matmul(sl_backend *backend, sl_tensor out, sl_tensor a, sl_tensor b,
         multiply_in_chunks(backend, &p, &(operand){.plain = b, .flags = flags});
 }
 
+static void pack_transposed(sl_backend *backend, sl_packed out, sl_tensor in) {
+#pragma omp parallel if (is_large(in))
+    pack_together(backend, out, &(operand){.plain = in}, 0, 0);
+}
+
 static void packed_product(sl_backend *backend, sl_tensor out, sl_tensor x, sl_packed weight,
                            int flags, sl_tensor bias, sl_activation activation) {
     product p = {out, x, weight, flags, .bias = bias, .activation = activation};
@@ -145,6 +159,7 @@ static void packed_product(sl_backend *backend, sl_tensor out, sl_tensor x, sl_p
 SL_INSTALLER(products, SL_INSTRUCTION_SET) {
     ops->matmul = matmul;
     ops->pack = pack;
+    ops->pack_transposed = pack_transposed;
     ops->unpack = unpack;
     ops->packed_product = packed_product;
 }

@@ -44,17 +44,16 @@ sl_dropout sl_dropout_at(const sl_pass *pass, sl_site site, int64_t layer, doubl
 /* out = x weight, by the flags, from whichever form the weight has. */
 static void multiply(const sl_pass *pass, sl_purpose purpose, sl_tensor out, sl_tensor x,
                      sl_parameter weight, int flags) {
-    if (!(flags & SL_TRANSPOSE_B) && weight.compute.data) {
-        weight.packed = weight.packed_transpose;
-        flags |= weight.packed.data ? SL_TRANSPOSE_B : 0;
-    }
-    if (weight.packed.data) {
-        SL_RUN(pass, packed_product, out, x, weight.packed, flags, SL_ABSENT, SL_IDENTITY);
-        return;
-    }
+    bool forward = flags & SL_TRANSPOSE_B;
     sl_mark mark = sl_pass_mark(pass);
     x = sl_as_activations(pass, purpose, x);
-    SL_RUN(pass, matmul, out, x, weight.compute, flags);
+    if (!forward && weight.packed_transpose.data)
+        SL_RUN(pass, packed_product, out, x, weight.packed_transpose, flags | SL_TRANSPOSE_B,
+               SL_ABSENT, SL_IDENTITY);
+    else if (weight.packed.data && (forward || !weight.compute.data))
+        SL_RUN(pass, packed_product, out, x, weight.packed, flags, SL_ABSENT, SL_IDENTITY);
+    else
+        SL_RUN(pass, matmul, out, x, weight.compute, flags);
     sl_pass_give_back(pass, mark);
 }
 

@@ -53,6 +53,8 @@ static void score(sl_backend *backend, sl_tensor out, sl_tensor x, sl_tensor wei
                   sl_tensor base) {}
 static void outer(sl_backend *backend, sl_tensor out, sl_tensor column, sl_tensor row, int flags) {}
 static void column_sums(sl_backend *backend, sl_tensor out, sl_tensor x, sl_tensor weights) {}
+static void range_sums(sl_backend *backend, sl_tensor out, sl_tensor x, sl_tensor starts,
+                       int64_t first) {}
 static void activation_forward(sl_backend *backend, sl_tensor out, sl_tensor x, sl_tensor bias,
                                sl_activation activation, sl_dropout dropout) {}
 static void activation_backward(sl_backend *backend, sl_tensor gradient, sl_tensor d_bias,
@@ -69,7 +71,8 @@ static void span_layer(sl_backend *backend, sl_tensor out, sl_tensor starts, sl_
                        sl_tensor widths, const sl_span_sum *sum, sl_dropout dropout) {}
 static void mention_loss(sl_backend *backend, sl_tensor losses, sl_tensor d_scores,
                          sl_tensor scores, sl_tensor clusters, float weight, float scale) {}
-static void select_top(sl_backend *backend, sl_tensor chosen, sl_tensor scores) {}
+static void select_top(sl_backend *backend, sl_tensor chosen, sl_tensor scores,
+                       sl_documents documents) {}
 static void choose_antecedents(sl_backend *backend, sl_tensor pairs, sl_tensor coarse,
                                sl_anaphors tile, sl_tensor mention, sl_tensor products,
                                sl_tensor speakers) {}
@@ -118,6 +121,7 @@ const sl_operations sl_counting_operations = {
     .score = score,
     .outer = outer,
     .column_sums = column_sums,
+    .range_sums = range_sums,
     .activation_forward = activation_forward,
     .activation_backward = activation_backward,
     .norm_forward = norm_forward,

@@ -156,6 +156,10 @@ typedef struct {
     /* out += the sum over r of weights[r] x[r] */
     void (*column_sums)(sl_backend *, sl_tensor out /* F32 [1, columns] */, sl_tensor x,
                         sl_tensor weights /* optional F32 [n, 1] */);
+    /* out[d] += the sum of those x[r] for which starts[d] <= first + r < starts[d + 1] */
+    void (*range_sums)(sl_backend *, sl_tensor out /* F32 [n, 1] */,
+                       sl_tensor x /* F32 [rows, 1] */,
+                       sl_tensor starts /* I32 [n + 1, 1], ascending */, int64_t first);
 
     /* Layers ---------------------------------------------------------------------------------- */
 
@@ -201,20 +205,22 @@ typedef struct {
      * clusters is not negative; d_scores = scale times its derivative. F32 and I32 [n, 1]. */
     void (*mention_loss)(sl_backend *, sl_tensor losses, sl_tensor d_scores, sl_tensor scores,
                          sl_tensor clusters, float weight, float scale);
-    /* The rows of the k highest scores, in ascending order of row. A tie goes to the earlier row.
-     * Scores are compared by sl_score_rank, so that the rows are valid even with NaNs. */
+    /* Of each document's candidates, the rows of the highest scores, as many as it has kept spans
+     * and in ascending order of row. A tie goes to the earlier row. Scores are compared by
+     * sl_score_rank, so that the rows are valid even with NaNs. */
     void (*select_top)(sl_backend *, sl_tensor chosen /* I32 [k, 1] */,
-                       sl_tensor scores /* F32 [n, 1], n >= k */);
+                       sl_tensor scores /* F32 [candidates, 1] */, sl_documents);
 
     /* Pairs ----------------------------------------------------------------------------------- */
 
     /* Lists the tile's pairs and their coarse scores, c = (mention[i] + mention[j]) + products[i -
-     * first][j]. With `products`, which it may overwrite, an anaphor gets the antecedents of the
-     * highest c by sl_score_rank, a tie going to the nearer; without, the nearest. */
+     * first][j - start], where the first anaphor's document starts at `start`. With `products`,
+     * which it may overwrite, an anaphor gets its document's antecedents of the highest c by
+     * sl_score_rank, a tie going to the nearer; without, the nearest. */
     void (*choose_antecedents)(sl_backend *, sl_tensor pairs /* I32 [pairs, SL_PAIR_COLUMNS] */,
                                sl_tensor coarse /* F32 [pairs, 1] */, sl_anaphors tile,
                                sl_tensor mention /* F32 [k, 1] */,
-                               sl_tensor products /* optional F32 [count, first + count or more] */,
+                               sl_tensor products /* optional F32 [count, first + count - start] */,
                                sl_tensor speakers /* optional I32 [k, 1] */);
     /* out[p] = spans[i] * spans[j], element by element */
     void (*pair_products_forward)(sl_backend *, sl_tensor out, sl_tensor spans /* F32 [k, n] */,

@@ -226,14 +226,21 @@ static void check_spans(trial *t) {
     observe(t, two);
 }
 
-enum { ANTECEDENTS = 3, PAIRS = ANTECEDENTS * (ROWS - 2) };
+/* Two documents, the first of which keeps SPLIT spans. */
+enum { ANTECEDENTS = 3, SPLIT = 5, PAIRS = ANTECEDENTS * (ROWS - 4) };
 
-static const sl_anaphors tile = {0, ROWS, ANTECEDENTS};
+static sl_anaphors anaphors(trial *t) {
+    static const int32_t starts[][SL_DOCUMENT_COLUMNS] = {
+        {0}, {ROWS, SPLIT, ANTECEDENTS * (SPLIT - 2)}, {WIDTH, ROWS}};
+    sl_documents documents = {*starts, listed(t, *starts, 3, SL_DOCUMENT_COLUMNS), 2};
+    return (sl_anaphors){documents, ANTECEDENTS, 0, ROWS, 0, PAIRS};
+}
 
 static void check_selection(trial *t) {
+    sl_anaphors tile = anaphors(t);
     sl_tensor chosen = blank(t, SL_I32, ROWS, 1), coarse = blank(t, SL_F32, PAIRS, 1);
     sl_tensor pairs = blank(t, SL_I32, PAIRS, SL_PAIR_COLUMNS);
-    t->ops->select_top(&t->backend, chosen, floats(t, 1, WIDTH, 1));
+    t->ops->select_top(&t->backend, chosen, floats(t, 1, WIDTH, 1), tile.documents);
     observe(t, chosen);
     t->ops->choose_antecedents(&t->backend, pairs, coarse, tile, floats(t, 2, ROWS, 1),
                                floats(t, 3, ROWS, ROWS), indices(t, 4, ROWS, 1));
@@ -244,7 +251,8 @@ static void check_selection(trial *t) {
 static sl_tensor nearest_pairs(trial *t) {
     int32_t *next = t->integers;
     for (int32_t i = 0; i < ROWS; i++)
-        for (int32_t distance = 1; distance <= sl_min(i, ANTECEDENTS); distance++) {
+        for (int32_t distance = 1; distance <= sl_min(i < SPLIT ? i : i - SPLIT, ANTECEDENTS);
+             distance++) {
             next[SL_PAIR_ANAPHOR] = i;
             next[SL_PAIR_ANTECEDENT] = i - distance;
             next[SL_PAIR_FEATURE] = distance;
@@ -270,6 +278,7 @@ static void check_pairs(trial *t) {
 }
 
 static void check_links(trial *t) {
+    sl_anaphors tile = anaphors(t);
     sl_backend *b = &t->backend;
     sl_tensor scores = floats(t, 1, PAIRS, 1), gradient = floats(t, 2, PAIRS, 1);
     sl_tensor a_pair = blank(t, SL_F32, PAIRS, 1), an_anaphor = blank(t, SL_F32, ROWS, 1);
@@ -278,6 +287,8 @@ static void check_links(trial *t) {
     observe(t, gradient);
     t->ops->link_loss(b, an_anaphor, a_pair, scores, nearest_pairs(t), indices(t, 4, ROWS, 2), tile,
                       2);
+    t->ops->range_sums(b, sl_rows(a_pair, 0, 2), an_anaphor,
+                       sl_column(tile.documents.device_starts, SL_DOCUMENT_SPAN), 0);
     observe(t, an_anaphor);
     observe(t, a_pair);
 }
@@ -337,9 +348,9 @@ static const check checks[] = {
     {"attention", check_attention, true, {7.9489638, 1.9907692}},
     {"attention with relative positions", check_relative_attention, true, {12.266849, 27.17444}},
     {"the span layers", check_spans, false, {47.905919, -0.92598359}},
-    {"the choice of spans and antecedents", check_selection, false, {503.69309, -90.515625}},
-    {"the pair layers", check_pairs, false, {40.427286, 48.877524}},
-    {"the links' softmax and loss", check_links, false, {5.2236493, 7.4684709}},
+    {"the choice of spans and antecedents", check_selection, false, {415.92487, -108.15625}},
+    {"the pair layers", check_pairs, false, {35.566198, -4.7781578}},
+    {"the links' softmax and loss", check_links, false, {9.2747437, 14.296533}},
     {"the gate", check_gate, false, {22.997705, -3.0842634}},
     {"the optimizers", check_optimizers, false, {96.064104, 92.930005}},
 };

@@ -4,9 +4,8 @@
 namespace spanlink {
 
 /* This lane's pairs of the anaphor that its warp has. */
-#define SL_MY_PAIRS(pair, tile, row)                                                               \
-    for (int64_t pair = sl_row_start(tile, row) + threadIdx.x; pair < sl_row_start(tile, row + 1); \
-         pair += WARP)
+#define SL_MY_PAIRS(pair, anaphor) \
+    for (int64_t pair = (anaphor).first_pair + threadIdx.x; pair < (anaphor).end_pair; pair += WARP)
 
 /* The sum of the exponentials is total * exp(highest). It is kept in two parts because their
  * logarithm, as one float, would lose a small loss beside large scores. */
@@ -20,21 +19,20 @@ SL_DEVICE float probability(Softmax softmax, float score) {
 
 /* Over the anaphor's pairs that are admitted, and with `none` also the 0 of no antecedent. */
 template <typename Admit>
-SL_DEVICE Softmax softmax_over(sl_tensor scores, sl_anaphors tile, int64_t row, bool none,
-                               Admit admit) {
+SL_DEVICE Softmax softmax_over(sl_tensor scores, sl_anaphor anaphor, bool none, Admit admit) {
     float highest = none ? 0 : -INFINITY, total = 0;
-    SL_MY_PAIRS (pair, tile, row)
+    SL_MY_PAIRS (pair, anaphor)
         if (admit(pair))
             highest = fmaxf(highest, number(scores, pair));
     highest = warp_highest(highest);
-    SL_MY_PAIRS (pair, tile, row)
+    SL_MY_PAIRS (pair, anaphor)
         if (admit(pair))
             total += expf(number(scores, pair) - highest);
     return {highest, warp_sum(total) + (none ? expf(-highest) : 0)};
 }
 
-SL_DEVICE Softmax softmax_over_all(sl_tensor scores, sl_anaphors tile, int64_t row) {
-    return softmax_over(scores, tile, row, true, [](int64_t) { return true; });
+SL_DEVICE Softmax softmax_over_all(sl_tensor scores, sl_anaphor anaphor) {
+    return softmax_over(scores, anaphor, true, [](int64_t) { return true; });
 }
 
 static __global__ void link_softmax_forward_kernel(sl_tensor probabilities, sl_tensor none,
@@ -42,10 +40,11 @@ static __global__ void link_softmax_forward_kernel(sl_tensor probabilities, sl_t
     int64_t row = my_warp_row();
     if (row >= tile.count)
         return;
-    Softmax all = softmax_over_all(scores, tile, row);
+    sl_anaphor anaphor = sl_tile_row(&tile, row);
+    Softmax all = softmax_over_all(scores, anaphor);
     if (threadIdx.x == 0)
         number(none, row) = probability(all, 0);
-    SL_MY_PAIRS (pair, tile, row)
+    SL_MY_PAIRS (pair, anaphor)
         number(probabilities, pair) = probability(all, number(scores, pair));
 }
 
@@ -61,11 +60,12 @@ static __global__ void link_softmax_backward_kernel(sl_tensor gradient, sl_tenso
     int64_t row = my_warp_row();
     if (row >= tile.count)
         return;
+    sl_anaphor anaphor = sl_tile_row(&tile, row);
     float expected = 0;
-    SL_MY_PAIRS (pair, tile, row)
+    SL_MY_PAIRS (pair, anaphor)
         expected += number(probabilities, pair) * number(gradient, pair);
     expected = warp_sum(expected) + number(none, row) * number(d_none, row);
-    SL_MY_PAIRS (pair, tile, row)
+    SL_MY_PAIRS (pair, anaphor)
         number(gradient, pair) = number(probabilities, pair) * (number(gradient, pair) - expected);
 }
 
@@ -81,18 +81,19 @@ static __global__ void link_loss_kernel(sl_tensor losses, sl_tensor d_scores, sl
     int64_t row = my_warp_row();
     if (row >= tile.count)
         return;
+    sl_anaphor anaphor = sl_tile_row(&tile, row);
     int32_t cluster = integer(clusters, tile.first + row);
     auto is_gold = [&](int64_t pair) {
         return cluster >= 0 &&
                cluster == integer(clusters, integer(pairs, pair, SL_PAIR_ANTECEDENT));
     };
-    Softmax all = softmax_over_all(scores, tile, row);
-    Softmax gold = softmax_over(scores, tile, row, false, is_gold);
+    Softmax all = softmax_over_all(scores, anaphor);
+    Softmax gold = softmax_over(scores, anaphor, false, is_gold);
     if (gold.total == 0)
         gold = {0, 1};
     if (threadIdx.x == 0)
         number(losses, row) = (all.highest - gold.highest) + logf(all.total / gold.total);
-    SL_MY_PAIRS (pair, tile, row) {
+    SL_MY_PAIRS (pair, anaphor) {
         float score = number(scores, pair), wanted = is_gold(pair) ? probability(gold, score) : 0;
         number(d_scores, pair) = scale * (probability(all, score) - wanted);
     }

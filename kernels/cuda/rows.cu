@@ -87,12 +87,35 @@ static void outer(sl_backend *backend, sl_tensor out, sl_tensor column, sl_tenso
     launch_packs(backend, outer_kernel, out.rows, out.columns, out, column, row, flags);
 }
 
+/* A block for each range. */
+static __global__ void range_sums_kernel(sl_tensor out, sl_tensor x, sl_tensor starts,
+                                         int64_t first) {
+    int64_t start = integer(starts, blockIdx.x) - first,
+            end = integer(starts, blockIdx.x + 1) - first;
+    start = start > 0 ? start : 0;
+    end = end < x.rows ? end : x.rows;
+    if (start >= end)
+        return;
+    float sum = 0;
+    for (int64_t row = start + threadIdx.x; row < end; row += BLOCK)
+        sum += number(x, row);
+    sum = block_sum(sum);
+    if (threadIdx.x == 0)
+        number(out, blockIdx.x) += sum;
+}
+
+static void range_sums(sl_backend *backend, sl_tensor out, sl_tensor x, sl_tensor starts,
+                       int64_t first) {
+    launch(backend, range_sums_kernel, (unsigned)out.rows, BLOCK, out, x, starts, first);
+}
+
 void add_row_operations(sl_operations &table) {
     table.copy = copy;
     table.add = add;
     table.gather = gather;
     table.score = score;
     table.outer = outer;
+    table.range_sums = range_sums;
 }
 
 } // namespace spanlink

@@ -86,27 +86,41 @@ SL_DEVICE void keep_best(Score score, int count, int wanted, Keep keep) {
 }
 
 static __global__ void __launch_bounds__(WIDEST_BLOCK)
-    select_top_kernel(sl_tensor chosen, sl_tensor scores) {
-    keep_best([&](int row) { return number(scores, row); }, (int)scores.rows, (int)chosen.rows,
-              [&](int place, int row) { integer(chosen, place) = row; });
+    select_top_kernel(sl_tensor chosen, sl_tensor scores, sl_tensor starts) {
+    int first = integer(starts, blockIdx.x, SL_DOCUMENT_CANDIDATE);
+    int first_place = integer(starts, blockIdx.x, SL_DOCUMENT_SPAN);
+    int count = integer(starts, blockIdx.x + 1, SL_DOCUMENT_CANDIDATE) - first;
+    int wanted = integer(starts, blockIdx.x + 1, SL_DOCUMENT_SPAN) - first_place;
+    if (wanted > 0)
+        keep_best([&](int i) { return number(scores, first + i); }, count, wanted,
+                  [&](int place, int i) { integer(chosen, first_place + place) = first + i; });
 }
 
-static void select_top(sl_backend *backend, sl_tensor chosen, sl_tensor scores) {
+/* Short documents get narrow blocks, of which more run at once. */
+static void select_top(sl_backend *backend, sl_tensor chosen, sl_tensor scores,
+                       sl_documents documents) {
+    int threads = scores.rows > documents.count * WIDEST_BLOCK ? WIDEST_BLOCK : BLOCK;
     if (chosen.rows > 0)
-        launch(backend, select_top_kernel, 1, WIDEST_BLOCK, chosen, scores);
+        launch(backend, select_top_kernel, (unsigned)documents.count, threads, chosen, scores,
+               documents.device_starts);
 }
 
-/* An antecedent is known here by the number of spans between it and its anaphor. */
+/* An antecedent is known here by the number of spans between it and its anaphor. Column 0 of
+ * `products` is the span `start`. */
 static __global__ void choose_antecedents_kernel(sl_tensor pairs, sl_tensor coarse,
                                                  sl_anaphors tile, sl_tensor mention,
-                                                 sl_tensor products, sl_tensor speakers) {
-    int64_t row = blockIdx.x, first_pair = sl_row_start(tile, row);
-    int i = (int)(tile.first + row), wanted = (int)(sl_row_start(tile, row + 1) - first_pair);
+                                                 sl_tensor products, int64_t start,
+                                                 sl_tensor speakers) {
+    int64_t row = blockIdx.x;
+    sl_anaphor anaphor = sl_tile_row(&tile, row);
+    int64_t first_pair = anaphor.first_pair;
+    int i = (int)(tile.first + row), earlier = i - (int)anaphor.first_span;
+    int wanted = (int)(anaphor.end_pair - first_pair);
     float own = number(mention, i);
     auto score = [&](int between) {
         int j = i - 1 - between;
         float both = own + number(mention, j);
-        return products.data ? both + number(products, row, j) : both;
+        return products.data ? both + number(products, row, j - start) : both;
     };
     auto keep = [&](int place, int between) {
         int j = i - 1 - between;
@@ -117,8 +131,8 @@ static __global__ void choose_antecedents_kernel(sl_tensor pairs, sl_tensor coar
             sl_distance_bucket(i - j) + (same ? SL_DISTANCE_BUCKETS : 0);
         number(coarse, first_pair + place) = score(between);
     };
-    if (products.data && wanted > 0 && wanted < i)
-        keep_best(score, i, wanted, keep);
+    if (products.data && wanted > 0 && wanted < earlier)
+        keep_best(score, earlier, wanted, keep);
     else
         for (int between = (int)threadIdx.x; between < wanted; between += BLOCK)
             keep(between, between);
@@ -128,7 +142,7 @@ static void choose_antecedents(sl_backend *backend, sl_tensor pairs, sl_tensor c
                                sl_anaphors tile, sl_tensor mention, sl_tensor products,
                                sl_tensor speakers) {
     launch(backend, choose_antecedents_kernel, (unsigned)tile.count, BLOCK, pairs, coarse, tile,
-           mention, products, speakers);
+           mention, products, sl_anaphor_at(&tile, tile.first).first_span, speakers);
 }
 
 void add_selection_operations(sl_operations &table) {

@@ -195,26 +195,59 @@ sl_status sl_example_create(sl_example *example, const sl_document *document, in
     return status;
 }
 
+static sl_status make_room_for_all(sl_example *joined, const sl_example *examples, int64_t count,
+                                   sl_error *error) {
+    sl_example total = {0};
+    bool has_speakers = false;
+    for (const sl_example *e = examples; e < examples + count; e++) {
+        total.words += e->words;
+        total.piece_count += e->piece_count;
+        total.segment_count += e->segment_count;
+        total.gold_count += e->gold_count;
+        has_speakers |= e->speakers != NULL;
+    }
+    *joined = total;
+    joined->first_candidate = sl_allocate(total.words + 1, sizeof(int32_t));
+    joined->speakers = has_speakers ? sl_allocate(total.words, sizeof(int32_t)) : NULL;
+    joined->gold = sl_allocate(total.gold_count, sizeof *joined->gold);
+    if (!joined->first_candidate || (has_speakers && !joined->speakers) || !joined->gold)
+        return sl_out_of_memory(error);
+    return make_room_for_pieces(joined, error);
+}
+
+static void append(sl_example *joined, const sl_example *e) {
+    const int32_t first = (int32_t)joined->words;
+    for (int64_t s = 0; s < e->segment_count; s++) {
+        int64_t start = joined->piece_count;
+        for (int64_t at = e->segment_starts[s]; at < e->segment_starts[s + 1]; at++) {
+            int32_t word = e->pieces[at][SL_PIECE_WORD];
+            put_piece(joined, e->pieces[at][SL_PIECE_ID], start, word < 0 ? word : first + word,
+                      e->shares[at]);
+        }
+        joined->segment_starts[++joined->segment_count] = (int32_t)joined->piece_count;
+    }
+    for (int64_t word = 0; word < e->words; word++) {
+        joined->first_candidate[first + word + 1] =
+            (int32_t)joined->candidate_count + e->first_candidate[word + 1];
+        if (joined->speakers)
+            joined->speakers[first + word] = sl_speaker_of(e, word);
+    }
+    for (int64_t i = 0; i < e->gold_count; i++) {
+        sl_mention *mention = &joined->gold[joined->gold_count++];
+        *mention = e->gold[i];
+        mention->start += first;
+        mention->end += first;
+    }
+    joined->words += e->words;
+    joined->candidate_count += e->candidate_count;
+}
+
 sl_status sl_example_join(sl_example *joined, const sl_example *examples, int64_t count,
                           sl_error *error) {
-    *joined = (sl_example){0};
-    for (const sl_example *e = examples; e < examples + count; e++) {
-        joined->piece_count += e->piece_count;
-        joined->segment_count += e->segment_count;
-    }
-    SL_TRY(make_room_for_pieces(joined, error));
-    joined->piece_count = joined->segment_count = 0;
-    for (const sl_example *e = examples; e < examples + count; joined->words += e++->words) {
-        for (int64_t s = 0; s < e->segment_count; s++) {
-            int64_t start = joined->piece_count;
-            for (int64_t at = e->segment_starts[s]; at < e->segment_starts[s + 1]; at++) {
-                int32_t word = e->pieces[at][SL_PIECE_WORD];
-                put_piece(joined, e->pieces[at][SL_PIECE_ID], start,
-                          word < 0 ? word : (int32_t)joined->words + word, e->shares[at]);
-            }
-            joined->segment_starts[++joined->segment_count] = (int32_t)joined->piece_count;
-        }
-    }
+    SL_TRY(make_room_for_all(joined, examples, count, error));
+    joined->words = joined->piece_count = joined->segment_count = joined->gold_count = 0;
+    for (int64_t i = 0; i < count; i++)
+        append(joined, &examples[i]);
     return SL_OK;
 }
 

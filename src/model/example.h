@@ -27,7 +27,8 @@ sl_status sl_example_create(sl_example *example, const sl_document *document, in
                             int32_t last, const sl_tokenizer *tokenizer, const sl_config *config,
                             sl_error *error);
 
-/* All that the encoder needs of several examples: their segments, one after another. */
+/* A pack: the examples one after another, so that no segment or candidate is in two. Clusters and
+ * speakers keep their numbers. It has no name. Free it even after a failure. */
 sl_status sl_example_join(sl_example *joined, const sl_example *examples, int64_t count,
                           sl_error *error);
 

@@ -4,10 +4,8 @@
 
 #include "base/array.h"
 
-enum { WIDTH_MULTIPLE = 8 /* 16 bytes in 16 bits */ };
-
 int64_t sl_padded_width(int64_t width) {
-    return sl_round_up(width, WIDTH_MULTIPLE);
+    return sl_round_up(width, SL_WIDTH_MULTIPLE);
 }
 
 sl_axis sl_padded_axis(int64_t width) {

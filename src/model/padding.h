@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { SL_WIDTH_MULTIPLE = 8 /* 16 bytes in 16 bits */ };
+
 /* The pair scorer's input has the most: four in each of three spans, and two features. */
 enum { SL_MOST_GAPS = 14 };
 

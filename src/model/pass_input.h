@@ -42,7 +42,16 @@ typedef struct sl_pass {
     /* For prediction only, and not both. */
     const sl_earlier_mentions *earlier; /* if the example is a window */
     const sl_example *members;          /* if the example joins these; then each has an output */
-    int64_t member_count;
+    int64_t member_count;               /* at most SL_MOST_PACKED */
 } sl_pass;
+
+/* The members, or else the example as a pack of one. */
+static inline const sl_example *sl_pass_documents(const sl_pass *pass) {
+    return pass->members ? pass->members : pass->example;
+}
+
+static inline int64_t sl_pass_document_count(const sl_pass *pass) {
+    return pass->members ? pass->member_count : 1;
+}
 
 #endif

@@ -4,18 +4,31 @@
 
 #include "base/array.h"
 
-sl_status sl_pass_output_create(sl_pass_output *output, const sl_example *example,
+sl_block_layout sl_block_layout_of(int64_t documents, int64_t kept, int64_t pairs) {
+    sl_block_layout at = {.kept = documents};
+    at.mention_scores = at.kept + SL_SPAN_COLUMNS * kept;
+    at.pairs = at.mention_scores + kept;
+    at.scores = at.pairs + SL_PAIR_COLUMNS * pairs;
+    at.end = at.scores + pairs;
+    return at;
+}
+
+int64_t sl_block_bytes(const sl_example *examples, int64_t count, const sl_config *config) {
+    int64_t kept = 0, pairs = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t own = sl_kept_count(&examples[i], config);
+        kept += own;
+        pairs += sl_pairs_before(own, config->model.max_antecedents);
+    }
+    return 4 * sl_block_layout_of(count, kept, pairs).end;
+}
+
+sl_status sl_pass_output_create(sl_pass_output *outputs, const sl_example *examples, int64_t count,
                                 const sl_config *config, sl_error *error) {
-    int64_t kept = sl_kept_count(example, config);
-    int64_t pairs = sl_pairs_before(kept, config->model.max_antecedents);
-    *output = (sl_pass_output){.kept = sl_allocate(kept, sizeof *output->kept),
-                               .mention_scores = sl_allocate(kept, sizeof(float)),
-                               .pairs = sl_allocate(pairs, sizeof *output->pairs),
-                               .scores = sl_allocate(pairs, sizeof(float))};
-    if (output->kept && output->mention_scores && output->pairs && output->scores)
-        return SL_OK;
-    sl_pass_output_free(output);
-    return sl_out_of_memory(error);
+    for (int64_t i = 0; i < count; i++)
+        outputs[i] = (sl_pass_output){0};
+    outputs->block = sl_allocate(sl_block_bytes(examples, count, config), 1);
+    return outputs->block ? SL_OK : sl_out_of_memory(error);
 }
 
 sl_status sl_pass_output_extend(sl_pass_output *output, const sl_example *example,
@@ -30,10 +43,7 @@ sl_status sl_pass_output_extend(sl_pass_output *output, const sl_example *exampl
 }
 
 void sl_pass_output_free(sl_pass_output *output) {
-    free(output->kept);
-    free(output->mention_scores);
-    free(output->pairs);
-    free(output->scores);
+    free(output->block);
     free(output->earlier_scores);
     free(output->vectors);
     free(output->projected);

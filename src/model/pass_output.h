@@ -23,10 +23,24 @@ typedef struct {
     /* Earlier stages, for a caller who gives them room; sl_pass_output_free frees them too. */
     float *word_vectors;     /* [words, hidden], before dropout */
     float *candidate_scores; /* [candidate_count] */
+
+    /* The first of a pass's outputs owns this, and the pass points them all into it. */
+    void *block;
 } sl_pass_output;
 
-/* Makes room for the kept spans and the pairs. */
-sl_status sl_pass_output_create(sl_pass_output *output, const sl_example *example,
+/* Where the parts of that block start, in numbers of 4 bytes. Each part has all the documents', and
+ * their losses come first. */
+typedef struct {
+    int64_t kept, mention_scores, pairs, scores, end;
+} sl_block_layout;
+
+sl_block_layout sl_block_layout_of(int64_t documents, int64_t kept, int64_t pairs);
+
+/* Of the block of a pass over these examples. */
+int64_t sl_block_bytes(const sl_example *examples, int64_t count, const sl_config *config);
+
+/* Makes room for the kept spans and the pairs of a pass over `count` examples. */
+sl_status sl_pass_output_create(sl_pass_output *outputs, const sl_example *examples, int64_t count,
                                 const sl_config *config, sl_error *error);
 
 /* Makes room for what a window adds. */

@@ -119,9 +119,7 @@ int64_t sl_most_pieces_within(int64_t room, const sl_document *document, int32_t
 }
 
 int64_t sl_output_host_bytes(const sl_example *example, const sl_config *config) {
-    int64_t kept = sl_kept_count(example, config);
-    int64_t pairs = sl_pairs_before(kept, config->model.max_antecedents);
-    return 4 * ((SL_SPAN_COLUMNS + 1) * kept + (SL_PAIR_COLUMNS + 1) * pairs);
+    return sl_block_bytes(example, 1, config);
 }
 
 int64_t sl_pack_member_bytes(const sl_example *example, const sl_config *config) {

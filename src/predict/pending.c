@@ -9,8 +9,10 @@ static sl_status make_outputs(sl_pending *p, sl_error *error) {
     const sl_work *work = &p->work;
     if (!(p->outputs = sl_allocate(work->count, sizeof *p->outputs)))
         return sl_out_of_memory(error);
-    for (int64_t i = 0; i < work->count; i++)
-        SL_TRY(sl_pass_output_create(&p->outputs[i], &work->examples[i], &model->config, error));
+    for (const sl_planned_pass *next = p->plan.passes; next < p->plan.passes + p->plan.count;
+         next++)
+        SL_TRY(sl_pass_output_create(p->outputs + next->first, work->examples + next->first,
+                                     next->count, &model->config, error));
     if (!work->is_window)
         return SL_OK;
     return sl_pass_output_extend(p->outputs, work->examples, &model->config, model->span_width,

@@ -46,8 +46,8 @@ $(BUILD)/emulator/test_cards $(BUILD)/emulator/test_library: $(BUILD)/%: $(BUILD
 
 # The slowest first, since they run side by side.
 EMULATED_TESTS := $(addprefix $(BUILD)/,tests/unit/test_reference tests/test_operations \
-  tests/test_precisions tests/unit/test_planning tests/unit/test_padding emulator/test_emulator \
-  emulator/test_cards emulator/test_library)
+  tests/test_precisions tests/unit/test_planning tests/unit/test_head_packs tests/unit/test_padding \
+  emulator/test_emulator emulator/test_cards emulator/test_library)
 
 # For checks that use the emulator where there is one.
 .PHONY: emulator-if-possible

@@ -130,7 +130,7 @@ static bool check_document(comparison *c) {
     sl_error error;
     sl_pass pass = rig_pass(c->rig, c->document);
     int64_t floats = pass.example->words * pass.model->architecture.hidden;
-    assert_ok(sl_pass_output_create(&c->output, pass.example, &pass.model->config, &error));
+    assert_ok(sl_pass_output_create(&c->output, pass.example, 1, &pass.model->config, &error));
     c->output.word_vectors = sl_allocate(floats, sizeof(float));
     c->output.candidate_scores = sl_allocate(pass.example->candidate_count, sizeof(float));
     rig_zero_gradients(c->rig);

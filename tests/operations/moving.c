@@ -141,6 +141,17 @@ static void column_sums(trial *t) {
     t->magnitude = sqrtf(t->rows + 1);
 }
 
+/* Ranges may be empty, and may lie partly or wholly outside the rows. */
+static void range_sums(trial *t) {
+    int64_t count = 1 + below(t, 9), first = below(t, t->rows + 1);
+    int32_t *starts = host_memory(t, count + 1, sizeof *starts);
+    for (int64_t d = 1; d <= count; d++)
+        starts[d] = starts[d - 1] + (below(t, 4) ? below(t, 4 * t->rows / count + 2) : 0);
+    sl_tensor out = updated(t, F32, count, 1), x = input(t, F32, t->rows, 1);
+    RUN(t, range_sums, out, x, tensor_of(t, INPUT, I32, count + 1, 1, starts), first);
+    t->magnitude = sqrtf(t->rows + 1);
+}
+
 const operation_case MOVING_CASES[] = {CASE(upload_and_download, EACH_STORAGE),
                                        CASE(zero, EACH_STORAGE),
                                        CASE(copy, EACH_STORAGE),
@@ -153,4 +164,5 @@ const operation_case MOVING_CASES[] = {CASE(upload_and_download, EACH_STORAGE),
                                        CASE(score, EACH_STORAGE),
                                        CASE(outer, EACH_STORAGE),
                                        CASE_UP_TO(column_sums, EACH_STORAGE, 33001, 3),
+                                       CASE_UP_TO(range_sums, ONE_PRECISION, 33001, 1),
                                        {0}};

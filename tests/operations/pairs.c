@@ -8,24 +8,41 @@ typedef struct {
     int64_t spans, pairs; /* all kept spans; the tile's pairs */
 } pairing;
 
-/* A tile with about `pairs` pairs, at the document's start or within it. */
-static pairing some_tile(trial *t, int64_t pairs) {
+/* A tile with about `pairs` pairs, or `most` anaphors. The last document has room for it, and
+ * `skipped` spans more. Those before may be empty, and the tile may start in any of them. */
+static pairing tile_after(trial *t, int64_t pairs, int64_t most, int64_t skipped) {
     sl_anaphors tile = {.limit = 1 + below(t, sl_min(pairs, flip(t) ? 5 : 70))};
-    tile.first = flip(t) ? 0 : below(t, flip(t) ? 10 : 400);
-    while (sl_row_start(tile, tile.count) < pairs - 1)
-        tile.count++;
-    tile.count += pairs == 1;
-    return (pairing){tile, tile.first + tile.count + 1 + below(t, 3),
-                     sl_row_start(tile, tile.count)};
+    int64_t count = flip(t) ? 1 : 2 + below(t, 9);
+    int64_t first = skipped + (flip(t) ? 0 : below(t, flip(t) ? 10 : 400));
+    int32_t *starts = host_memory(t, (count + 1) * SL_DOCUMENT_COLUMNS, sizeof *starts);
+    int32_t *row = starts;
+    for (int64_t d = 0; d < count; d++, row += SL_DOCUMENT_COLUMNS) {
+        int64_t kept = d + 1 < count ? below(t, flip(t) ? 3 : 20) : first + pairs + 2;
+        int32_t *next = row + SL_DOCUMENT_COLUMNS;
+        next[SL_DOCUMENT_SPAN] = (int32_t)(row[SL_DOCUMENT_SPAN] + kept);
+        next[SL_DOCUMENT_PAIR] =
+            (int32_t)(row[SL_DOCUMENT_PAIR] + sl_pairs_before(kept, tile.limit));
+    }
+    tile.documents = (sl_documents){
+        starts, tensor_of(t, INPUT, I32, count + 1, SL_DOCUMENT_COLUMNS, starts), count};
+    tile = sl_some_anaphors(tile, first, pairs == 1);
+    while (tile.pair_count < pairs - 1 && tile.count < most)
+        tile = sl_some_anaphors(tile, first, tile.count + 1);
+    return (pairing){tile, tile.first + tile.count + 1 + below(t, 3), tile.pair_count};
+}
+
+static pairing some_tile(trial *t, int64_t pairs) {
+    return tile_after(t, pairs, INT64_MAX, 0);
 }
 
 /* Each anaphor's antecedents are distinct and come nearest first. */
 static sl_tensor some_pairs(trial *t, pairing p) {
     int32_t *pairs = host_memory(t, p.pairs * SL_PAIR_COLUMNS, sizeof *pairs), *pair = pairs;
     for (int64_t i = p.tile.first; i < p.tile.first + p.tile.count; i++) {
-        int64_t wanted = sl_min(i, p.tile.limit);
+        int64_t start = sl_anaphor_at(&p.tile, i).first_span,
+                wanted = sl_min(i - start, p.tile.limit);
         for (int64_t j = i - 1; wanted > 0; j--) {
-            if (j >= wanted && below(t, 3) == 0)
+            if (j - start >= wanted && below(t, 3) == 0)
                 continue;
             pair[SL_PAIR_ANAPHOR] = (int32_t)i;
             pair[SL_PAIR_ANTECEDENT] = (int32_t)j;
@@ -43,20 +60,18 @@ static pairing long_tile(trial *t) {
 }
 
 static void choose_among(trial *t, bool ties) {
-    pairing p = some_tile(t, t->rows);
-    p.tile.count = sl_min(p.tile.count, 80);
-    if (t->columns > 1000) /* more antecedents than a block has threads */
-        p.tile.first += t->columns;
+    /* A wide shape has more antecedents than a block has threads. */
+    pairing p = tile_after(t, t->rows, 80, t->columns > 1000 ? t->columns : 0);
     p.spans = p.tile.first + p.tile.count;
-    p.pairs = sl_row_start(p.tile, p.tile.count);
-    int64_t count = p.tile.count * p.spans;
+    int64_t columns = p.spans - sl_anaphor_at(&p.tile, p.tile.first).first_span;
+    int64_t count = p.tile.count * columns;
     float *scores = ties ? tied_values(t, p.spans) : uniform_values(t, p.spans, -9, 9);
     float *values = ties ? tied_values(t, count) : uniform_values(t, count, -9, 9);
     sl_tensor pairs = output(t, I32, p.pairs, SL_PAIR_COLUMNS);
     sl_tensor coarse = output(t, F32, p.pairs, 1);
     sl_tensor mention = tensor_of(t, INPUT, F32, p.spans, 1, scores);
     sl_tensor products =
-        below(t, 4) ? tensor_of(t, SCRATCH, F32, p.tile.count, p.spans, values) : SL_ABSENT;
+        below(t, 4) ? tensor_of(t, SCRATCH, F32, p.tile.count, columns, values) : SL_ABSENT;
     sl_tensor speakers = maybe(t, indices(t, p.spans, 0, 3));
     RUN(t, choose_antecedents, pairs, coarse, p.tile, mention, products, speakers);
     t->exact = true;

@@ -65,11 +65,23 @@ static void mention_loss(trial *t) {
     RUN(t, mention_loss, losses, d_scores, scores, clusters, 0.7f, 3);
 }
 
+/* One document has all the candidates, or several have some or none. */
 static void select_from(trial *t, const float *values, int64_t count) {
-    int64_t k = below(t, 4) ? below(t, count + 1) : flip(t) * count;
-    sl_tensor chosen = output(t, I32, k, 1);
+    int64_t documents = flip(t) ? 1 : 2 + below(t, 6);
+    int32_t *starts = host_memory(t, (documents + 1) * SL_DOCUMENT_COLUMNS, sizeof *starts);
+    int32_t *row = starts;
+    for (int64_t d = 0; d < documents; d++, row += SL_DOCUMENT_COLUMNS) {
+        int32_t left = (int32_t)count - row[SL_DOCUMENT_CANDIDATE],
+                *next = row + SL_DOCUMENT_COLUMNS;
+        int32_t own = d + 1 < documents ? below(t, left / 2 + 1) : left;
+        int32_t kept = below(t, 4) ? below(t, own + 1) : flip(t) * own;
+        next[SL_DOCUMENT_CANDIDATE] = row[SL_DOCUMENT_CANDIDATE] + own;
+        next[SL_DOCUMENT_SPAN] = row[SL_DOCUMENT_SPAN] + kept;
+    }
+    sl_tensor chosen = output(t, I32, row[SL_DOCUMENT_SPAN], 1);
     sl_tensor scores = tensor_of(t, INPUT, F32, count, 1, values);
-    RUN(t, select_top, chosen, scores);
+    sl_tensor table = tensor_of(t, INPUT, I32, documents + 1, SL_DOCUMENT_COLUMNS, starts);
+    RUN(t, select_top, chosen, scores, (sl_documents){starts, table, documents});
 }
 
 static void select_top(trial *t) {

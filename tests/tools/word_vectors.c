@@ -12,7 +12,7 @@ static sl_status write_vectors(sl_engine *engine, const sl_entry *entry, sl_erro
     int64_t count = entry->example.words * engine->model->architecture.hidden;
     sl_pass_output output;
     sl_status status;
-    SL_CHECK(sl_pass_output_create(&output, &entry->example, &engine->model->config, error));
+    SL_CHECK(sl_pass_output_create(&output, &entry->example, 1, &engine->model->config, error));
     if (!(output.word_vectors = sl_allocate(count, sizeof(float))))
         SL_CHECK(sl_out_of_memory(error));
     sl_pass pass = {.model = engine->model, .example = &entry->example, .tiling = entry->tiling};

@@ -15,7 +15,7 @@ static sl_pass_output predict(rig *r, int64_t document) {
     pass.training = false;
     pass.tiling.span_tile = 37;
     pass.tiling.pair_tile = 29;
-    assert_ok(sl_pass_output_create(&output, pass.example, &pass.model->config, &error));
+    assert_ok(sl_pass_output_create(&output, pass.example, 1, &pass.model->config, &error));
     output.candidate_scores = sl_allocate(pass.example->candidate_count, sizeof(float));
     rig_run(r, &pass, &output);
     return output;

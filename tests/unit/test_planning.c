@@ -89,7 +89,7 @@ TEST(planned_and_real_peaks_are_equal_to_the_byte) {
         rig *r = random_rig(&random, trial >= 30);
         sl_pass pass = rig_pass(r, between(&random, 0, r->data.count - 1));
         sl_pass_output output;
-        assert_ok(sl_pass_output_create(&output, pass.example, &pass.model->config, &error));
+        assert_ok(sl_pass_output_create(&output, pass.example, 1, &pass.model->config, &error));
         for (int training = 0; training < 2; training++) {
             pass.training = training;
             pass.tiling = random_tiling(&random);

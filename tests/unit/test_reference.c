@@ -67,7 +67,7 @@ static void check_forward(rig *r, sl_weights *stages, int64_t document, const sl
     const sl_config *config = &pass->model->config;
     int64_t floats = example->words * pass->model->architecture.hidden;
     sl_pass_output output;
-    assert_ok(sl_pass_output_create(&output, example, config, &error));
+    assert_ok(sl_pass_output_create(&output, example, 1, config, &error));
     output.word_vectors = sl_allocate(floats, sizeof(float));
     output.candidate_scores = sl_allocate(example->candidate_count, sizeof(float));
     rig_run(r, pass, &output);

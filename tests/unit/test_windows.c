@@ -10,7 +10,7 @@ static sl_pass_output output_for(const sl_pass *pass, const sl_example *example)
     sl_error error;
     sl_pass_output output;
     const sl_config *config = &pass->model->config;
-    assert_ok(sl_pass_output_create(&output, example, config, &error));
+    assert_ok(sl_pass_output_create(&output, example, 1, config, &error));
     assert_ok(sl_pass_output_extend(&output, example, config, pass->model->span_width, &error));
     return output;
 }
@@ -72,10 +72,9 @@ static void check_packing(rig_options options) {
                     {5, 50, 40, SL_RECOMPUTE_NONE, false, 0},
                     .members = members,
                     .member_count = COUNT};
-    for (int d = 0; d < COUNT; d++) {
+    for (int d = 0; d < COUNT; d++)
         members[d] = r->data.entries[d].example;
-        packed[d] = output_for(&pack, &members[d]);
-    }
+    assert_ok(sl_pass_output_create(packed, members, COUNT, &pack.model->config, &error));
     assert_ok(sl_example_join(&joined, members, COUNT, &error));
     rig_run(r, &pack, packed);
     for (int d = 0; d < COUNT; d++) {
@@ -90,8 +89,8 @@ static void check_packing(rig_options options) {
         assert_all_near("scores", packed[d].scores, alone.scores, pairs, 2e-5);
         assert_near("the loss", packed[d].loss, alone.loss, 5e-5);
         sl_pass_output_free(&alone);
-        sl_pass_output_free(&packed[d]);
     }
+    sl_pass_output_free(packed);
     sl_example_free(&joined);
     rig_close(r);
 }
@@ -160,25 +159,24 @@ TEST(parts_are_even_and_end_with_sentences_where_they_can) {
     assert_int_equal(sl_part_end(&document, 0, 12, 11), 9);
 }
 
-/* The allocator rounds each of its seven arrays up a little. */
+/* The allocator rounds each of its four arrays up a little. */
 TEST(the_plan_counts_what_a_windows_output_takes) {
     rig *r = rig_open((rig_options){.reference = "coarse_to_fine"});
     sl_pass pass = rig_pass(r, 1);
     const sl_config *config = &pass.model->config;
     sl_pass_output output = output_for(&pass, pass.example);
-    void *arrays[] = {output.kept,           output.mention_scores, output.pairs,    output.scores,
-                      output.earlier_scores, output.vectors,        output.projected};
+    void *arrays[] = {output.block, output.earlier_scores, output.vectors, output.projected};
     int64_t taken = 0, width = pass.model->span_width;
     for (int i = 0; i < SL_COUNT(arrays); i++) {
         taken += (int64_t)malloc_usable_size(arrays[i]);
-        if (arrays[i] == output.scores)
-            assert_in_range(taken - sl_output_host_bytes(pass.example, config), 0, 4 * 32);
+        if (arrays[i] == output.block)
+            assert_in_range(taken - sl_output_host_bytes(pass.example, config), 0, 32);
     }
     int64_t entities =
         SL_ENTITY_MEMORY_BYTES + 4 * SL_ENTITY_MEMORY_ROWS * width +
         SL_BYTES_AN_ENTITY * (sl_kept_count(pass.example, config) + SL_EARLIER_MENTIONS);
     assert_in_range(taken + entities - sl_window_host_bytes(pass.example, config, width), 0,
-                    7 * 32);
+                    4 * 32);
     sl_pass_output_free(&output);
     rig_close(r);
 }

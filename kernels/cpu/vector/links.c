@@ -19,7 +19,8 @@ static double log_total(sl_tensor scores, int64_t first, int64_t last) {
 static void link_softmax_forward(sl_backend *backend, sl_tensor probabilities, sl_tensor none,
                                  sl_tensor scores, sl_anaphors tile) {
     for (int64_t row = 0; row < tile.count; row++) {
-        int64_t first = sl_row_start(tile, row), last = sl_row_start(tile, row + 1);
+        sl_anaphor anaphor = sl_tile_row(&tile, row);
+        int64_t first = anaphor.first_pair, last = anaphor.end_pair;
         double all = log_total(scores, first, last);
         *row_of(none, row) = (float)exp(-all);
         for (int64_t p = first; p < last; p++)
@@ -30,7 +31,8 @@ static void link_softmax_forward(sl_backend *backend, sl_tensor probabilities, s
 static void link_softmax_backward(sl_backend *backend, sl_tensor gradient, sl_tensor d_none,
                                   sl_tensor probabilities, sl_tensor none, sl_anaphors tile) {
     for (int64_t row = 0; row < tile.count; row++) {
-        int64_t first = sl_row_start(tile, row), last = sl_row_start(tile, row + 1);
+        sl_anaphor anaphor = sl_tile_row(&tile, row);
+        int64_t first = anaphor.first_pair, last = anaphor.end_pair;
         float expected = *row_of(none, row) * *row_of(d_none, row);
         for (int64_t p = first; p < last; p++)
             expected += *row_of(probabilities, p) * *row_of(gradient, p);
@@ -48,7 +50,8 @@ INLINE bool is_gold(sl_tensor pairs, int64_t pair, sl_tensor clusters) {
 static void link_loss(sl_backend *backend, sl_tensor losses, sl_tensor d_scores, sl_tensor scores,
                       sl_tensor pairs, sl_tensor clusters, sl_anaphors tile, float scale) {
     for (int64_t row = 0; row < tile.count; row++) {
-        int64_t first = sl_row_start(tile, row), last = sl_row_start(tile, row + 1), golds = 0;
+        sl_anaphor anaphor = sl_tile_row(&tile, row);
+        int64_t first = anaphor.first_pair, last = anaphor.end_pair, golds = 0;
         double all = log_total(scores, first, last), gold = 0;
         for (int64_t p = first; p < last; p++)
             if (is_gold(pairs, p, clusters))

@@ -73,12 +73,17 @@ static void outer(sl_backend *backend, sl_tensor out, sl_tensor column, sl_tenso
     }
 }
 
+/* In double precision, since a loss has up to millions of terms. */
+static float sum_of_column(sl_tensor x, sl_tensor weights) {
+    double sum = 0;
+    for (int64_t r = 0; r < x.rows; r++)
+        sum += number_or(weights, r, 1) * *row_of(x, r);
+    return (float)sum;
+}
+
 static void column_sums(sl_backend *backend, sl_tensor out, sl_tensor x, sl_tensor weights) {
-    if (x.columns == 1) { /* a loss, with up to millions of terms */
-        double sum = 0;
-        for (int64_t r = 0; r < x.rows; r++)
-            sum += number_or(weights, r, 1) * *row_of(x, r);
-        *row_of(out, 0) += (float)sum;
+    if (x.columns == 1) {
+        *row_of(out, 0) += sum_of_column(x, weights);
         return;
     }
 #pragma omp parallel if (is_large(x))
@@ -87,6 +92,16 @@ static void column_sums(sl_backend *backend, sl_tensor out, sl_tensor x, sl_tens
         for (int64_t r = 0; r < x.rows; r++)
             add_scaled(row_of(out, 0) + mine.first, number_or(weights, r, 1),
                        row_of(x, r) + mine.first, mine.count);
+    }
+}
+
+static void range_sums(sl_backend *backend, sl_tensor out, sl_tensor x, sl_tensor starts,
+                       int64_t first) {
+    for (int64_t d = 0; d < out.rows; d++) {
+        int64_t start = sl_max(*integers_of(starts, d) - first, 0);
+        int64_t end = sl_min(*integers_of(starts, d + 1) - first, x.rows);
+        if (start < end)
+            *row_of(out, d) += sum_of_column(sl_rows(x, start, end - start), SL_ABSENT);
     }
 }
 
@@ -99,4 +114,5 @@ SL_INSTALLER(rows, SL_INSTRUCTION_SET) {
     ops->score = score;
     ops->outer = outer;
     ops->column_sums = column_sums;
+    ops->range_sums = range_sums;
 }

@@ -32,36 +32,47 @@ INLINE bool admit(cutoff *limit, float score) {
     return rank > limit->rank || (rank == limit->rank && limit->ties-- > 0);
 }
 
-static void select_top(sl_backend *backend, sl_tensor chosen, sl_tensor scores) {
-    cutoff limit = find_cutoff(scores.data, scores.stride, scores.rows, chosen.rows);
-    for (int64_t r = 0, taken = 0; taken < chosen.rows; r++)
-        if (admit(&limit, *row_of(scores, r)))
-            *integers_of(chosen, taken++) = (int32_t)r;
+static void select_top(sl_backend *backend, sl_tensor chosen, sl_tensor scores,
+                       sl_documents documents) {
+    for (int64_t d = 0; d < documents.count; d++) {
+        const int32_t *own = integers_of(documents.device_starts, d);
+        const int32_t *next = integers_of(documents.device_starts, d + 1);
+        int32_t row = own[SL_DOCUMENT_CANDIDATE], place = own[SL_DOCUMENT_SPAN];
+        cutoff limit =
+            find_cutoff(row_of(scores, row), scores.stride, next[SL_DOCUMENT_CANDIDATE] - row,
+                        next[SL_DOCUMENT_SPAN] - place);
+        for (; place < next[SL_DOCUMENT_SPAN]; row++)
+            if (admit(&limit, *row_of(scores, row)))
+                *integers_of(chosen, place++) = row;
+    }
 }
 
 static void choose_antecedents(sl_backend *backend, sl_tensor pairs, sl_tensor coarse,
                                sl_anaphors tile, sl_tensor mention, sl_tensor products,
                                sl_tensor speakers) {
+    const int64_t start = sl_tile_row(&tile, 0).first_span;
 #pragma omp parallel for schedule(static, 1) if (is_large(products))
     for (int64_t row = 0; row < tile.count; row++) {
-        int32_t i = (int32_t)(tile.first + row);
-        int64_t pair = sl_row_start(tile, row), last = sl_row_start(tile, row + 1);
-        float own = *row_of(mention, i), *scores = products.data ? row_of(products, row) : NULL;
+        sl_anaphor anaphor = sl_tile_row(&tile, row);
+        int32_t i = (int32_t)(tile.first + row), first = (int32_t)anaphor.first_span;
+        int64_t pair = anaphor.first_pair;
+        float own = *row_of(mention, i);
+        float *scores = products.data ? row_of(products, row) + (first - start) : NULL;
         cutoff limit = {0};
         if (scores) {
-            for (int32_t j = 0; j < i; j++)
-                scores[j] += own + *row_of(mention, j);
-            limit = find_cutoff(scores, 1, i, last - pair);
+            for (int32_t j = first; j < i; j++)
+                scores[j - first] += own + *row_of(mention, j);
+            limit = find_cutoff(scores, 1, i - first, anaphor.end_pair - pair);
         }
-        for (int32_t j = i - 1; pair < last; j--) {
-            if (scores && !admit(&limit, scores[j]))
+        for (int32_t j = i - 1; pair < anaphor.end_pair; j--) {
+            if (scores && !admit(&limit, scores[j - first]))
                 continue;
             bool same = speakers.data && *integers_of(speakers, i) == *integers_of(speakers, j);
             int32_t *listed = integers_of(pairs, pair);
             listed[SL_PAIR_ANAPHOR] = i;
             listed[SL_PAIR_ANTECEDENT] = j;
             listed[SL_PAIR_FEATURE] = sl_distance_bucket(i - j) + (same ? SL_DISTANCE_BUCKETS : 0);
-            *row_of(coarse, pair++) = scores ? scores[j] : own + *row_of(mention, j);
+            *row_of(coarse, pair++) = scores ? scores[j - first] : own + *row_of(mention, j);
         }
     }
 }

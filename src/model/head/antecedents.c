@@ -24,43 +24,54 @@ static sl_tensor project(const sl_pass *pass, sl_tensor vectors) {
     return sl_rows(padded, 0, k);
 }
 
-/* Works on a few anaphors at a time, so that no [k, k] matrix exists. */
-static void choose(const sl_pass *pass, const sl_kept *kept, const sl_pairs *pairs) {
-    int64_t k = kept->spans.rows, rows = sl_min(sl_divide_up(pass->tiling.pair_tile, 4), 2048);
+/* The tile's products with the spans from the start of its first document on, in the memory of
+ * `room`. What is computed starts and ends with multiples of 8. */
+static sl_tensor coarse_products(const sl_pass *pass, sl_tensor room, const sl_kept *kept,
+                                 sl_tensor projected, sl_anaphors tile) {
+    int64_t start = sl_anaphor_at(&tile, tile.first).first_span, end = tile.first + tile.count;
+    int64_t first = start / SL_WIDTH_MULTIPLE * SL_WIDTH_MULTIPLE;
+    sl_tensor products = sl_view(room, 0, tile.count, 0, sl_padded_width(end) - first);
     sl_mark mark = sl_pass_mark(pass);
-    sl_tensor speakers = kept_speakers(pass, kept), projected = SL_ABSENT;
-    if (pairs->projected.data)
+    sl_tensor anaphors =
+        sl_as_activations(pass, SL_FOR_PAIRS, sl_rows(kept->vectors, tile.first, tile.count));
+    SL_RUN(pass, matmul, products, anaphors, sl_rows(projected, first, products.columns),
+           SL_TRANSPOSE_B);
+    sl_pass_give_back(pass, mark);
+    return sl_columns(products, start - first, end - start);
+}
+
+/* Works on a few anaphors at a time, so that no [k, k] matrix exists. The room for their products
+ * suffices wherever a tile starts, since the mention threshold moves that. */
+static void choose(const sl_pass *pass, const sl_kept *kept, const sl_pairs *pairs,
+                   int64_t most_kept) {
+    int64_t k = kept->spans.rows;
+    int64_t rows = sl_min(sl_min(sl_divide_up(pass->tiling.pair_tile, 4), 2048), k);
+    sl_mark mark = sl_pass_mark(pass);
+    sl_tensor speakers = kept_speakers(pass, kept), projected = SL_ABSENT, room = SL_ABSENT;
+    if (pairs->projected.data) {
         projected =
             sl_as_activations(pass, SL_FOR_PAIRS, sl_rows(pairs->projected, 0, sl_padded_width(k)));
+        int64_t columns = sl_min(SL_WIDTH_MULTIPLE + most_kept + rows, k);
+        room = sl_floats(pass, SL_FOR_PAIRS, rows, sl_padded_width(columns));
+    }
     for (int64_t first = 0; first < k; first += rows) {
-        sl_anaphors tile = {first, sl_min(rows, k - first), pairs->anaphors.limit};
-        sl_mark before_tile = sl_pass_mark(pass);
-        sl_tensor products = SL_ABSENT;
-        if (projected.data) {
-            products =
-                sl_floats(pass, SL_FOR_PAIRS, tile.count, sl_padded_width(first + tile.count));
-            sl_tensor anaphors =
-                sl_as_activations(pass, SL_FOR_PAIRS, sl_rows(kept->vectors, first, tile.count));
-            SL_RUN(pass, matmul, products, anaphors, sl_rows(projected, 0, products.columns),
-                   SL_TRANSPOSE_B);
-        }
+        sl_anaphors tile = sl_some_anaphors(pairs->anaphors, first, sl_min(rows, k - first));
+        sl_tensor products = room.data ? coarse_products(pass, room, kept, projected, tile) : room;
         SL_RUN(pass, choose_antecedents, sl_tile_pairs(pairs->list, tile),
                sl_tile_pairs(pairs->coarse, tile), tile, kept->scores, products, speakers);
-        sl_pass_give_back(pass, before_tile);
     }
     sl_pass_give_back(pass, mark);
 }
 
-sl_pairs sl_antecedents_forward(const sl_pass *pass, const sl_kept *kept) {
+sl_pairs sl_antecedents_forward(const sl_pass *pass, const sl_kept *kept,
+                                const sl_results *results) {
     const sl_model *model = pass->model;
-    sl_pairs pairs = {.anaphors = {0, kept->spans.rows, model->config.model.max_antecedents}};
-    int64_t count = sl_pairs_before(pairs.anaphors.count, pairs.anaphors.limit);
-    pairs.list = sl_integers(pass, SL_FOR_PAIRS, count, SL_PAIR_COLUMNS);
-    pairs.coarse = sl_floats(pass, SL_FOR_PAIRS, count, 1);
+    sl_pairs pairs = {.anaphors = results->anaphors, .list = results->pairs};
+    pairs.coarse = sl_floats(pass, SL_FOR_PAIRS, pairs.list.rows, 1);
     pairs.d_coarse = sl_gradient_for(pass, SL_FOR_PAIRS, pairs.coarse);
     if (model->config.model.coarse_to_fine)
         pairs.projected = project(pass, kept->vectors);
-    choose(pass, kept, &pairs);
+    choose(pass, kept, &pairs, results->most_kept);
     return pairs;
 }
 

@@ -11,14 +11,15 @@ typedef struct {
     sl_tensor projected;        /* F32 [k, span_width], with coarse_to_fine: Wc g + bc */
 } sl_pairs;
 
-sl_pairs sl_antecedents_forward(const sl_pass *pass, const sl_kept *kept);
+sl_pairs sl_antecedents_forward(const sl_pass *pass, const sl_kept *kept,
+                                const sl_results *results);
 
 /* From d_coarse to the gradients of the kept spans' scores and vectors. */
 void sl_antecedents_backward(const sl_pass *pass, const sl_kept *kept, const sl_pairs *pairs);
 
 /* The rows of a tensor over all pairs that belong to a tile's anaphors. */
 static inline sl_tensor sl_tile_pairs(sl_tensor all, sl_anaphors tile) {
-    return sl_rows(all, sl_pairs_before(tile.first, tile.limit), sl_row_start(tile, tile.count));
+    return sl_rows(all, tile.first_pair, tile.pair_count);
 }
 
 #endif

@@ -65,9 +65,12 @@ void sl_cross_window_run(const sl_pass *pass, const sl_kept *kept, const sl_pair
     if (pass->earlier->count == 0)
         return;
     sl_mark mark = sl_pass_mark(pass);
-    sl_anaphors window = {SL_EARLIER_MENTIONS, spans.rows, SL_EARLIER_MENTIONS};
-    sl_pairs pairs = {.anaphors = {0, SL_EARLIER_MENTIONS + spans.rows, SL_EARLIER_MENTIONS}};
-    int64_t count = sl_pairs_before(pairs.anaphors.count, SL_EARLIER_MENTIONS);
+    static const int32_t starts[SL_DOCUMENT_COLUMNS] = {0};
+    sl_anaphors one_document = {.documents = {.starts = starts, .count = 1},
+                                .limit = SL_EARLIER_MENTIONS};
+    sl_anaphors window = sl_some_anaphors(one_document, SL_EARLIER_MENTIONS, spans.rows);
+    sl_pairs pairs = {.anaphors = sl_some_anaphors(one_document, 0, window.first + window.count)};
+    int64_t count = pairs.anaphors.pair_count;
     pairs.list = sl_integers(pass, SL_FOR_PAIRS, count, SL_PAIR_COLUMNS);
     pairs.coarse = sl_floats(pass, SL_FOR_PAIRS, count, 1);
     sl_tensor scores = sl_floats(pass, SL_FOR_PAIRS, count, 1);

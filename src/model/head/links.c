@@ -98,12 +98,11 @@ static void refine_backward(const sl_pass *pass, const linking *l, const refinem
     sl_pass_give_back(pass, mark);
 }
 
-void sl_links_run(const sl_pass *pass, const sl_kept *kept, const sl_pairs *pairs, sl_tensor loss,
-                  sl_pass_output *output) {
+void sl_links_run(const sl_pass *pass, const sl_kept *kept, const sl_pairs *pairs,
+                  const sl_results *results) {
     int last = (int)pass->model->config.model.inference_order - 1;
     sl_mark mark = sl_pass_mark(pass);
-    linking l = {.kept = kept, .pairs = pairs};
-    l.scores = sl_floats(pass, SL_FOR_PAIRS, pairs->list.rows, 1);
+    linking l = {.kept = kept, .pairs = pairs, .scores = results->scores};
     l.d_scores = sl_floats(pass, SL_FOR_PAIRS, pairs->list.rows, 1);
     l.losses = sl_floats(pass, SL_FOR_PAIRS, kept->spans.rows, 1);
 
@@ -117,13 +116,10 @@ void sl_links_run(const sl_pass *pass, const sl_kept *kept, const sl_pairs *pair
         spans = refinements[order].next;
     }
     sweep(pass, &l, last, spans, SCORE_AND_LOSS);
-    SL_RUN(pass, column_sums, loss, l.losses, SL_ABSENT);
-    if (output->pairs) {
-        SL_RUN(pass, download, output->pairs, pairs->list);
-        SL_RUN(pass, download, output->scores, l.scores);
-    }
+    sl_results_add_losses(pass, results, l.losses, SL_DOCUMENT_SPAN, 0);
+    sl_results_deliver(pass, results);
     if (pass->earlier)
-        sl_cross_window_run(pass, kept, pairs, spans, output);
+        sl_cross_window_run(pass, kept, pairs, spans, results->outputs);
     for (int order = last - 1; order >= 0 && pass->training; order--) {
         refine_backward(pass, &l, &refinements[order]);
         sweep(pass, &l, order, refinements[order].gate.spans, SCORE_AGAIN);

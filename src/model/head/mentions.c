@@ -1,8 +1,5 @@
 #include "model/head/mentions.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "base/array.h"
 #include "model/head/scoring.h"
 
@@ -113,18 +110,18 @@ static void tile_backward(const sl_pass *pass, const sl_words *words, sl_tensor 
 }
 
 /* Returns the scores' gradient. */
-static sl_tensor add_mention_loss(const sl_pass *pass, sl_tensor loss, sl_tensor scores,
-                                  sl_tensor spans) {
+static sl_tensor add_mention_loss(const sl_pass *pass, const sl_results *results, sl_tensor scores,
+                                  sl_tensor spans, int64_t first) {
     sl_tensor losses = sl_floats(pass, SL_FOR_SPANS, spans.rows, 1);
     sl_tensor d_scores = sl_floats(pass, SL_FOR_SPANS, spans.rows, 1);
     SL_RUN(pass, mention_loss, losses, d_scores, scores, sl_column(spans, SL_SPAN_CLUSTER),
            (float)pass->model->config.model.mention_loss, pass->gradient_scale);
-    SL_RUN(pass, column_sums, loss, losses, SL_ABSENT);
+    sl_results_add_losses(pass, results, losses, SL_DOCUMENT_CANDIDATE, first);
     return d_scores;
 }
 
 static void score_candidates(const sl_pass *pass, const sl_words *words, sl_tensor candidates,
-                             sl_tensor scores, sl_tensor loss) {
+                             sl_tensor scores, const sl_results *results) {
     const sl_model *model = pass->model;
     bool has_loss = model->config.model.mention_loss > 0;
     sl_mark mark = sl_pass_mark(pass);
@@ -140,7 +137,8 @@ static void score_candidates(const sl_pass *pass, const sl_words *words, sl_tens
         sl_mark before_tile = sl_pass_mark(pass);
         sl_tensor spans = sl_rows(candidates, first, count), own = sl_rows(scores, first, count);
         candidate_tile tile = tile_forward(pass, words, widths, spans, first, own);
-        sl_tensor d_scores = has_loss ? add_mention_loss(pass, loss, own, spans) : SL_ABSENT;
+        sl_tensor d_scores =
+            has_loss ? add_mention_loss(pass, results, own, spans, first) : SL_ABSENT;
         if (d_widths.data)
             tile_backward(pass, words, d_widths, &tile, d_scores);
         sl_pass_give_back(pass, before_tile);
@@ -151,37 +149,18 @@ static void score_candidates(const sl_pass *pass, const sl_words *words, sl_tens
     sl_pass_give_back(pass, mark);
 }
 
-static void keep_best(const sl_pass *pass, const sl_words *words, sl_kept *kept, sl_tensor loss,
-                      sl_pass_output *output) {
+static void keep_best(const sl_pass *pass, const sl_words *words, const sl_results *results) {
     sl_mark mark = sl_pass_mark(pass);
     sl_tensor candidates = list_candidates(pass);
     sl_tensor scores = sl_floats(pass, SL_FOR_SPANS, candidates.rows, 1);
-    sl_tensor chosen = sl_integers(pass, SL_FOR_SPANS, kept->spans.rows, 1);
-    score_candidates(pass, words, candidates, scores, loss);
-    SL_RUN(pass, select_top, chosen, scores);
-    SL_RUN(pass, gather, kept->spans, candidates, chosen, SL_ABSENT);
-    SL_RUN(pass, gather, kept->scores, scores, chosen, SL_ABSENT);
-    if (output->candidate_scores)
-        SL_RUN(pass, download, output->candidate_scores, scores);
+    sl_tensor chosen = sl_integers(pass, SL_FOR_SPANS, results->spans.rows, 1);
+    score_candidates(pass, words, candidates, scores, results);
+    SL_RUN(pass, select_top, chosen, scores, results->anaphors.documents);
+    SL_RUN(pass, gather, results->spans, candidates, chosen, SL_ABSENT);
+    SL_RUN(pass, gather, results->mention_scores, scores, chosen, SL_ABSENT);
+    if (results->outputs->candidate_scores)
+        SL_RUN(pass, download, results->outputs->candidate_scores, scores);
     sl_pass_give_back(pass, mark);
-}
-
-/* The only stage whose size depends on values. A plan assumes that it removes nothing. */
-static void apply_threshold(const sl_pass *pass, sl_kept *kept, sl_pass_output *output) {
-    double threshold = pass->model->config.prediction.mention_threshold;
-    if (pass->training || isnan(threshold) || !sl_backend_computes(pass->model->backend))
-        return;
-    int64_t count = 0;
-    for (int64_t i = 0; i < output->kept_count; i++) {
-        if (output->mention_scores[i] <= threshold)
-            continue;
-        memmove(output->kept[count], output->kept[i], sizeof output->kept[i]);
-        output->mention_scores[count++] = output->mention_scores[i];
-    }
-    output->kept_count = count;
-    kept->spans.rows = kept->scores.rows = count;
-    SL_RUN(pass, upload, kept->spans, output->kept);
-    SL_RUN(pass, upload, kept->scores, output->mention_scores);
 }
 
 static sl_span_sum kept_sum(const sl_pass *pass, const sl_words *words, const sl_kept *kept) {
@@ -189,20 +168,12 @@ static sl_span_sum kept_sum(const sl_pass *pass, const sl_words *words, const sl
                          pass->model->config.model.max_span_width};
 }
 
-sl_kept sl_mentions_forward(const sl_pass *pass, const sl_words *words, sl_tensor loss,
-                            sl_pass_output *output) {
+sl_kept sl_mentions_forward(const sl_pass *pass, const sl_words *words, sl_results *results) {
     const sl_model *model = pass->model;
-    int64_t count = sl_kept_count(pass->example, &model->config);
-    sl_kept kept = {.spans = sl_integers(pass, SL_FOR_SPANS, count, SL_SPAN_COLUMNS)};
-    kept.scores = sl_floats(pass, SL_FOR_SPANS, count, 1);
-    keep_best(pass, words, &kept, loss, output);
-    if (output->kept) {
-        output->kept_count = count;
-        SL_RUN(pass, download, output->kept, kept.spans);
-        SL_RUN(pass, download, output->mention_scores, kept.scores);
-        apply_threshold(pass, &kept, output);
-    }
+    keep_best(pass, words, results);
+    sl_results_apply_threshold(pass, results);
 
+    sl_kept kept = {.spans = results->spans, .scores = results->mention_scores};
     kept.vectors = sl_floats(pass, SL_FOR_SPANS, kept.spans.rows, model->span_width);
     kept.d_vectors = sl_gradient_for(pass, SL_FOR_SPANS, kept.vectors);
     kept.d_scores = sl_gradient_for(pass, SL_FOR_SPANS, kept.scores);

@@ -2,7 +2,7 @@
 #ifndef SL_MODEL_HEAD_MENTIONS_H
 #define SL_MODEL_HEAD_MENTIONS_H
 
-#include "model/layers.h"
+#include "model/head/results.h"
 
 /* All F32. The gradients are absent unless training. */
 typedef struct {
@@ -19,10 +19,9 @@ typedef struct {
 sl_words sl_words_forward(const sl_pass *pass, sl_tensor vectors, sl_tensor d_vectors);
 void sl_words_backward(const sl_pass *pass, const sl_words *words);
 
-/* Scores every candidate and keeps the best. It adds the mention loss, if there is one, to `loss`
- * and runs that loss's backward pass. The kept spans and their scores go to the output. */
-sl_kept sl_mentions_forward(const sl_pass *pass, const sl_words *words, sl_tensor loss,
-                            sl_pass_output *output);
+/* Scores every candidate and keeps each document's best, which go to the results. It adds the
+ * mention loss, if there is one, to theirs and runs that loss's backward pass. */
+sl_kept sl_mentions_forward(const sl_pass *pass, const sl_words *words, sl_results *results);
 
 /* From the gradients of the kept spans' scores and vectors to the words'. */
 void sl_mentions_backward(const sl_pass *pass, const sl_words *words, const sl_kept *kept);

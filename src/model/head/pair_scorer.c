@@ -1,5 +1,7 @@
 #include "model/head/pair_scorer.h"
 
+#include "base/array.h"
+
 enum { DISTANCE, SPEAKER, FEATURE_KINDS };
 
 static int feature_kinds(const sl_model *model) {
@@ -68,11 +70,21 @@ void sl_pair_scorer_forward(const sl_pass *pass, sl_pair_scorer *scorer) {
 }
 
 sl_anaphors sl_pair_tile_at(const sl_pass *pass, const sl_pairs *pairs, int64_t first) {
-    sl_anaphors tile = {first, 1, pairs->anaphors.limit};
-    while (first + tile.count < pairs->anaphors.count &&
-           sl_row_start(tile, tile.count + 1) <= pass->tiling.pair_tile)
-        tile.count++;
-    return tile;
+    int64_t low = 1, high = pairs->anaphors.count - first;
+    while (low < high) {
+        int64_t middle = (low + high + 1) / 2;
+        if (sl_some_anaphors(pairs->anaphors, first, middle).pair_count <= pass->tiling.pair_tile)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return sl_some_anaphors(pairs->anaphors, first, low);
+}
+
+/* Every tile takes the memory of so many pairs, since the mention threshold moves their starts. */
+static int64_t most_pairs_in_a_tile(const sl_pass *pass, const sl_anaphors *all) {
+    int64_t of_one_anaphor = sl_min(all->limit, all->count);
+    return sl_min(sl_max(pass->tiling.pair_tile, of_one_anaphor), all->pair_count);
 }
 
 sl_scoring sl_pair_scoring_start(const sl_pass *pass, int order, sl_tensor pairs) {
@@ -84,17 +96,16 @@ sl_pair_tile sl_pair_tile_open(const sl_pass *pass, const sl_pair_scorer *scorer
                                sl_anaphors anaphors) {
     const sl_model *model = pass->model;
     sl_tensor pairs = sl_tile_pairs(scorer->pairs->list, anaphors);
-    sl_pair_tile tile = {.anaphors = anaphors,
-                         .products =
-                             sl_activations(pass, SL_FOR_PAIRS, pairs.rows, model->span_width)};
-    if (scorer->kept) {
-        tile.scoring = *scorer->kept;
-        tile.scoring.places = pairs;
-        for (int64_t layer = 0; layer < model->config.model.hidden_layers; layer++)
-            tile.scoring.hidden[layer] = sl_tile_pairs(scorer->kept->hidden[layer], anaphors);
-    } else {
-        tile.scoring = sl_pair_scoring_start(pass, scorer->order, pairs);
-    }
+    int64_t most = most_pairs_in_a_tile(pass, &scorer->pairs->anaphors);
+    sl_tensor products = sl_activations(pass, SL_FOR_PAIRS, most, model->span_width);
+    sl_pair_tile tile = {.anaphors = anaphors, .products = sl_rows(products, 0, pairs.rows)};
+    tile.scoring = scorer->kept ? *scorer->kept
+                                : sl_pair_scoring_start(pass, scorer->order,
+                                                        sl_rows(scorer->pairs->list, 0, most));
+    tile.scoring.places = pairs;
+    for (int64_t layer = 0; layer < model->config.model.hidden_layers; layer++)
+        tile.scoring.hidden[layer] =
+            sl_rows(tile.scoring.hidden[layer], scorer->kept ? anaphors.first_pair : 0, pairs.rows);
     SL_RUN(pass, pair_products_forward, tile.products, scorer->spans, pairs);
     return tile;
 }

@@ -34,6 +34,8 @@ struct Ring {
 struct Device {
     int ordinal;
     cudaStream_t stream;
+    cudaStream_t second_stream; /* sl_cuda_queue's, made on first use */
+    cudaEvent_t followed;       /* the last point of the first that the second waits for */
     cublasHandle_t blas;
     Meter meter;
     Ring ring;
@@ -98,7 +100,7 @@ void upload(sl_backend *backend, sl_tensor out, const void *host);
 /* The plug-in's tables ------------------------------------------------------------------------ */
 
 /* The functions of sl_cuda_queue. */
-void *current_stream(sl_backend *backend);
+void *follow(sl_backend *backend);
 bool is_busy(sl_backend *backend);
 
 /* Each file fills in its part of the table. */

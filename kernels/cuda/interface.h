@@ -6,17 +6,20 @@
 
 /* Raise it whenever an operation or a structure that both sides see changes its meaning. A change
  * of size is noticed without that. */
-#define SL_CUDA_INTERFACE ((int64_t)7 << 32 | sizeof(sl_operations) << 16 | sizeof(sl_backend))
+#define SL_CUDA_INTERFACE ((int64_t)8 << 32 | sizeof(sl_operations) << 16 | sizeof(sl_backend))
 
 /* Tells a card or a MIG instance from every other, whatever its ordinal in this process. */
 typedef struct {
     char bytes[16];
 } sl_cuda_id;
 
-/* Lets another library queue work on an open card. Failures are left for `finish` to report. */
+/* Lets another library work on an open card, on a second stream, beside the back end's operations.
+ * They never wait for it. Failures are left for `finish` to report. */
 typedef struct {
-    void *(*stream)(sl_backend *backend); /* its cudaStream_t; this makes the card current */
-    bool (*is_busy)(sl_backend *backend); /* does not wait */
+    /* Makes the card current, has what is queued next on that stream follow all operations so far,
+     * and returns its cudaStream_t. NULL if it cannot. */
+    void *(*follow)(sl_backend *backend);
+    bool (*is_busy)(sl_backend *backend); /* that stream; it does not wait */
 } sl_cuda_queue;
 
 /* The first work on a card, after which `open` measures what the libraries hold. */

@@ -23,16 +23,35 @@ static sl_status finish(sl_backend *backend, sl_error *error) {
     return report(device, error);
 }
 
-void *current_stream(sl_backend *backend) {
+static bool succeeds(Device &device, cudaError_t result) {
+    check(device, result, "order its streams");
+    return result == cudaSuccess;
+}
+
+/* At the highest priority, or its few blocks would queue behind all those of a large product. */
+static bool open_second_stream(Device &device) {
+    int lowest = 0, highest = 0;
+    return succeeds(device, cudaDeviceGetStreamPriorityRange(&lowest, &highest)) &&
+           (device.followed ||
+            succeeds(device, cudaEventCreateWithFlags(&device.followed, cudaEventDisableTiming))) &&
+           succeeds(device, cudaStreamCreateWithPriority(&device.second_stream,
+                                                         cudaStreamNonBlocking, highest));
+}
+
+/* It works after an operation's failure too, so that the other library's peers are not let down. */
+void *follow(sl_backend *backend) {
     Device &device = device_of(backend);
     device.ends_context = false;
-    make_current(device);
-    return device.stream;
+    bool follows = succeeds(device, cudaSetDevice(device.ordinal)) &&
+                   (device.second_stream || open_second_stream(device)) &&
+                   succeeds(device, cudaEventRecord(device.followed, device.stream)) &&
+                   succeeds(device, cudaStreamWaitEvent(device.second_stream, device.followed, 0));
+    return follows ? device.second_stream : nullptr;
 }
 
 bool is_busy(sl_backend *backend) {
     Device &device = device_of(backend);
-    cudaError_t result = cudaStreamQuery(device.stream);
+    cudaError_t result = cudaStreamQuery(device.second_stream);
     if (result == cudaErrorNotReady)
         (void)cudaGetLastError();
     else
@@ -50,6 +69,10 @@ static void close(sl_backend *backend) {
     if (device.stream)
         wait_for_stream(device);
     close_ring(device);
+    if (device.followed)
+        check(device, cudaEventDestroy(device.followed), "destroy an event");
+    if (device.second_stream)
+        check(device, cudaStreamDestroy(device.second_stream), "destroy its stream");
     if (device.blas)
         check(device, cublasDestroy(device.blas), "stop cuBLAS");
     if (device.stream)

@@ -229,6 +229,6 @@ static sl_status open_card(sl_backend *backend, int ordinal, sl_precision precis
 const sl_cuda_plugin *spanlink_cuda_plugin(void) {
     static const sl_cuda_plugin plugin = {
         SL_CUDA_INTERFACE,   spanlink::count_cards, spanlink::look,
-        spanlink::open_card, spanlink::identify,    {spanlink::current_stream, spanlink::is_busy}};
+        spanlink::open_card, spanlink::identify,    {spanlink::follow, spanlink::is_busy}};
     return &plugin;
 }

@@ -8,13 +8,14 @@
 #include "base/error.h"
 
 /* Raise it whenever a function changes its meaning. A change of size is noticed without that. */
-#define SL_MPI_INTERFACE ((uint64_t)2 << 32 | sizeof(sl_mpi_plugin) << 16 | sizeof(sl_error))
+#define SL_MPI_INTERFACE ((uint64_t)3 << 32 | sizeof(sl_mpi_plugin) << 16 | sizeof(sl_error))
 
 typedef struct {
     int rank, size;
     int host; /* the lowest of the ranks that share this one's main memory */
     int local_rank, local_size;
     int watched_rank, watched_process; /* the next on the host; process 0 if it cannot be seen */
+    bool any_thread;                   /* may call MPI, one at a time; else only the main one */
 } sl_place;
 
 typedef struct sl_nccl sl_nccl;
@@ -38,7 +39,7 @@ typedef struct {
     void (*close)(sl_nccl *nccl, bool abandon);
 } sl_nccl_functions;
 
-/* All but `watch` and `abort` are called by every rank in the same order, from the main thread. */
+/* All but `watch` and `abort` are called by every rank in the same order. */
 typedef struct {
     uint64_t interface;
     sl_status (*join)(sl_place *place, sl_error *error);

@@ -82,9 +82,11 @@ static sl_status find_host(sl_place *place, sl_error *error) {
 }
 
 static sl_status join(sl_place *place, sl_error *error) {
-    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &(int){0}) != MPI_SUCCESS)
+    int threading = MPI_THREAD_SINGLE;
+    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &threading) != MPI_SUCCESS)
         return sl_fail(error, "MPI does not start; use the launcher of the MPI that spanlink was "
                               "built with");
+    place->any_thread = threading >= MPI_THREAD_SERIALIZED;
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_rank(MPI_COMM_WORLD, &place->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &place->size);

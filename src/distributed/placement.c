@@ -79,7 +79,7 @@ typedef struct {
 
 sl_status sl_placement_share_host(sl_ranks *ranks, sl_host_share *share, sl_error *error) {
     /* What is free is read once no rank is still reading its data. */
-    SL_TRY(sl_ranks_maximum(ranks, &(int64_t){0}, error));
+    SL_TRY(sl_ranks_agree(ranks, SL_OK, error));
     holding mine = {ranks->place.host, sl_available_bytes(), sl_resident_bytes(), {{0}}};
     if (sched_getaffinity(0, sizeof mine.processors, &mine.processors) != 0)
         memset(&mine.processors, 0xff, sizeof mine.processors);

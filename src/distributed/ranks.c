@@ -89,6 +89,10 @@ void sl_ranks_leave(sl_ranks *ranks, sl_status status) {
     *ranks = sl_ranks_single();
 }
 
+sl_status sl_ranks_agree(sl_ranks *ranks, sl_status status, sl_error *error) {
+    return sl_ranks_is_single(ranks) ? status : open_collective(ranks, (opening){status, 0}, error);
+}
+
 sl_status sl_ranks_gather(sl_ranks *ranks, const void *mine, int bytes, const void **all,
                           sl_error *error) {
     *all = sl_ranks_is_single(ranks) ? mine : ranks->gathered;

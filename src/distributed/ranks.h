@@ -52,6 +52,10 @@ void sl_ranks_leave(sl_ranks *ranks, sl_status status);
 
 /* Each of these is a collective. */
 
+/* Returns the status of the lowest rank that has failed, with its message. It is for a rank that
+ * must know that the others have heard of its failure; any other just returns it. */
+sl_status sl_ranks_agree(sl_ranks *ranks, sl_status status, sl_error *error);
+
 /* `*all` gets every rank's bytes, at most SL_MOST_GATHERED each, until the next collective. */
 sl_status sl_ranks_gather(sl_ranks *ranks, const void *mine, int bytes, const void **all,
                           sl_error *error);

@@ -96,6 +96,7 @@ static void clear(const sl_gradients *g, sl_tensor tensor) {
 }
 
 void sl_gradients_start(sl_gradients *g) {
+    g->listener = (sl_gradient_listener){0};
     for (int64_t i = 0; i < g->matrix_count; i++)
         g->matrices[i].written_count = 0;
     for (int64_t i = 0; i < g->cleared_count; i++)
@@ -113,9 +114,21 @@ static void clear_unwritten(const sl_gradients *g, matrix *m) {
     m->written_count = 1;
 }
 
-void sl_gradients_finish(sl_gradients *g) {
+static void settle_from(sl_gradients *g, int64_t first) {
     for (int64_t i = 0; i < g->matrix_count; i++)
-        clear_unwritten(g, &g->matrices[i]);
+        if (floats_between(g->model->all.gradient, g->matrices[i].whole) >= first)
+            clear_unwritten(g, &g->matrices[i]);
+    if (g->listener.hear)
+        g->listener.hear(g->listener.context, first);
+}
+
+void sl_gradients_done_from(sl_gradients *g, int64_t layer) {
+    if (g && g->listener.hear)
+        settle_from(g, g->model->layer_starts[layer] - g->model->first_trained);
+}
+
+void sl_gradients_finish(sl_gradients *g) {
+    settle_from(g, 0);
 }
 
 static int place_against(const void *view, const void *candidate) {

@@ -1,9 +1,15 @@
 #include "train/training.h"
 
 #include "base/array.h"
+#include "base/random.h"
 
 int64_t sl_training_steps_an_epoch(const sl_training *t) {
     return sl_divide_up(t->train.count, t->state.config.training.documents_per_step);
+}
+
+uint64_t sl_training_seed(const sl_training *t, sl_seed_purpose purpose, int64_t number) {
+    return sl_seed_with(sl_seed_with((uint64_t)t->spec.config.training.seed, purpose),
+                        (uint64_t)number);
 }
 
 bool sl_training_is_over(const sl_training *t) {

@@ -36,6 +36,11 @@ typedef struct {
 
 int64_t sl_training_steps_an_epoch(const sl_training *training);
 
+typedef enum { SL_SEED_OF_ORDER = 1, SL_SEED_OF_DROPOUT } sl_seed_purpose;
+
+/* For the epoch or the step with this number. */
+uint64_t sl_training_seed(const sl_training *training, sl_seed_purpose purpose, int64_t number);
+
 /* Whether the epochs, the patience or training.max_steps have run out. */
 bool sl_training_is_over(const sl_training *training);
 

@@ -82,6 +82,7 @@ cudaError_t find_card(int card) {
     FIELD(launches), FIELD(products), FIELD(synchronisations);
     FIELD(unaligned_products), FIELD(large_unaligned_products);
     FIELD(uploads), FIELD(allocations), FIELD(contexts), FIELD(looks), FIELD(peak_bytes);
+    FIELD(sums), FIELD(overlapped_sums);
     fprintf(file, "\"kernels\": %zu}\n", counts.kernels.size());
     fclose(file);
 }

@@ -43,8 +43,9 @@ struct Range {
 struct Counts {
     int64_t launches, products, synchronisations, uploads, allocations;
     int64_t unaligned_products, large_unaligned_products; /* for tensor cores: see cublas.cpp */
-    int64_t contexts, looks; /* that were made; at a card's memory, through NVML */
-    int64_t peak_bytes;      /* on one card, the context included */
+    int64_t sums, overlapped_sums; /* by NCCL; of those, with a product queued before their end */
+    int64_t contexts, looks;       /* that were made; at a card's memory, through NVML */
+    int64_t peak_bytes;            /* on one card, the context included */
     std::set<const void *> kernels;
 };
 extern Counts &counts;
@@ -116,6 +117,7 @@ void set_device_memory_mapped(bool mapped);
 
 bool is_stream(cudaStream_t stream); /* and one of the current card */
 void enqueue(cudaStream_t stream, std::function<void()> work);
+/* Takes the place of the stream's joint work, so it must go on with that too. */
 void enqueue_joint(cudaStream_t stream, std::function<bool()> work);
 cudaError_t synchronize(cudaStream_t stream);
 cudaError_t synchronize_all();

@@ -1,7 +1,9 @@
 /* A double of NCCL. It enforces the manual's rules on cards, streams and buffers, takes device
  * memory for each new size of sum, and reaches the other ranks through a mapped file.
  *
- * Its communicators do not block: a call goes on until the ranks have all made it and asked. */
+ * Its communicators do not block: a call goes on until it is asked after and, if it links cards,
+ * until the ranks have all made it. A sum reads its input as early as it may, and writes its output
+ * as late. If the input has changed by then, some other work has raced with it. */
 #include "tests/emulator/internal.cuh"
 
 #if __has_include(<nccl.h>)
@@ -17,6 +19,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <cstring>
 
 extern "C" {
 #include "kernels/mpi/nccl.h"
@@ -30,7 +33,16 @@ constexpr size_t MOST_RANKS = 4, WINDOW = 1 << 12;
 
 struct Board {
     std::atomic<int64_t> arrivals, calls[MOST_RANKS];
+    size_t counts[MOST_RANKS];
     float values[MOST_RANKS][WINDOW];
+};
+
+struct Sum {
+    const float *in;
+    float *out;
+    std::vector<float> read;
+    int64_t products_before;
+    size_t turn = 0;
 };
 
 template <typename Result, typename... Arguments>
@@ -59,15 +71,16 @@ struct ncclComm {
     int rank, size, card;
     Board *board;
     int64_t collectives = 0;
-    std::set<size_t> counts = {};
+    std::set<size_t> sizes = {};
+    std::deque<Sum> sums = {};
     std::vector<void *> buffers = {};
     cudaStream_t stuck = nullptr, summing = nullptr;
     ncclResult_t state = ncclSuccess;
     std::function<ncclResult_t()> rest = {}; /* of the call in progress */
 
     /* A rank that fails here leaves the others waiting. */
-    ncclResult_t start(const char *trouble, std::function<ncclResult_t()> work) {
-        board->calls[rank] += !trouble_is(trouble);
+    ncclResult_t start(const char *trouble, bool links, std::function<ncclResult_t()> work) {
+        board->calls[rank] += links && !trouble_is(trouble);
         rest = trouble_is(trouble) ? nullptr : std::move(work);
         return state = ncclInProgress;
     }
@@ -95,19 +108,43 @@ struct ncclComm {
     }
 
     /* A window takes two turns: one to show this rank's values, and one to add up all. */
-    bool go_on_summing(const float *in, float *out, size_t count, size_t &turn) {
+    bool go_on_with(Sum &sum) {
+        size_t count = sum.read.size(), &turn = sum.turn;
         for (; all_have_arrived() && turn / 2 * WINDOW < count; turn++, arrive()) {
             size_t first = turn / 2 * WINDOW, length = std::min(WINDOW, count - first);
             if (turn % 2 == 0) {
-                std::copy_n(in + first, length, board->values[rank]);
+                if (memcmp(sum.in + first, &sum.read[first], 4 * length) != 0)
+                    complain("a sum's input was written while it was being summed"), abort();
+                std::copy_n(sum.in + first, length, board->values[rank]);
+                board->counts[rank] = count;
                 continue;
             }
-            std::fill_n(out + first, length, 0.0f);
-            for (int other = 0; other < size; other++)
+            std::fill_n(sum.out + first, length, 0.0f);
+            for (int other = 0; other < size; other++) {
+                if (board->counts[other] != count)
+                    complain("the ranks' sums differ in size"), abort();
                 for (size_t i = 0; i < length; i++)
-                    out[first + i] += board->values[other][i];
+                    sum.out[first + i] += board->values[other][i];
+            }
         }
         return turn / 2 * WINDOW >= count;
+    }
+
+    bool go_on_summing() {
+        for (; !sums.empty() && go_on_with(sums.front()); sums.pop_front())
+            counts.overlapped_sums += counts.products > sums.front().products_before;
+        if (sums.empty())
+            summing = nullptr;
+        return sums.empty();
+    }
+
+    void queue_sum(const float *in, float *out, size_t count, cudaStream_t stream,
+                   int64_t products) {
+        enqueue_joint(summing = stream, [this] { return go_on_summing(); });
+        set_device_memory_mapped(true);
+        sums.push_back({in, out, {in, in + count}, products});
+        set_device_memory_mapped(false);
+        counts.sums++;
     }
 };
 
@@ -135,7 +172,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int size, ncclUniqueId id,
     if (board == MAP_FAILED)
         return ncclSystemError;
     ncclComm *made = *comm = new ncclComm{rank, size, current_card(), static_cast<Board *>(board)};
-    return made->start("unreachable", [=] {
+    return made->start("unreachable", true, [=] {
         unlink(id.internal);
         return made->take(300 * MIB) ? ncclSuccess : ncclUnhandledCudaError;
     });
@@ -150,19 +187,19 @@ ncclResult_t ncclAllReduce(const void *in, void *out, size_t count, ncclDataType
         return ncclInvalidArgument;
     if (comm->state != ncclSuccess)
         return complain("NCCL was called before its last call had ended"), ncclInvalidArgument;
-    if (comm->counts.insert(count).second && !comm->take(250 * MIB))
+    bool links = comm->sizes.insert(count).second;
+    if (links && !comm->take(250 * MIB))
         return ncclUnhandledCudaError;
     if (trouble_is("lost") && comm->collectives > 200) { /* a few steps into the run */
         (comm->stuck = stream)->stuck = true;
         return ncclSuccess;
     }
-    return comm->start("unlinked", [=] {
-        enqueue_joint(stream, [=, turn = size_t(0)]() mutable {
-            if (comm->go_on_summing((const float *)in, (float *)out, count, turn))
-                comm->summing = nullptr;
-            return !comm->summing;
-        });
-        comm->summing = stream;
+    if (trouble_is("faulty") && counts.sums == 3) /* the second of the run, after two trials */
+        fault = cudaErrorIllegalAddress;
+    if (fault)
+        return ncclUnhandledCudaError;
+    return comm->start("unlinked", links, [=, products = counts.products] {
+        comm->queue_sum((const float *)in, (float *)out, count, stream, products);
         return ncclSuccess;
     });
 }

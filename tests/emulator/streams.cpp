@@ -84,7 +84,8 @@ void enqueue(cudaStream_t stream, std::function<void()> work) {
 }
 
 void enqueue_joint(cudaStream_t stream, std::function<bool()> work) {
-    enqueue(stream, [] {});
+    drain_predecessors(stream);
+    run_up_to(stream_of(stream), end_of(stream_of(stream)));
     stream_of(stream).joint_work = std::move(work);
 }
 
@@ -112,6 +113,16 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
     return cudaSuccess;
 }
 
+cudaError_t cudaDeviceGetStreamPriorityRange(int *lowest, int *highest) {
+    EMULATOR_ENTER();
+    *lowest = 0, *highest = -5;
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int) {
+    return cudaStreamCreateWithFlags(stream, flags);
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     Lock lock(entry);
     if (!stream || !is_stream(stream))
@@ -136,7 +147,7 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
     if (!is_stream(stream))
         return returned(cudaErrorInvalidResourceHandle);
     CUstream_st &asked = stream_of(stream);
-    asked.queried = !asked.queried && !asked.work.empty();
+    asked.queried = !asked.queried && (!asked.work.empty() || asked.joint_work);
     return asked.stuck || asked.queried || !advance(asked) ? cudaErrorNotReady
                                                            : synchronize(stream);
 }
@@ -162,6 +173,16 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     if (!event || !is_stream(stream))
         return returned(cudaErrorInvalidResourceHandle);
     *event = {stream, end_of(stream_of(stream))};
+    return cudaSuccess;
+}
+
+/* The work before the event runs at once, and none after it, so that the waiting stream finds as
+ * little done as CUDA allows. */
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+    EMULATOR_ENTER();
+    if (!event || !is_stream(stream))
+        return returned(cudaErrorInvalidResourceHandle);
+    run_up_to(stream_of(event->stream), event->position);
     return cudaSuccess;
 }
 

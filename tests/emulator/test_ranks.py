@@ -7,7 +7,7 @@ import unittest
 from emulated import EmulatedTest, emulator, settings
 from models import DOCUMENTS
 from ranks import RanksTest, needs_mpi, rank
-from support import BUILD
+from support import BUILD, ROOT
 
 NCCL = BUILD / "emulator" / "libnccl.so.2"
 JOB = settings("model.dropout=0.3", "training.documents_per_step=2", "training.max_steps=3")
@@ -38,6 +38,50 @@ class Cards(EmulatedTest, RanksTest):
         for path in counts:
             peak = json.loads(path.read_text())["peak_bytes"]
             self.assertIn(peak >> 20, range(550, budget + 1))
+
+    def train_in_five_chunks(self, *ranks, status=0):
+        """Each rank is its flags and its wrapper. Returns the arguments that all have."""
+        data = self.scratch / "train.jsonl"
+        documents = (
+            {"sentences": [["She", "saw", "her", "."]] * count, "clusters": [[[0, 0], [2, 2]]]}
+            for count in (5, 4, 3, 3, 2)
+        )
+        data.write_text("".join(json.dumps(document) + "\n" for document in documents))
+        job = ["train", ROOT / "samples" / "config.json", "--train", data, *FP32]
+        job += settings("training.dev_data=", "encoder.segment_length=8")
+        job += settings("training.documents_per_step=4", "training.max_steps=2")
+        job += settings("training.grad_norm=off", "model.projection=16", "model.hidden_size=16")
+        cards = ",".join(["8.0:16384"] * len(ranks))
+        env = {**emulator(cards=cards), "LD_LIBRARY_PATH": str(NCCL.parent)}
+        run = [*job, "-s", self.scratch / "ranks", "--force"]
+        commands = (rank([*run, *flags], *wrapper) for flags, wrapper in ranks)
+        self.launch(*commands, status=status, env=env)
+        return job
+
+    def test_sums_overlap_the_backward_pass_however_the_ranks_shares_differ(self):
+        # An epoch's five documents make steps of 4 and 1, so in the second two ranks have none.
+        tilings = [
+            [],
+            settings("memory.segments_per_batch=1"),
+            settings("memory.segments_per_batch=2", "memory.recompute=segments"),
+        ]
+        paths = [self.scratch / f"{number}.json" for number in range(3)]
+        job = self.train_in_five_chunks(*zip(tilings, (seeing(counts=path) for path in paths)))
+        self.spanlink(*job, "-s", self.scratch / "one", "--device", "cpu")
+        self.assert_same_run("ranks", "one", 2)
+        counts = [json.loads(path.read_text()) for path in paths]
+        # Of a step's five chunks, two lie above the lowest layer. Two more sums are NCCL's trial.
+        self.assertEqual([each["sums"] for each in counts], [2 + 2 * 5] * 3)
+        self.assertEqual([each["overlapped_sums"] for each in counts], [4, 2, 2])
+
+    def test_a_card_that_fails_among_the_sums_ends_every_rank_in_order(self):
+        for faulty in (0, 1):
+            wrappers = (seeing(nccl="faulty") if number == faulty else () for number in (0, 1))
+            self.train_in_five_chunks(*(([], wrapper) for wrapper in wrappers), status=1)
+            self.assert_said_once("summing gradients by NCCL")
+            self.assert_said_once("error: ")
+            self.assert_said_once(f"error: rank {faulty} on .*: cuda:{faulty}: could not")
+            self.assertNotRegex(self.said, "(?i)MPI_ABORT")
 
     def test_without_nccl_sums_go_through_main_memory(self):
         (self.scratch / NCCL.name).write_text("")  # hides the system's own

@@ -124,6 +124,61 @@ TEST(only_a_views_first_product_overwrites_it) {
     rig_close(r);
 }
 
+typedef struct {
+    const sl_model *model;
+    float *heard; /* each part of the gradient, as it was when it was called final */
+    int64_t first, calls;
+} witness;
+
+static void keep_what_is_final(void *context, int64_t first) {
+    witness *w = context;
+    assert_in_range(first, 0, w->first);
+    w->model->backend->ops->download(w->model->backend, w->heard + first,
+                                     sl_columns(w->model->all.gradient, first, w->first - first));
+    w->first = first;
+    w->calls++;
+}
+
+static void check_listener(rig_options options, int64_t trained_layers, int64_t kept_segments) {
+    sl_error error;
+    sl_gradients gradients;
+    rig *r = rig_open(options);
+    sl_tensor all = r->engine.model->all.gradient;
+    witness w = {r->engine.model, rig_download(r, all), .first = all.columns};
+    sl_pass pass = rig_pass(r, 0);
+    assert_true(pass.example->segment_count > 2);
+    pass.tiling.segments_per_batch = 1;
+    pass.tiling.kept_segments = kept_segments;
+    pass.gradients = &gradients;
+    assert_ok(sl_gradients_create(&gradients, r->engine.model, &error));
+    spoil_gradients(r);
+    on_device(r, sl_gradients_start, &gradients);
+    gradients.listener = (sl_gradient_listener){keep_what_is_final, &w};
+    rig_run(r, &pass, &(sl_pass_output){0});
+    assert_int_equal(w.calls, 1 + trained_layers);
+    on_device(r, sl_gradients_finish, &gradients);
+    float *found = rig_download(r, all);
+    assert_all_near("what was called final", w.heard, found, all.columns, 0);
+    assert_int_equal(w.first, 0);
+    free(found);
+    free(w.heard);
+    sl_gradients_free(&gradients);
+    rig_close(r);
+}
+
+TEST(a_listener_hears_of_each_layer_once_nothing_more_is_added_to_it) {
+    const char *settings[] = {"encoder.frozen_layers=0", "encoder.frozen_layers=1",
+                              "encoder.lora_rank=2"};
+    const int64_t kept_segments[] = {0, 1, 1000};
+    for (int i = 0; i < 2 * SL_COUNT(settings) * SL_COUNT(kept_segments); i++)
+        check_listener(
+            (rig_options){.reference = "coarse_to_fine",
+                          .settings = SETTINGS(settings[i % 3], "encoder.segment_length=12"),
+                          .untrained = true,
+                          .deberta = i / 9},
+            i % 3 == 1 ? 1 : 2, kept_segments[i / 3 % 3]);
+}
+
 /* Floats that go to or from memory for the sake of a gradient, its norm and its update. */
 static struct {
     const sl_model *model;
@@ -231,6 +286,7 @@ int main(void) {
         cmocka_unit_test(a_step_of_any_documents_or_none_leaves_nothing_of_the_last),
         cmocka_unit_test(weights_that_a_document_does_not_reach_get_zeros),
         cmocka_unit_test(only_a_views_first_product_overwrites_it),
+        cmocka_unit_test(a_listener_hears_of_each_layer_once_nothing_more_is_added_to_it),
         cmocka_unit_test(of_a_deep_encoder_little_is_cleared_or_read_for_the_norm),
         cmocka_unit_test(the_update_sums_the_norm_that_a_pass_of_its_own_would),
         cmocka_unit_test(the_sample_finds_a_row_or_column_that_is_not_finite),

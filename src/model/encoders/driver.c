@@ -1,6 +1,7 @@
 #include "model/encoders/driver.h"
 
 #include "base/array.h"
+#include "model/gradients.h"
 
 bool sl_encoder_trains(const sl_pass *pass) {
     const sl_model *model = pass->model;
@@ -103,7 +104,7 @@ static void encode(const sl_pass *pass, sl_batch *batch, const sl_encoder_store 
 }
 
 static void encode_backward(const sl_pass *pass, sl_batch *batch, const sl_encoder_store *store,
-                            sl_tensor d_words) {
+                            sl_tensor d_words, bool is_last) {
     const sl_model *model = pass->model;
     int64_t rows = batch->pieces.rows, frozen = model->config.encoder.frozen_layers;
     sl_mark mark = sl_pass_mark(pass);
@@ -122,6 +123,8 @@ static void encode_backward(const sl_pass *pass, sl_batch *batch, const sl_encod
             state = stored_state(store, batch, layer);
         }
         encoder_of(pass)->layer_backward(pass, batch, layer, gradient, in, &state);
+        if (is_last)
+            sl_gradients_done_from(pass->gradients, layer);
         sl_pass_give_back(pass, before_layer);
     }
     if (model->first_trained == 0)
@@ -152,16 +155,20 @@ void sl_encoder_forward(const sl_pass *pass, sl_encoding *encoding, sl_tensor wo
 
 /* The kept segments go first, so that those that are encoded again can have their memory. */
 void sl_encoder_backward(const sl_pass *pass, sl_encoding *encoding, sl_tensor d_words) {
+    sl_gradients_done_from(pass->gradients, pass->model->architecture.layers);
     for (int64_t s = encoding->first_kept; s < pass->example->segment_count;
          s = batch_end(pass, encoding, s)) {
         sl_batch batch = batch_at(pass, encoding, s);
-        encode_backward(pass, &batch, &encoding->store, d_words);
+        encode_backward(pass, &batch, &encoding->store, d_words,
+                        encoding->first_kept == 0 &&
+                            batch_end(pass, encoding, s) == pass->example->segment_count);
     }
     for (int64_t s = 0; s < encoding->first_kept; s = batch_end(pass, encoding, s)) {
         sl_batch batch = batch_at(pass, encoding, s);
         sl_pass_give_back(pass, encoding->before_store);
         take_store(pass, &encoding->store, batch.segments.starts[0], batch.pieces.rows);
         encode(pass, &batch, &encoding->store, SL_ABSENT);
-        encode_backward(pass, &batch, &encoding->store, d_words);
+        encode_backward(pass, &batch, &encoding->store, d_words,
+                        batch_end(pass, encoding, s) == encoding->first_kept);
     }
 }

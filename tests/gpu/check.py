@@ -54,8 +54,9 @@ def stages_of(session, rehearsing):
     alone = {
         f"training, {fastest}": partial(training_rows.train, session),
         "plain PyTorch": partial(training_rows.train_pytorch, session),
-        f"predict, stand-in, {fastest}": partial(prediction_rows.time_stand_in, session),
-        f"predict, large, {fastest}": partial(prediction_rows.time_large, session),
+        **rows("predict, {} documents", prediction_rows.time_stand_in, prediction_rows.KINDS),
+        "fastcoref's shape": partial(prediction_rows.time_fastcoref, session),
+        "predict, large model": partial(prediction_rows.time_large, session),
         **rows("large model's loss, {}", training_rows.losses, ["fp32", fastest]),
         f"training in {budget}": partial(training_rows.train, session, "--budget", budget),
     }

@@ -19,10 +19,17 @@ def stories():
     return list(map(json.loads, lines))
 
 
+def bundled_config():
+    return json.loads(Path("models/en/config.json").read_text(encoding="utf-8"))
+
+
+def encoder_shape(sizes):
+    return {**bundled_config()["architecture"], **workload.NO_ENCODER_DROPOUT, **sizes.stand_in}
+
+
 def write(folder, sizes):
     """Writes config.json, encoder/ and train.jsonl, and learnt.jsonl and new.jsonl to predict."""
-    bundled = json.loads(Path("models/en/config.json").read_text(encoding="utf-8"))
-    shape = {**bundled["architecture"], **workload.NO_ENCODER_DROPOUT, **sizes.stand_in}
+    bundled, shape = bundled_config(), encoder_shape(sizes)
     config = {
         "encoder": {
             "name": str(folder / "encoder"),

@@ -85,6 +85,7 @@ class Sizes(NamedTuple):
     stand_in: dict  # what differs from the bundled model's encoder
     window_words: int  # for the stand-in, whose longest document takes several windows
     predicted_words: int
+    short_lengths: tuple = (40, 90, 60, 120, 50, 100, 70, 110, 80)  # of packed documents
 
 
 ON_A_CARD = Sizes(LARGE, DEBERTA, (200, 300, 500), "8GiB", "large", "usual", {}, 1000, 1_000_000)

@@ -99,7 +99,7 @@ static sl_tensor solve(problem p, processor on) {
 /* bf16 has 8 significant bits. */
 static double operand(sl_precision precision, float x) {
     int exponent;
-    double fraction = frexp(x, &exponent);
+    double fraction = frexp((double)x, &exponent);
     return precision == BF16 ? ldexp(nearbyint(ldexp(fraction, 8)), exponent - 8) : x;
 }
 

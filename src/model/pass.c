@@ -38,8 +38,8 @@ static void run_projected_head(const sl_pass *pass, sl_tensor vectors, sl_tensor
     sl_linear_forward(pass, SL_FOR_SPANS, projected, vectors, model->projection);
     run_head(pass, projected, d_projected, outputs);
     if (pass->training)
-        sl_linear_backward(pass, SL_FOR_SPANS, d_vectors, 0, d_projected, vectors,
-                           model->projection);
+        sl_linear_backward(pass, SL_FOR_SPANS, sl_encoder_trains(pass) ? d_vectors : SL_ABSENT, 0,
+                           d_projected, vectors, model->projection);
 }
 
 /* From the word vectors to the outputs, and when training back to d_vectors. */

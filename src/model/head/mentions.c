@@ -1,6 +1,7 @@
 #include "model/head/mentions.h"
 
 #include "base/array.h"
+#include "model/encoders/driver.h"
 #include "model/head/scoring.h"
 
 /* A span's vector is [start; end; width; attended]. */
@@ -90,6 +91,8 @@ static void tile_backward(const sl_pass *pass, const sl_words *words, sl_tensor 
     sl_tensor spans = tile->sum.spans,
               gradient = sl_scoring_backward(pass, &tile->scoring, d_scores);
     int64_t first_word = tile->sum.first_word, count = tile->words.rows;
+    bool is_read = pass->model->config.model.projection || sl_encoder_trains(pass);
+    sl_tensor d_words = is_read ? sl_rows(words->d_vectors, first_word, count) : SL_ABSENT;
     sl_tensor d_projected = sl_floats(pass, SL_FOR_SPANS, count, gradient.columns);
     sl_tensor scratch = sl_floats(pass, SL_FOR_SPANS, spans.rows, 2);
     SL_RUN(pass, scatter_add, d_widths, sl_column(spans, SL_SPAN_WIDTH), 0, gradient, SL_ABSENT,
@@ -103,8 +106,7 @@ static void tile_backward(const sl_pass *pass, const sl_words *words, sl_tensor 
             SL_RUN(pass, scatter_add, d_projected,
                    sl_column(spans, part == START ? SL_SPAN_START : SL_SPAN_END), first_word,
                    gradient, SL_ABSENT, SL_ABSENT);
-        sl_product_backward(pass, SL_FOR_SPANS, sl_rows(words->d_vectors, first_word, count),
-                            SL_ACCUMULATE, d_projected, tile->words,
+        sl_product_backward(pass, SL_FOR_SPANS, d_words, SL_ACCUMULATE, d_projected, tile->words,
                             first_layer_part(pass->model, part));
     }
 }

@@ -59,7 +59,7 @@ static void norm_forward_far_from_zero(trial *t) {
     t->magnitude = 1000;
 }
 
-static void norm_backward(trial *t) {
+static void normalize_backward(trial *t, bool frozen) {
     sl_norm norm = {.epsilon = 1e-12f};
     norm.sum = input(t, EITHER, t->rows, t->columns);
     norm.statistics = uniform(t, INPUT, F32, t->rows, 2, 0.2f, 1.2f);
@@ -70,10 +70,23 @@ static void norm_backward(trial *t) {
     sl_tensor d_gamma = updated(t, F32, 1, t->columns);
     sl_tensor d_beta = updated(t, F32, 1, t->columns);
     sl_tensor d_bias = updated(t, F32, 1, t->columns);
+    if (frozen)
+        d_gamma = d_beta = d_bias = SL_ABSENT;
     RUN(t, norm_backward, gradient, d_x, d_gamma, d_beta, d_bias, &norm);
 }
 
-const operation_case LAYER_CASES[] = {
-    CASE(activation_forward, EACH_STORAGE), CASE(activation_backward, EACH_STORAGE),
-    CASE(norm_forward, EACH_STORAGE),       CASE(norm_forward_far_from_zero, ONE_PRECISION),
-    CASE(norm_backward, EACH_STORAGE),      {0}};
+static void norm_backward(trial *t) {
+    normalize_backward(t, false);
+}
+
+static void norm_backward_without_sums(trial *t) {
+    normalize_backward(t, true);
+}
+
+const operation_case LAYER_CASES[] = {CASE(activation_forward, EACH_STORAGE),
+                                      CASE(activation_backward, EACH_STORAGE),
+                                      CASE(norm_forward, EACH_STORAGE),
+                                      CASE(norm_forward_far_from_zero, ONE_PRECISION),
+                                      CASE(norm_backward, EACH_STORAGE),
+                                      CASE(norm_backward_without_sums, ONE_PRECISION),
+                                      {0}};

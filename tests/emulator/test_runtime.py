@@ -1,7 +1,9 @@
 """What CUDA's libraries take for themselves, and cards that compute wrongly."""
 
 import json
+import os
 import re
+import subprocess
 
 from emulated import EmulatedTest, emulator, settings
 from models import ARCHIVE, CONFIG, DOCUMENTS
@@ -66,4 +68,10 @@ class SelfCheck(EmulatedTest):
     def test_it_runs_every_kernel(self):
         sources = (ROOT / "kernels" / "cuda").glob("*.cu")
         written = sum(path.read_text().count("__global__") for path in sources)
-        self.assertEqual(self.counts(*PLAN)["kernels"], written)
+        # A template is written once, and compiled for each of its uses.
+        command = ["nm", "--demangle", os.environ["SPANLINK_CUDA_PLUGIN"]]
+        symbols = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        plain = re.findall(r" t spanlink::\w+_kernel\([^()]*\)$", symbols, re.M)
+        uses = re.findall(r" t void spanlink::(\w+_kernel)<[^()]*\([^()]*\)$", symbols, re.M)
+        self.assertEqual(len(plain) + len(set(uses)), written)
+        self.assertEqual(self.counts(*PLAN)["kernels"], len(plain) + len(uses))

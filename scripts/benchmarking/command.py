@@ -51,7 +51,11 @@ def parse() -> argparse.Namespace:
     add("shape", type=existing, help="a folder with a large BERT's config and vocabulary")
     add("--only", nargs="+", choices=ROWS, default=list(ROWS), help="the rows to measure")
     add("--rounds", type=positive, default=3, help="the turns that each side takes (3)")
-    add("--allennlp-rounds", type=positive, default=1, metavar="N", help="AllenNLP's turns (1)")
+    for flag, default, meaning in (
+        ("--large-step-rounds", 2, "those at the large model's training step (2)"),
+        ("--allennlp-rounds", 1, "AllenNLP's (1)"),
+    ):
+        add(flag, type=positive, default=default, metavar="N", help=meaning)
     add("--threads", type=positive, default=2, help="the cores that every side is pinned to (2)")
     add("--json", type=Path, metavar="FILE", help="also write JSON there, after each row")
     add("--no-peers", action="store_true", help="time only spanlink")
@@ -74,7 +78,7 @@ def parse() -> argparse.Namespace:
         ("--predict-words", 2000, "that the large model predicts (2000)"),
         ("--segments", 8, "for the encoder alone (8)"),
         ("--text-words", 8000, "of LitBank's text, for the rows text, int8 and bf16 (8000)"),
-        ("--run-words", 50000, "of OntoGUM, about, that the short run trains on (50000)"),
+        ("--run-words", 40000, "of OntoGUM, about, that the short run trains on (40000)"),
         ("--threads-words", 2000, "of LitBank's text, for the row threads (2000)"),
     ):
         add(flag, type=positive, default=default, metavar="N", help=meaning)

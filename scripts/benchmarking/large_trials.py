@@ -51,6 +51,14 @@ def large_prediction(setting: Setting) -> Trial:
     return with_matrix_rate(setting, sides, document, training=False)
 
 
+def training_sides(setting: Setting) -> Trial:
+    return setting.trial(large_training, setting.options.large_step_rounds)
+
+
+def prediction_sides(setting: Setting) -> Trial:
+    return setting.trial(large_prediction)
+
+
 def allennlp_alone(setting: Setting, task: str, words: int) -> Trial:
     """It has a trial of its own, since it needs all the memory."""
 

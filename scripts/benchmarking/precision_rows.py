@@ -65,7 +65,7 @@ def large_step(setting: Setting) -> Row:
     title = f"Large model, a training step on {setting.options.train_words:,} words, in bf16"
     if why := setting.lacks("bf16"):
         return Row(title).leave_out(title, why)
-    return step_row(title, setting.trial(large_trials.large_training))
+    return step_row(title, large_trials.training_sides(setting))
 
 
 def short_run(setting: Setting) -> Row:

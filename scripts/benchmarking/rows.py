@@ -23,7 +23,7 @@ def present(sides: Trial, *roles: str) -> list[Side]:
 def against_allennlp(
     setting: Setting, title: str, own: Prepare, theirs: Prepare, target: float
 ) -> Row:
-    ours = setting.trial(own)["fp32"]
+    ours = own(setting)["fp32"]
     peers = present(setting.trial(theirs, setting.options.allennlp_rounds), "peer")
     row = Row(title, [ours, *peers])
     for peer in peers:
@@ -40,13 +40,13 @@ def against_allennlp(
 def train(setting: Setting) -> Row:
     words, budget = setting.options.train_words, setting.options.budget
     title = f"Large model, a training step on {words:,} words, budget {budget}"
-    sides = large_trials.large_training, large_trials.allennlp_training
+    sides = large_trials.training_sides, large_trials.allennlp_training
     return against_allennlp(setting, title, *sides, target=3)
 
 
 def predict(setting: Setting) -> Row:
     title = f"Large model, predicting {setting.options.predict_words:,} words"
-    sides = large_trials.large_prediction, large_trials.allennlp_prediction
+    sides = large_trials.prediction_sides, large_trials.allennlp_prediction
     return against_allennlp(setting, title, *sides, target=2.5)
 
 
@@ -58,11 +58,11 @@ def gigaflops(name: str, side: Side) -> Figure:
 
 def rate(setting: Setting) -> Row:
     row = Row("Large model, against the matrix library's rate")
-    for work, trial in (
-        ("prediction", large_trials.large_prediction),
-        ("training step", large_trials.large_training),
+    for work, measured in (
+        ("prediction", large_trials.prediction_sides),
+        ("training step", large_trials.training_sides),
     ):
-        sides = setting.trial(trial)
+        sides = measured(setting)
         row.sides += [sides["fp32"], sides["matrix"]]
         ours = gigaflops(f"{work}: GFLOP/s by the plan's count", sides["fp32"])
         theirs = gigaflops(f"{work}: oneDNN's GFLOP/s", sides["matrix"])

@@ -47,7 +47,9 @@ def row_of(name, zen_3=True, instructions=("avx_vnni", "avx512_bf16"), **sides):
     sizes = {"train_words": 1000, "predict_words": 2000, "run_words": 9, "segments": 1}
     about = {"zen_3": zen_3, "instructions": instructions}
     setting = SimpleNamespace(
-        options=SimpleNamespace(budget="", run_from="", allennlp_rounds=1, **sizes),
+        options=SimpleNamespace(
+            budget="", run_from="", allennlp_rounds=1, large_step_rounds=2, **sizes
+        ),
         label="en",
         model_config={"encoder": {"segment_length": 512}},
         machine=about,

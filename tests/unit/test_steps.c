@@ -8,11 +8,6 @@
 #include "base/random.h"
 #include "tests/support/device.h"
 
-/* Wide enough to be sampled. */
-#define WIDE_ENCODER                                                                     \
-    "encoder.name=" FIXTURES "../../samples/tiny-encoder", "encoder.load_weights=false", \
-        "training.grad_norm=off"
-
 static void on_device(rig *r, void (*work)(sl_gradients *), sl_gradients *gradients) {
     sl_error error;
     sl_backend_begin(&r->engine.backend);
@@ -230,9 +225,13 @@ TEST(of_a_deep_encoder_little_is_cleared_or_read_for_the_norm) {
     rig_close(r);
 }
 
+/* With an encoder that is wide enough to be sampled. */
 static rig *open_wide(const char *setting) {
-    return rig_open((rig_options){
-        .reference = "distance", .settings = SETTINGS(WIDE_ENCODER, setting), .untrained = true});
+    const char *encoder = "encoder.name=" FIXTURES "../../samples/tiny-encoder";
+    return rig_open((rig_options){.reference = "distance",
+                                  .settings = SETTINGS(encoder, "encoder.load_weights=false",
+                                                       "training.grad_norm=off", setting),
+                                  .untrained = true});
 }
 
 TEST(the_update_sums_the_norm_that_a_pass_of_its_own_would) {

@@ -1,6 +1,6 @@
 /* A word becomes pieces in three steps: a normalizer rewrites it, a splitter cuts the result into
  * chunks, and a model cuts each chunk into pieces. Each step is a function with its own state,
- * which it only reads, so threads may share it. */
+ * which it only reads. */
 #ifndef SL_TOKENIZER_PIPELINE_H
 #define SL_TOKENIZER_PIPELINE_H
 

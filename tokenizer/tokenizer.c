@@ -8,9 +8,17 @@
 #include "tokenizer/files.h"
 #include "tokenizer/kinds/settings.h"
 #include "tokenizer/kinds/table.h"
+#include "tokenizer/word_cache.h"
 
 /* Unless the kind says otherwise. Lowercasing can lengthen a word, but not double it. */
 enum { BYTES_A_PIECE = 96, MOST_PIECES_A_BYTE = 2 };
+
+struct sl_tokenizer_scratch {
+    sl_text normalized; /* its buffer is kept for the next word, unless it has grown large */
+    sl_word_cache cache;
+};
+
+enum { MOST_KEPT_BYTES = 1 << 12 };
 
 static const char advice[] = "choose an encoder with BERT's WordPiece or RoBERTa's BPE, or with "
                              "XLM-R's or DeBERTa's SentencePiece";
@@ -104,7 +112,10 @@ static sl_status load(sl_tokenizer *tokenizer, const char *folder, sl_casing cas
     sl_status status = tokenizer->kind->assemble(tokenizer, casing, error);
     if (status != SL_OK)
         sl_error_prefix(error, "%s", folder);
-    return status;
+    SL_TRY(status);
+    tokenizer->scratch = sl_allocate(1, sizeof *tokenizer->scratch);
+    tokenizer->bytes += (int64_t)sizeof *tokenizer->scratch + MOST_KEPT_BYTES;
+    return tokenizer->scratch ? SL_OK : sl_out_of_memory(error);
 }
 
 sl_status sl_tokenizer_load(sl_tokenizer **tokenizer, const char *folder, sl_casing casing,
@@ -132,21 +143,42 @@ void sl_tokenizer_free(sl_tokenizer *tokenizer) {
     if (tokenizer->state && tokenizer->kind->free)
         tokenizer->kind->free(tokenizer->state);
     free(tokenizer->state);
+    if (tokenizer->scratch)
+        sl_text_free(&tokenizer->scratch->normalized);
+    free(tokenizer->scratch);
     sl_vocabulary_free(&tokenizer->vocabulary);
     json_decref(tokenizer->settings);
     free(tokenizer);
 }
 
-sl_status sl_tokenizer_encode(const sl_tokenizer *tokenizer, const char *word, int64_t length,
-                              sl_pieces *appended_to, sl_error *error) {
+static sl_status run_pipeline(const sl_tokenizer *tokenizer, const char *word, int64_t length,
+                              sl_pieces *pieces, sl_error *error) {
     const sl_pipeline *steps = &tokenizer->pipeline;
-    sl_text text = {0};
-    steps->normalizer.normalize(steps->normalizer.state, word, length, &text);
-    sl_status status = text.failed ? sl_out_of_memory(error)
-                                   : steps->splitter.split(steps->splitter.state, &text,
-                                                           steps->model, appended_to, error);
-    sl_text_free(&text);
+    sl_text *text = &tokenizer->scratch->normalized;
+    sl_text_clear(text);
+    steps->normalizer.normalize(steps->normalizer.state, word, length, text);
+    sl_status status = text->failed ? sl_out_of_memory(error)
+                                    : steps->splitter.split(steps->splitter.state, text,
+                                                            steps->model, pieces, error);
+    if (text->failed || text->capacity > MOST_KEPT_BYTES)
+        sl_text_free(text);
     return status;
+}
+
+sl_status sl_tokenizer_encode(const sl_tokenizer *tokenizer, const char *word, int64_t length,
+                              sl_pieces *pieces, sl_error *error) {
+    sl_word_cache *cache = &tokenizer->scratch->cache;
+    const sl_cached_word *known = sl_word_cache_find(cache, word, length);
+    int64_t first = pieces->count;
+    SL_TRY(SL_RESERVE(pieces->ids, pieces->capacity, first + SL_MOST_CACHED_PIECES, error));
+    if (known) {
+        memcpy(pieces->ids + first, known->ids, sizeof known->ids);
+        pieces->count += known->count;
+        return SL_OK;
+    }
+    SL_TRY(run_pipeline(tokenizer, word, length, pieces, error));
+    sl_word_cache_put(cache, word, length, pieces->ids + first, pieces->count - first);
+    return SL_OK;
 }
 
 void sl_pieces_free(sl_pieces *pieces) {

@@ -33,9 +33,9 @@ void sl_tokenizer_free(sl_tokenizer *tokenizer); /* NULL is fine */
 
 /* Appends the pieces of one word, which may have none. BPE keeps bytes that are not UTF-8; to the
  * others each is U+FFFD. Fails only for lack of memory, of which it takes at most 48 bytes for each
- * of the word's. Threads may share a tokenizer. */
+ * of the word's. A tokenizer remembers recent words, so threads must take turns with it. */
 sl_status sl_tokenizer_encode(const sl_tokenizer *tokenizer, const char *word, int64_t length,
-                              sl_pieces *appended_to, sl_error *error);
+                              sl_pieces *pieces, sl_error *error);
 
 void sl_pieces_free(sl_pieces *pieces);
 

@@ -7,10 +7,8 @@ void *sl_allocate(int64_t count, size_t item_size) {
     return count < 0 ? NULL : calloc((size_t)sl_max(count, 1), item_size);
 }
 
-sl_status sl_grow(void *items, int64_t *capacity, int64_t needed, size_t item_size,
-                  sl_error *error) {
-    if (needed <= *capacity)
-        return SL_OK;
+sl_status sl_enlarge(void *items, int64_t *capacity, int64_t needed, size_t item_size,
+                     sl_error *error) {
     int64_t grown = sl_max(needed, sl_max(2 * *capacity, 8));
     void *old;
     memcpy(&old, items, sizeof old);

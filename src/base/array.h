@@ -28,9 +28,16 @@ static inline int64_t sl_round_up(int64_t value, int64_t multiple) {
 /* Zeroed memory for `count` items, which may be none. NULL means out of memory. */
 void *sl_allocate(int64_t count, size_t item_size);
 
-/* Makes room for `needed` items in the array whose pointer is at `items`, doubling as it grows. */
-sl_status sl_grow(void *items, int64_t *capacity, int64_t needed, size_t item_size,
-                  sl_error *error);
+/* Enlarges the array whose pointer is at `items` to hold `needed` items, and at least doubles it.
+ */
+sl_status sl_enlarge(void *items, int64_t *capacity, int64_t needed, size_t item_size,
+                     sl_error *error);
+
+/* The same, unless it has the room already. */
+static inline sl_status sl_grow(void *items, int64_t *capacity, int64_t needed, size_t item_size,
+                                sl_error *error) {
+    return needed <= *capacity ? SL_OK : sl_enlarge(items, capacity, needed, item_size, error);
+}
 
 #define SL_RESERVE(items, capacity, needed, error) \
     sl_grow(&(items), &(capacity), needed, sizeof *(items), error)

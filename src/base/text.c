@@ -9,10 +9,14 @@
 
 #include "base/array.h"
 
-static bool make_room(sl_text *text, int64_t more) {
+static void grow(sl_text *text, int64_t capacity) {
     sl_error ignored;
-    if (SL_RESERVE(text->data, text->capacity, text->length + more + 1, &ignored) != SL_OK)
-        text->failed = true;
+    text->failed |= SL_RESERVE(text->data, text->capacity, capacity, &ignored) != SL_OK;
+}
+
+static inline bool make_room(sl_text *text, int64_t more) {
+    if (text->length + more >= text->capacity)
+        grow(text, text->length + more + 1);
     return !text->failed;
 }
 
@@ -25,21 +29,30 @@ void sl_text_append(sl_text *text, const char *bytes, int64_t length) {
     text->data[text->length] = '\0';
 }
 
-void sl_text_add(sl_text *text, const char *string) {
-    sl_text_append(text, string, (int64_t)strlen(string));
+void sl_text_add_number(sl_text *text, uint64_t number, int fewest_digits) {
+    char digits[20], *end = digits + sizeof digits, *first = end;
+    do
+        *--first = (char)('0' + number % 10);
+    while (((number /= 10) > 0 || end - first < fewest_digits) && first > digits);
+    sl_text_append(text, first, end - first);
 }
 
+/* What is short is formatted only once. */
 void sl_text_printf(sl_text *text, const char *format, ...) {
+    char bytes[256];
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = vsnprintf(bytes, sizeof bytes, format, arguments);
     va_end(arguments);
-    text->failed |= length < 0;
-    if (!make_room(text, length))
-        return;
-    va_start(arguments, format);
-    text->length += vsnprintf(text->data + text->length, (size_t)length + 1, format, arguments);
-    va_end(arguments);
+    if (length < 0) {
+        text->failed = true;
+    } else if (length < SL_COUNT(bytes)) {
+        sl_text_append(text, bytes, length);
+    } else if (make_room(text, length)) {
+        va_start(arguments, format);
+        text->length += vsnprintf(text->data + text->length, (size_t)length + 1, format, arguments);
+        va_end(arguments);
+    }
 }
 
 /* C0 and C1 controls drive a terminal; the bidirectional overrides reorder what it shows. */

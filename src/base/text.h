@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -16,8 +17,12 @@ typedef struct {
 } sl_text;
 
 void sl_text_append(sl_text *text, const char *bytes, int64_t length);
-void sl_text_add(sl_text *text, const char *string);
+void sl_text_add_number(sl_text *text, uint64_t number, int fewest_digits);
 void sl_text_printf(sl_text *text, const char *format, ...) SL_PRINTF(2, 3);
+
+static inline void sl_text_add(sl_text *text, const char *string) {
+    sl_text_append(text, string, (int64_t)strlen(string));
+}
 
 /* Appends users' text for a terminal: control characters and invalid UTF-8 become visible
  * escapes. Line feeds and tabs stay. */

@@ -1,6 +1,5 @@
 #include "data/clusters.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,11 +38,21 @@ static int64_t cluster_end(const sl_clusters *clusters, int64_t first) {
     return end;
 }
 
+bool sl_clusters_are_grouped(const sl_clusters *clusters) {
+    const sl_mention *mentions = clusters->mentions;
+    for (int64_t i = 1; i < clusters->mention_count; i++) {
+        int64_t step = (int64_t)mentions[i].cluster - mentions[i - 1].cluster;
+        if (step != 1 && !(step == 0 && sl_by_span(&mentions[i - 1], &mentions[i]) < 0))
+            return false;
+    }
+    return clusters->mention_count == 0 || mentions[0].cluster == 0;
+}
+
 sl_status sl_clusters_group(sl_clusters *clusters, sl_error *error) {
     int64_t count = clusters->mention_count;
     sl_mention *mentions = clusters->mentions;
-    if (count == 0) {
-        clusters->count = 0;
+    if (sl_clusters_are_grouped(clusters)) {
+        clusters->count = count ? mentions[count - 1].cluster + 1 : 0;
         return SL_OK;
     }
     int64_t *order = count <= INT32_MAX ? sl_allocate(count, sizeof *order) : NULL;

@@ -2,6 +2,7 @@
 #ifndef SL_DATA_CLUSTERS_H
 #define SL_DATA_CLUSTERS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -29,6 +30,9 @@ sl_status sl_clusters_add(sl_clusters *clusters, sl_mention mention, sl_error *e
 /* Numbers the clusters in the order in which each was first added to, and sorts each one's
  * mentions by start and then end. */
 sl_status sl_clusters_group(sl_clusters *clusters, sl_error *error);
+
+/* Whether that would leave the mentions as they are, with none repeated in a cluster. */
+bool sl_clusters_are_grouped(const sl_clusters *clusters);
 
 /* Merges grouped clusters that share a span and drops repeated spans. `merges` is set to the
  * number of clusters lost. */

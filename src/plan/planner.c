@@ -348,9 +348,7 @@ void sl_planner_hold_pack(sl_planner *planner, int64_t host_bytes) {
 bool sl_planner_add_pack(sl_planner *planner, sl_pass *pack) {
     search s = search_for(planner, *pack, room_for_packs(planner));
     for (int64_t divisor = 1; divisor <= 4 && planner->fits; divisor *= 2) {
-        sl_tiling tiling = fastest_tiling(&s, divisor);
-        tiling.segments_per_batch = sl_divide_up(pack->example->segment_count, divisor);
-        if (adopt_if_fits(&s, with_fixed(&s, tiling))) {
+        if (adopt_if_fits(&s, fastest_tiling(&s, divisor))) {
             raise_to(&planner->pack_step, s.needs.step);
             pack->tiling = s.pass.tiling;
             return true;

@@ -124,7 +124,6 @@ static void link_span(sl_decoded *p, const choices *c, sl_mention mention,
     if (name.count)
         antecedent = antecedent_of_name(p, c, names, name, threshold);
     mention.cluster = antecedent < 0 ? span : p->mentions[antecedent].cluster;
-    mention.confidence = confidence(p, c, mention.cluster, antecedent >= 0);
     p->mentions[span] = mention;
     p->reported[span] = config->model.singletons && c->output->mention_scores[c->row] > 0;
     if (names && antecedent >= 0 && !p->reported[antecedent])
@@ -137,18 +136,30 @@ static void link_span(sl_decoded *p, const choices *c, sl_mention mention,
     note_links(&p->links, c, mention, antecedent);
 }
 
+static void turn_to_row(choices *c, int64_t row, const sl_config *config) {
+    c->row = row;
+    c->first_pair = sl_pairs_before(row, config->model.max_antecedents);
+    c->own = sl_min(row, config->model.max_antecedents);
+    c->count = c->own + (c->earlier ? c->earlier->count : 0);
+}
+
 void sl_decode_add(sl_decoded *p, int32_t first_word, const sl_pass_output *output,
                    const sl_earlier_mentions *earlier, const sl_config *config) {
     choices c = {.output = output, .earlier = earlier, .spans_before = p->links.span_count};
     p->loss += output->loss;
-    for (c.row = 0; c.row < output->kept_count; c.row++) {
-        c.first_pair = sl_pairs_before(c.row, config->model.max_antecedents);
-        c.own = sl_min(c.row, config->model.max_antecedents);
-        c.count = c.own + (earlier ? earlier->count : 0);
+    for (int64_t row = 0; row < output->kept_count; row++) {
+        turn_to_row(&c, row, config);
         sl_mention mention = {.start = first_word + output->kept[c.row][SL_SPAN_START],
                               .end = first_word + output->kept[c.row][SL_SPAN_END]};
         link_span(p, &c, mention, config);
         p->gold_spans_kept += output->kept[c.row][SL_SPAN_CLUSTER] >= 0;
+    }
+    /* Most spans of a whole document are never reported. A window's may yet be, by a later one. */
+    for (int64_t row = 0, span = c.spans_before; row < output->kept_count; row++, span++) {
+        sl_mention *mention = &p->mentions[span];
+        turn_to_row(&c, row, config);
+        if (earlier || p->reported[span])
+            mention->confidence = confidence(p, &c, mention->cluster, mention->cluster != span);
     }
 }
 

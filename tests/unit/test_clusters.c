@@ -28,6 +28,13 @@ TEST(clusters_keep_the_order_of_their_first_addition_and_their_repeats) {
     expect(grouped(given, SL_COUNT(given)), wanted, SL_COUNT(wanted));
 }
 
+TEST(clusters_that_are_in_order_are_still_numbered_from_0_and_counted) {
+    sl_mention wanted[] = {{2, 3, 0, 0}, {4, 4, 0, 0}, {0, 1, 1, 0}};
+    expect(grouped(wanted, 3), wanted, 3);
+    expect(grouped((sl_mention[]){{2, 3, 1, 0}, {4, 4, 1, 0}, {0, 1, 2, 0}}, 3), wanted, 3);
+    expect(grouped((sl_mention[]){{2, 3, 0, 0}, {4, 4, 0, 0}, {0, 1, 2, 0}}, 3), wanted, 3);
+}
+
 TEST(merging_follows_chains_of_shared_spans) {
     sl_mention given[] = {{7, 7, 0, 0}, {1, 1, 1, 0}, {5, 5, 1, 0}, {2, 2, 2, 0}, {6, 6, 2, 0},
                           {5, 5, 3, 0}, {6, 6, 3, 0}, {0, 0, 4, 0}, {0, 0, 4, 0}};
@@ -53,6 +60,7 @@ TEST(no_mentions_make_no_clusters) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(clusters_keep_the_order_of_their_first_addition_and_their_repeats),
+        cmocka_unit_test(clusters_that_are_in_order_are_still_numbered_from_0_and_counted),
         cmocka_unit_test(merging_follows_chains_of_shared_spans),
         cmocka_unit_test(no_mentions_make_no_clusters),
     };

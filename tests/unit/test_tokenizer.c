@@ -62,6 +62,27 @@ TEST(a_run_over_100_characters_is_unknown_and_pieces_are_appended) {
     sl_tokenizer_free(tokenizer);
 }
 
+/* There are more words than the tokenizer can remember, of up to 8 pieces and 24 bytes. */
+TEST(a_word_has_the_same_pieces_whatever_came_before) {
+    static const char *const endings[][2] = {
+        {"s", " 4"}, {"ish", " 5"}, {"a", " 12"}, {"\u200b", ""}};
+    sl_tokenizer *tokenizer =
+        load_tokenizer(folder_with("uncased", "vocab.txt", UNCASED), SL_CASE_AUTO);
+    for (int turn = 0; turn < 100000; turn++) {
+        sl_text word = {0}, ids = {0};
+        sl_text_add(&word, turn % 4 < 2 ? "owl" : "a");
+        sl_text_add(&ids, turn % 4 < 2 ? "3" : "11");
+        for (int number = turn / 4 % 16000; number > 0; number /= 4) {
+            sl_text_add(&word, endings[number % 4][0]);
+            sl_text_add(&ids, endings[number % 4][1]);
+        }
+        assert_pieces(tokenizer, word.data, ids.data);
+        sl_text_free(&word);
+        sl_text_free(&ids);
+    }
+    sl_tokenizer_free(tokenizer);
+}
+
 static void assert_casing(sl_path folder, sl_casing casing, const char *ids, bool guessed) {
     sl_tokenizer *tokenizer = load_tokenizer(folder, casing);
     assert_pieces(tokenizer, "Owl café", ids);
@@ -141,6 +162,7 @@ int main(void) {
         cmocka_unit_test(words_become_their_longest_pieces),
         cmocka_unit_test(categories_are_those_of_unicode_8),
         cmocka_unit_test(a_run_over_100_characters_is_unknown_and_pieces_are_appended),
+        cmocka_unit_test(a_word_has_the_same_pieces_whatever_came_before),
         cmocka_unit_test(casing_comes_from_the_caller_then_the_config_then_the_vocabulary),
         cmocka_unit_test(a_saved_tokenizer_loads_back),
         cmocka_unit_test(tokenizer_json_serves_without_vocab_txt),

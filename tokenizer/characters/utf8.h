@@ -24,9 +24,21 @@ static inline int64_t sl_utf8_next(const char *bytes, int64_t length, int64_t at
     return at;
 }
 
+/* Where the ASCII that starts at `at` ends. */
+static inline int64_t sl_ascii_end(const char *bytes, int64_t length, int64_t at) {
+    for (uint64_t eight; at + 8 <= length; at += 8) {
+        memcpy(&eight, bytes + at, 8);
+        if (eight & 0x8080808080808080u)
+            break;
+    }
+    while (at < length && (uint8_t)bytes[at] < 0x80)
+        at++;
+    return at;
+}
+
 static inline bool sl_utf8_is_valid(const char *bytes, int64_t length) {
     int32_t code = 0;
-    for (int64_t at = 0; at < length && code >= 0;)
+    for (int64_t at = 0; code >= 0 && (at = sl_ascii_end(bytes, length, at)) < length;)
         at += sl_utf8_decode(bytes + at, length - at, &code);
     return code >= 0;
 }

@@ -54,6 +54,7 @@ struct sl_tokenizer {
     json_t *settings; /* the switches and special tokens, as tokenizer_config.json has them */
     int32_t special_ids[SL_SPECIAL_TOKENS]; /* -1 for one that is not needed and not there */
     sl_pipeline pipeline;
+    struct sl_tokenizer_scratch *scratch; /* what encoding writes to */
     bool lowercases, casing_was_guessed;
     const char *warning; /* a constant, or NULL */
     /* `assemble` may change these. They are what the functions of tokenizer.h say. */

@@ -45,7 +45,16 @@ static bool ends_in_domain(const sl_scan *text, int64_t start, int64_t end) {
            sl_scan_is(text, (sl_byte_range){dot + 1, end}, " com org net edu gov io co uk de ");
 }
 
+/* Most words are letters up to a space, and no address is. */
+static bool is_plain_word(const sl_scan *text, int64_t at) {
+    while (at < text->length && (text->bytes[at] | 0x20) >= 'a' && (text->bytes[at] | 0x20) <= 'z')
+        at++;
+    return at == text->length || text->bytes[at] == ' ';
+}
+
 int64_t sl_address_end(const sl_scan *text, int64_t start) {
+    if (is_plain_word(text, start))
+        return start;
     int64_t at = start, limit = sl_min(text->length, start + LONGEST_NAME);
     while (at < limit && is_name_part(sl_scan_at(text, at)))
         at++;

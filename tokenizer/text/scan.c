@@ -8,7 +8,7 @@
 
 enum { ZERO_WIDTH_JOINER = 0x200d, LONGEST_LISTED_WORD = 15 };
 
-static int64_t decode(const sl_scan *text, int64_t at, int32_t *code) {
+static inline int64_t decode(const sl_scan *text, int64_t at, int32_t *code) {
     if (at < 0 || at >= text->length) {
         *code = '\n';
         return 0;
@@ -45,7 +45,7 @@ static bool extends(int32_t code) {
                             (code >= 0x1f3fb && code <= 0x1f3ff));
 }
 
-int64_t sl_scan_next(const sl_scan *text, int64_t at) {
+static int64_t cluster_end(const sl_scan *text, int64_t at) {
     int32_t last, code;
     at += decode(text, at, &last);
     if (is_flag_half(last) && is_flag_half(sl_scan_at(text, at)))
@@ -60,20 +60,33 @@ int64_t sl_scan_next(const sl_scan *text, int64_t at) {
     }
 }
 
+/* ASCII extends nothing, and is no emoji. */
+static inline int64_t next(const sl_scan *text, int64_t at) {
+    bool plain =
+        at >= 0 && at + 1 < text->length && !((text->bytes[at] | text->bytes[at + 1]) & 0x80);
+    return plain ? at + 1 : cluster_end(text, at);
+}
+
+int64_t sl_scan_next(const sl_scan *text, int64_t at) {
+    return next(text, at);
+}
+
 int64_t sl_scan_while(const sl_scan *text, int64_t at, bool (*test)(int32_t code)) {
-    while (at < text->length && test(sl_scan_at(text, at)))
-        at = sl_scan_next(text, at);
+    for (int32_t code; decode(text, at, &code) > 0 && test(code);)
+        at = next(text, at);
     return at;
 }
 
 static int line_ends_in(const sl_scan *text, int64_t at, int32_t code) {
+    if (code == ' ')
+        return 0;
     if (code == '\f' || code == 0x2029)
         return 2;
     if (code != '\r')
         return sl_code_is_one_of(code, U"\n\v\x85\u2028");
     /* The LF counts for CR LF, and for the CR CR LF of a file that was converted twice. */
-    int64_t next = at + 1 + (sl_scan_at(text, at + 1) == '\r');
-    return sl_scan_at(text, next) != '\n';
+    int64_t after = at + 1 + (sl_scan_at(text, at + 1) == '\r');
+    return sl_scan_at(text, after) != '\n';
 }
 
 int64_t sl_scan_space(const sl_scan *text, int64_t at, int *line_ends) {
@@ -109,9 +122,13 @@ bool sl_code_is_space(int32_t code) {
     return code < 0x80 ? code == ' ' || (code >= '\t' && code <= '\r') : u_isUWhiteSpace(code);
 }
 
+static bool is_ascii_letter(int32_t code) {
+    return (code | 0x20) >= 'a' && (code | 0x20) <= 'z';
+}
+
 bool sl_code_is_letter(int32_t code) {
     if (code < 0x80)
-        return (code | 0x20) >= 'a' && (code | 0x20) <= 'z';
+        return is_ascii_letter(code);
     return u_isalpha(code) && !u_hasBinaryProperty(code, UCHAR_IDEOGRAPHIC);
 }
 
@@ -120,8 +137,10 @@ bool sl_code_is_digit(int32_t code) {
 }
 
 bool sl_code_is_letter_or_digit(int32_t code) {
-    return sl_code_is_letter(code) || sl_code_is_digit(code) ||
-           (code >= 0x80 && u_charType(code) == U_OTHER_NUMBER); /* ², ½ */
+    if (code < 0x80)
+        return is_ascii_letter(code) || (code >= '0' && code <= '9');
+    return sl_code_is_letter(code) || u_isdigit(code) ||
+           u_charType(code) == U_OTHER_NUMBER; /* ², ½ */
 }
 
 bool sl_code_is_upper(int32_t code) {

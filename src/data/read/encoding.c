@@ -5,6 +5,7 @@
 #include <unicode/utf8.h>
 
 #include "base/array.h"
+#include "tokenizer/characters/utf8.h"
 
 /* ICU calls this for bytes that are not UTF-8. */
 static void read_invalid_bytes(const void *context, UConverterToUnicodeArgs *arguments,
@@ -87,9 +88,10 @@ static bool may_be_accidental(sl_slice character, UChar32 before, UChar32 after)
 
 /* Once a file has been mostly UTF-8, all in it that can be UTF-8 is. */
 static void count_invalid_bytes(sl_transcoder *decoder, sl_slice block) {
-    for (int32_t at = 0; at < block.length && !decoder->is_utf8;) {
+    for (int64_t at = 0;
+         !decoder->is_utf8 && (at = sl_ascii_end(block.bytes, block.length, at)) < block.length;) {
         UChar32 point;
-        U8_NEXT(block.bytes, at, (int32_t)block.length, point);
+        U8_NEXT(block.bytes, at, block.length, point);
         decoder->invalid_bytes += point < 0;
         decoder->characters += point >= 0x80;
     }
@@ -115,7 +117,11 @@ static UErrorCode convert_narrow(sl_transcoder *decoder, sl_slice block, sl_text
         }
         decoder->last_point = point;
     }
-    return convert(decoder->from, sl_slice_from(block, done), true, text);
+    sl_slice rest = sl_slice_from(block, done);
+    if (!sl_utf8_is_valid(rest.bytes, rest.length))
+        return convert(decoder->from, rest, true, text);
+    sl_text_append(text, rest.bytes, rest.length);
+    return U_ZERO_ERROR;
 }
 
 static sl_status decode_block(sl_transcoder *decoder, sl_slice *raw, bool last, sl_text *text,
@@ -194,6 +200,10 @@ sl_status sl_transcode(sl_transcoder *decoder, sl_slice *raw, bool last, sl_text
 }
 
 void sl_append_as_utf8(sl_text *text, sl_slice raw) {
+    if (sl_utf8_is_valid(raw.bytes, raw.length)) {
+        sl_text_append(text, raw.bytes, raw.length);
+        return;
+    }
     sl_transcoder decoder = {0};
     sl_error ignored; /* a name holds no NUL, so only memory can run out */
     text->failed |= open_converters(&decoder, "UTF-8", &ignored) != SL_OK ||

@@ -94,19 +94,6 @@ static sl_status name_document(const sl_record *record, sl_document *document, s
     return SL_OK;
 }
 
-/* Whether grouping will leave the mentions as the record lists them. */
-static bool is_grouped(const sl_clusters *clusters) {
-    sl_mention last = {.cluster = -1};
-    for (int64_t i = 0; i < clusters->mention_count; i++) {
-        sl_mention next = clusters->mentions[i];
-        bool later = next.start > last.start || (next.start == last.start && next.end > last.end);
-        if (next.cluster != last.cluster + 1 && !(next.cluster == last.cluster && later))
-            return false;
-        last = next;
-    }
-    return true;
-}
-
 static void warn_of_unused(sl_input *input, const char *key) {
     if (sl_first_warning(input, SL_WARNED_UNUSED_KEY))
         sl_warn(input->log,
@@ -119,7 +106,7 @@ static sl_status keep_other_members(sl_input *input, const sl_record *record, sl
     sl_document *document = &input->builder.document;
     sl_text others = {0}, about_clusters = {0};
     const sl_slice *members = record->members;
-    bool grouped = is_grouped(&document->clusters);
+    bool grouped = sl_clusters_are_grouped(&document->clusters);
     for (void *at = json_object_iter(record->object); at;
          at = json_object_iter_next(record->object, at)) {
         const char *key = json_object_iter_key(at);

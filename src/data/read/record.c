@@ -13,7 +13,7 @@ typedef struct {
     bool in_string, escaped;
 } scanner;
 
-static void scan(scanner *state, char c) {
+static inline void scan(scanner *state, char c) {
     if (state->escaped)
         state->escaped = false;
     else if (state->in_string && c == '\\')
@@ -66,8 +66,24 @@ static sl_status find_object(sl_input *input, bool *found, sl_error *error) {
                    SL_QUOTE(start));
 }
 
+/* What parsing an object takes: jansson's tree, the copies of the text, and the document. */
+typedef struct {
+    int64_t for_marks;
+    int64_t longest_string; /* which may be raw text */
+    int64_t string_length;
+} parsing_cost;
+
+static void add_cost(parsing_cost *cost, bool was_in_string, bool in_string, char c) {
+    static const uint8_t for_mark[256] = {
+        [','] = 64, [':'] = 32, ['"'] = 48, ['['] = 192, ['{'] = 255};
+    cost->for_marks += was_in_string ? 0 : for_mark[(uint8_t)c];
+    cost->string_length = in_string ? cost->string_length + 1 : 0;
+    cost->longest_string = sl_max(cost->longest_string, cost->string_length);
+}
+
 /* Finds where the object ends. A string cannot cross lines, so a line's end inside one ends it. */
-static sl_status measure(sl_input *input, sl_slice *object, bool *closed, sl_error *error) {
+static sl_status measure(sl_input *input, sl_slice *object, bool *closed, parsing_cost *cost,
+                         sl_error *error) {
     scanner state = {0};
     for (int64_t end = 0;;) {
         SL_TRY(sl_source_peek(input->source, end + 1, object, error));
@@ -75,9 +91,11 @@ static sl_status measure(sl_input *input, sl_slice *object, bool *closed, sl_err
             return SL_OK;
         for (; end < object->length; end++) {
             char c = object->bytes[end];
+            bool was_in_string = state.in_string;
             scan(&state, c);
-            *closed = state.depth == 0;
-            if (*closed || (state.in_string && (c == '\n' || c == '\r'))) {
+            add_cost(cost, was_in_string, state.in_string, c);
+            if (state.depth == 0 || (state.in_string && (c == '\n' || c == '\r'))) {
+                *closed = state.depth == 0;
                 object->length = end + *closed;
                 return SL_OK;
             }
@@ -93,20 +111,10 @@ static sl_status measure(sl_input *input, sl_slice *object, bool *closed, sl_err
     }
 }
 
-/* Bounds the memory for jansson's tree, the copies of the text, and the document. The longest
- * string may be raw text. */
-static sl_status reserve_for_parsing(sl_source *source, sl_slice object, sl_error *error) {
-    static const uint8_t for_mark[256] = {
-        [','] = 64, [':'] = 32, ['"'] = 48, ['['] = 192, ['{'] = 255};
-    int64_t bytes = 6 * object.length, longest = 0, length = 0;
-    scanner state = {0};
-    for (int64_t i = 0; i < object.length; i++) {
-        bytes += state.in_string ? 0 : for_mark[(uint8_t)object.bytes[i]];
-        scan(&state, object.bytes[i]);
-        length = state.in_string ? length + 1 : 0;
-        longest = sl_max(longest, length);
-    }
-    SL_TRY(sl_source_reserve(source, bytes + SL_BYTES_TO_SPLIT * longest, error));
+static sl_status reserve_for_parsing(sl_source *source, sl_slice object, parsing_cost cost,
+                                     sl_error *error) {
+    int64_t bytes = 6 * object.length + cost.for_marks;
+    SL_TRY(sl_source_reserve(source, bytes + SL_BYTES_TO_SPLIT * cost.longest_string, error));
     return sl_can_allocate(bytes) ? SL_OK : sl_out_of_memory(error);
 }
 
@@ -137,8 +145,9 @@ sl_status sl_record_read(sl_input *input, sl_record **record, sl_error *error) {
     if (!found)
         return SL_OK;
     sl_slice source;
-    SL_TRY(measure(input, &source, &closed, error));
-    SL_TRY(reserve_for_parsing(input->source, source, error));
+    parsing_cost cost = {0};
+    SL_TRY(measure(input, &source, &closed, &cost, error));
+    SL_TRY(reserve_for_parsing(input->source, source, cost, error));
     json_error_t fault;
     json_t *object;
     SL_TRY(sl_json_parse(source.bytes, source.length,

@@ -88,21 +88,30 @@ typedef struct {
 
 typedef void mention_writer(sl_page *page, const mention_source *source, sl_mention mention);
 
+static void append_range(sl_text *text, int32_t start, int32_t end) {
+    sl_text_add(text, "[");
+    sl_text_add_number(text, (uint64_t)start, 1);
+    sl_text_add(text, ", ");
+    sl_text_add_number(text, (uint64_t)end, 1);
+    sl_text_add(text, "]");
+}
+
 static void append_span(sl_page *page, const mention_source *source, sl_mention mention) {
     (void)source;
-    sl_text_printf(&page->text, "[%d, %d]", mention.start, mention.end);
+    append_range(&page->text, mention.start, mention.end);
 }
 
 static void append_characters(sl_page *page, const mention_source *source, sl_mention mention) {
-    sl_text_printf(&page->text, "[%d, %d]", source->characters[mention.start][0],
-                   source->characters[mention.end][1]);
+    append_range(&page->text, source->characters[mention.start][0],
+                 source->characters[mention.end][1]);
 }
 
 /* Four decimals, written without %f, whose point depends on the locale. */
 static void append_confidence(sl_page *page, const mention_source *source, sl_mention mention) {
     (void)source;
     long units = lroundf(fminf(fmaxf(mention.confidence, 0), 1) * 10000);
-    sl_text_printf(&page->text, "%ld.%04ld", units / 10000, units % 10000);
+    sl_text_add(&page->text, units < 10000 ? "0." : "1.");
+    sl_text_add_number(&page->text, (uint64_t)(units % 10000), 4);
 }
 
 static void append_mention_text(sl_page *page, const mention_source *source, sl_mention mention) {

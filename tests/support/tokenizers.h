@@ -20,9 +20,10 @@ void assert_tokenizer_refused(sl_path folder, const char *part);
 void assert_spelled(const sl_tokenizer *tokenizer, const char *const *spellings, int64_t count,
                     const char *word, const char *expected);
 
-/* Compares a word of `count` parts with one 20 times as long. Each must have from `fewest` pieces
- * up to what the plan allows. */
-void assert_linear_time(const sl_tokenizer *tokenizer, const char *part, int64_t count,
+/* For each part, compares the instructions for a word that repeats it with those for one 20 times
+ * as long. Each word must have from `fewest` pieces up to what the plan allows. No part may have
+ * the byte 0xFF. */
+void assert_linear_work(const sl_tokenizer *tokenizer, const char *const *parts, int64_t part_count,
                         int64_t fewest);
 
 #endif

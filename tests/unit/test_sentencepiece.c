@@ -151,8 +151,7 @@ TEST(the_fingerprint_covers_scores_and_rules) {
 TEST(a_long_word_takes_linear_time) {
     sl_tokenizer *tokenizer = configured(DEBERTA, BOTH_SWITCHES, SL_CASE_AUTO);
     const char *const parts[] = {"a", "猫", "\u0301", "½", ",", "  a", "🇳"};
-    for (int i = 0; i < SL_COUNT(parts); i++)
-        assert_linear_time(tokenizer, parts[i], 10000, 1);
+    assert_linear_work(tokenizer, parts, SL_COUNT(parts), 1);
     sl_tokenizer_free(tokenizer);
 }
 

@@ -105,9 +105,8 @@ TEST(nfc_is_that_of_unicode_9) {
 
 TEST(nfc_takes_linear_time) {
     sl_tokenizer *tokenizer = load_tokenizer(folder_of((layout){0}), SL_CASE_AUTO);
-    const char *const parts[] = {"\u0301\u0316\u0334", "e\u0301", "\U0001d160", "\t ", "\xff"};
-    for (int i = 0; i < SL_COUNT(parts); i++)
-        assert_linear_time(tokenizer, parts[i], 5000, 0);
+    const char *const parts[] = {"\u0301\u0316\u0334", "e\u0301", "\U0001d160", "\t ", "\xfe"};
+    assert_linear_work(tokenizer, parts, SL_COUNT(parts), 0);
     sl_tokenizer_free(tokenizer);
 }
 

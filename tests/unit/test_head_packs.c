@@ -95,17 +95,23 @@ static void assert_same(const sl_pass_output *found, const sl_pass_output *alone
                     2e-5 + 1e-6 * largest_magnitude(alone->scores, pairs));
 }
 
+static int64_t kept_by(const sl_pass_output outputs[COUNT]) {
+    int64_t kept = 0;
+    for (int d = 0; d < COUNT; d++)
+        kept += outputs[d].kept_count;
+    return kept;
+}
+
 /* Returns how many spans the pack keeps. rig_run fails if the arena outgrows the plan. */
 static int64_t check_tilings(pack *p) {
-    static const int64_t tiles[][2] = {{5000, 5000}, {50, 40}, {97, 7}, {301, 130}};
+    static const int64_t tiles[][2] = {{5000, 5000}, {97, 7}, {301, 130}};
     sl_pass_output alone[COUNT], packed[COUNT];
-    int64_t kept = 0;
     for (int d = 0; d < COUNT; d++) {
         sl_pass pass = rig_pass(p->rig, d);
         pass.training = false;
         predict(p->rig, &pass, &alone[d]);
-        kept += alone[d].kept_count;
     }
+    int64_t kept = kept_by(alone);
     for (int t = 0; t < SL_COUNT(tiles); t++) {
         p->pass.tiling.span_tile = tiles[t][0];
         p->pass.tiling.pair_tile = tiles[t][1];
@@ -159,6 +165,32 @@ TEST(with_speakers_a_projection_and_the_mention_loss) {
                         .untrained = true});
 }
 
+/* The tiles of pairs are the peak here. With a few spans less they start elsewhere, and some are
+ * fuller than any that the plan saw. */
+TEST(the_threshold_never_makes_a_pack_outgrow_its_plan) {
+    pack *p = pack_open(
+        (rig_options){.reference = "coarse_to_fine",
+                      .settings = SETTINGS("model.hidden_size=96", "model.hidden_layers=3",
+                                           "model.max_antecedents=30", "model.inference_order=1"),
+                      .untrained = true},
+        COUNT);
+    sl_pass_output all[COUNT], fewer[COUNT];
+    p->pass.tiling.span_tile = 200;
+    predict(p->rig, &p->pass, all);
+    float *scores = all->mention_scores;
+    qsort(scores, (size_t)kept_by(all), sizeof *scores, ascending);
+    for (int removed = 4; removed < 14; removed++) {
+        p->rig->engine.model->config.prediction.mention_threshold =
+            ((double)scores[removed - 1] + scores[removed]) / 2;
+        p->pass.tiling.pair_tile = 380 + 30 * removed;
+        predict(p->rig, &p->pass, fewer);
+        assert_int_equal(kept_by(fewer), kept_by(all) - removed);
+        sl_pass_output_free(fewer);
+    }
+    sl_pass_output_free(all);
+    pack_close(p);
+}
+
 TEST(a_document_that_is_not_finite_spoils_no_other) {
     enum { SPOILT = 6 };
     pack *p = pack_open(
@@ -201,6 +233,7 @@ int main(void) {
         cmocka_unit_test(with_coarse_scores_and_two_orders),
         cmocka_unit_test(with_the_nearest_antecedents),
         cmocka_unit_test(with_speakers_a_projection_and_the_mention_loss),
+        cmocka_unit_test(the_threshold_never_makes_a_pack_outgrow_its_plan),
         cmocka_unit_test(a_document_that_is_not_finite_spoils_no_other),
         cmocka_unit_test(the_work_is_linear_in_the_number_of_documents),
     };

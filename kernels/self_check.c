@@ -8,84 +8,12 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/random.h"
+#include "kernels/check_trial.h"
 
 /* A row takes more than one warp, and ends within a pack. */
-enum { ROWS = 12, WIDTH = 268, MOST_ELEMENTS = 1 << 13, TENSOR_BYTES = 1 << 20 };
-
-typedef struct {
-    sl_backend backend;
-    const sl_operations *ops;
-    sl_type stored; /* the activations' type */
-    sl_random signs;
-    double squares, projection;
-    union {
-        float numbers[MOST_ELEMENTS];
-        int32_t integers[MOST_ELEMENTS];
-    };
-} trial;
+enum { ROWS = 12, WIDTH = 268, TENSOR_BYTES = 1 << 20 };
 
 static const sl_dropout dropout = {.key = 7, .probability = 0.25f};
-
-static sl_tensor blank(trial *t, sl_type type, int64_t rows, int64_t columns) {
-    return sl_take(&t->backend, SL_FOR_RUNTIME, type, rows, columns);
-}
-
-static sl_tensor zeros(trial *t, int64_t rows, int64_t columns) {
-    sl_tensor tensor = blank(t, SL_F32, rows, columns);
-    t->ops->zero(&t->backend, tensor);
-    return tensor;
-}
-
-static sl_tensor converted(trial *t, sl_tensor tensor, sl_type type) {
-    if (tensor.type == type)
-        return tensor;
-    sl_tensor copy = blank(t, type, tensor.rows, tensor.columns);
-    t->ops->copy(&t->backend, copy, tensor, SL_NO_DROPOUT);
-    return copy;
-}
-
-/* From -1 to 1, in multiples of 1 / steps. */
-static sl_tensor stepped(trial *t, int seed, int steps, int64_t rows, int64_t columns) {
-    sl_random random = {(uint64_t)seed};
-    for (int64_t i = 0; i < rows * columns; i++)
-        t->numbers[i] = (float)(sl_random_below(&random, 2 * steps + 1) - steps) / (float)steps;
-    sl_tensor tensor = blank(t, SL_F32, rows, columns);
-    t->ops->upload(&t->backend, tensor, t->numbers);
-    return tensor;
-}
-
-static sl_tensor floats(trial *t, int seed, int64_t rows, int64_t columns) {
-    return stepped(t, seed, 64, rows, columns);
-}
-
-static sl_tensor activations(trial *t, int seed, int64_t rows, int64_t columns) {
-    return converted(t, floats(t, seed, rows, columns), t->stored);
-}
-
-static sl_tensor listed(trial *t, const int32_t *values, int64_t rows, int64_t columns) {
-    sl_tensor tensor = blank(t, SL_I32, rows, columns);
-    t->ops->upload(&t->backend, tensor, values);
-    return tensor;
-}
-
-/* From -1 up to, but not including, `limit`. */
-static sl_tensor indices(trial *t, int seed, int64_t rows, int limit) {
-    sl_random random = {(uint64_t)seed};
-    for (int64_t i = 0; i < rows; i++)
-        t->integers[i] = (int32_t)sl_random_below(&random, limit + 1) - 1;
-    return listed(t, t->integers, rows, 1);
-}
-
-static void observe(trial *t, sl_tensor tensor) {
-    bool whole = tensor.type == SL_I32;
-    t->ops->download(&t->backend, t->numbers, whole ? tensor : converted(t, tensor, SL_F32));
-    for (int64_t i = 0; i < tensor.rows * tensor.columns; i++) {
-        double value = whole ? (double)t->integers[i] : t->numbers[i];
-        t->squares += value * value;
-        t->projection += sl_random_next(&t->signs) & 1 ? value : -value;
-    }
-}
 
 static void check_rows(trial *t) {
     sl_backend *b = &t->backend;
@@ -367,7 +295,9 @@ static sl_status run_check(trial *t, const check *c, sl_mismatch *mismatch, sl_e
     t->signs = (sl_random){0};
     t->squares = t->projection = 0;
     sl_backend_begin(&t->backend);
+    t->observed = blank(t, SL_F32, 1, MOST_ELEMENTS);
     c->run(t);
+    digest_observed(t);
     SL_TRY(sl_backend_finish(&t->backend, error));
     sl_give_back(&t->backend, mark);
     sl_digest found = {sqrt(t->squares), t->projection};

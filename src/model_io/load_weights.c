@@ -258,7 +258,8 @@ static sl_status load_once(const sl_model *model, sl_weight_sources *sources, co
     sl_backend_begin(backend);
     backend->ops->zero(backend, model->all.value); /* for what lies between the parameters */
     SL_CHECK(sl_backend_finish(backend, error));
-    SL_CHECK(load_and_verify(model, sources, log, error));
+    sl_tensor_io_begin(backend);
+    SL_CHECK(sl_tensor_io_finish(backend, load_and_verify(model, sources, log, error), error));
     status = report_unused(model, sources, log, error);
 done:
     sl_weight_sources_close(sources);

@@ -53,10 +53,13 @@ sl_status sl_load_moments(const sl_optimizer *optimizer, const char *path, sl_er
     int64_t count;
     sl_tensor_slot *slots = moment_slots(optimizer, &count);
     sl_status status = slots ? SL_OK : sl_out_of_memory(error);
+    sl_backend *backend = optimizer->model->backend;
+    sl_tensor_io_begin(backend);
     for (int64_t i = 0; i < count && status == SL_OK; i++)
-        status = sl_tensor_io_load(optimizer->model->backend, &slots[i], file, error);
+        status = sl_tensor_io_load(backend, &slots[i], file, error);
     if (status != SL_OK)
         sl_error_prefix(error, "%s", path);
+    status = sl_tensor_io_finish(backend, status, error);
     free(slots);
     sl_weights_close(file);
     return status;

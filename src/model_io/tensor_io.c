@@ -56,11 +56,12 @@ static sl_status move_rows(sl_backend *backend, const sl_tensor_slot *slot, sl_t
         }
         return SL_OK;
     }
-    sl_backend_begin(backend);
-    if (into_slot)
+    if (into_slot) {
         backend->ops->upload(backend, rows, buffer);
-    else
-        backend->ops->download(backend, buffer, rows);
+        return SL_OK;
+    }
+    sl_backend_begin(backend);
+    backend->ops->download(backend, buffer, rows);
     return sl_backend_finish(backend, error);
 }
 
@@ -83,6 +84,20 @@ static sl_status move_file_rows(sl_backend *backend, const sl_tensor_slot *slot,
         sl_padding_copy(padding, padded, rows.columns, values, first, count, false);
     free(padded);
     return status;
+}
+
+/* A CPU's step would keep signals waiting, and its filling runs no operation that needs one. */
+void sl_tensor_io_begin(sl_backend *backend) {
+    if (!backend->traits.on_host)
+        sl_backend_begin(backend);
+}
+
+sl_status sl_tensor_io_finish(sl_backend *backend, sl_status status, sl_error *error) {
+    sl_error later;
+    if (backend->traits.on_host)
+        return status;
+    sl_status finished = sl_backend_finish(backend, status == SL_OK ? error : &later);
+    return status == SL_OK ? finished : status;
 }
 
 sl_status sl_tensor_io_fill(sl_backend *backend, const sl_tensor_slot *slot, sl_supplier *supply,

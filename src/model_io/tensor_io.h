@@ -31,6 +31,11 @@ sl_tensor_slot sl_value_slot(const sl_named_parameter *named, const char *name);
 typedef sl_status sl_supplier(void *context, int64_t first, int64_t count, float *values,
                               sl_error *error);
 
+/* Filling and loading go between these two, so that the next rows are read while a card takes the
+ * last. `status` is theirs, and the first failure is returned. */
+void sl_tensor_io_begin(sl_backend *backend);
+sl_status sl_tensor_io_finish(sl_backend *backend, sl_status status, sl_error *error);
+
 /* Where the back end's memory is the host's, threads may fill different slots at once. */
 sl_status sl_tensor_io_fill(sl_backend *backend, const sl_tensor_slot *slot, sl_supplier *supply,
                             void *context, sl_error *error);

@@ -41,13 +41,12 @@ class Packs(EmulatedTest):
         return int(counts["synchronisations"])
 
     def test_short_documents_share_their_launches_and_waits(self) -> None:
-        """Beyond those of checking the card and loading the model."""
+        """With those of checking the card and loading the model."""
         run, count = self.scratch / "run", 200
         short = settings("training.max_steps=150")
         self.spanlink("train", SAMPLES / "config.json", "-s", run, "--device", "cpu", *short)
-        start = self.counts("predict", run, self.documents(1, 0, 0), *FP32, *ON_CARD)
         command = ["predict", run, self.documents(count, 8, 30), *FP32]
-        counts = {name: n - start[name] for name, n in self.counts(*command, *ON_CARD).items()}
+        counts = self.counts(*command, *ON_CARD)
         self.assertGreater(counts["products"], 0)
         self.assertLessEqual(counts["launches"] + counts["products"], 8 * count)
         self.assertLessEqual(counts["synchronisations"], 0.3 * count)

@@ -46,7 +46,9 @@ TEST(a_file_has_the_real_elements_in_order) {
     assert_ok(sl_weights_read(file, tensor, 0, SPAN * SPAN, stored, &error));
 
     slot.tensor = named->parameter.gradient;
-    assert_ok(sl_tensor_io_load(&r->engine.backend, &slot, file, &error));
+    sl_tensor_io_begin(&r->engine.backend);
+    sl_status status = sl_tensor_io_load(&r->engine.backend, &slot, file, &error);
+    assert_ok(sl_tensor_io_finish(&r->engine.backend, status, &error));
     float *saved = rig_download_real(r, named, named->parameter.value);
     float *loaded = rig_download_real(r, named, slot.tensor), *all = rig_download(r, slot.tensor);
     assert_memory_equal(saved, stored, sizeof stored);

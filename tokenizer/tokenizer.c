@@ -13,6 +13,7 @@
 /* Unless the kind says otherwise. Lowercasing can lengthen a word, but not double it. */
 enum { BYTES_A_PIECE = 96, MOST_PIECES_A_BYTE = 2 };
 
+/* Its size is fixed, so plans count it among the program's buffers. */
 struct sl_tokenizer_scratch {
     sl_text normalized; /* its buffer is kept for the next word, unless it has grown large */
     sl_word_cache cache;
@@ -114,7 +115,6 @@ static sl_status load(sl_tokenizer *tokenizer, const char *folder, sl_casing cas
         sl_error_prefix(error, "%s", folder);
     SL_TRY(status);
     tokenizer->scratch = sl_allocate(1, sizeof *tokenizer->scratch);
-    tokenizer->bytes += (int64_t)sizeof *tokenizer->scratch + MOST_KEPT_BYTES;
     return tokenizer->scratch ? SL_OK : sl_out_of_memory(error);
 }
 

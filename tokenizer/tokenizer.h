@@ -47,8 +47,8 @@ int32_t sl_tokenizer_first_id(const sl_tokenizer *tokenizer);   /* [CLS] or <s> 
 int32_t sl_tokenizer_last_id(const sl_tokenizer *tokenizer);    /* [SEP] or </s> */
 int32_t sl_tokenizer_unknown_id(const sl_tokenizer *tokenizer); /* [UNK] or <unk> */
 
-/* For the plan: the most memory that it holds, even while it is being saved, and the most pieces
- * for each byte of a word, counting one more byte for the word's end. */
+/* For the plan: the most memory that its vocabulary holds, even while it is being saved, and the
+ * most pieces for each byte of a word, counting one more byte for the word's end. */
 int64_t sl_tokenizer_bytes(const sl_tokenizer *tokenizer);
 int64_t sl_tokenizer_most_pieces_a_byte(const sl_tokenizer *tokenizer);
 

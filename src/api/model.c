@@ -135,7 +135,7 @@ static sl_status run(spanlink_model *model, batch *b, sl_batcher *batcher, sl_ke
 /* Each call is planned afresh, so that no result or refusal depends on the calls before it. */
 static sl_status plan_and_run(spanlink_model *model, batch *b, const sl_log *log, sl_error *error) {
     sl_planner *planner = &model->engine.planner;
-    sl_kept_work kept = {0};
+    sl_kept_work kept = {.beside_weights = true};
     sl_batcher batcher = {sl_keeping_consumer(&kept, planner), model->spec.tokenizer, log,
                           .bounded = true};
     sl_status status;

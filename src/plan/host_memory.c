@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "base/system.h"
 
-/* The program's code and libraries, its buffers for files, and the heap's slack. */
+/* The program's code and libraries, its buffers of fixed size, and the heap's slack. */
 enum { PROGRAM_BYTES = 40 << 20, RESIDENT_SLACK = 8 << 20 };
 
 /* MPI's libraries, its buffers for each rank, and the memory that it shares with each rank on the

@@ -33,7 +33,8 @@ static sl_status plan_and_keep(void *context, sl_work *work, sl_error *error) {
 static int64_t bytes_beside_documents(const void *context) {
     const sl_kept_work *kept = context;
     sl_work_consumer planning = sl_planning_consumer(kept->planner);
-    return planning.held_bytes(planning.context) + kept->bytes;
+    return planning.held_bytes(planning.context) + kept->bytes +
+           (kept->beside_weights ? sl_planner_lasting_bytes(kept->planner) : 0);
 }
 
 sl_work_consumer sl_keeping_consumer(sl_kept_work *kept, sl_planner *planner) {
@@ -66,5 +67,5 @@ void sl_kept_work_drop(sl_kept_work *kept) {
     for (int64_t i = 0; i < kept->count; i++)
         sl_work_free(&kept->works[i]);
     free(kept->works);
-    *kept = (sl_kept_work){kept->planner, .incomplete = true};
+    *kept = (sl_kept_work){kept->planner, kept->beside_weights, .incomplete = true};
 }

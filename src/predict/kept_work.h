@@ -5,9 +5,10 @@
 
 #include "predict/batcher.h"
 
-/* Start from {0}. */
+/* Start from {0}, or {.beside_weights = true}. */
 typedef struct {
     sl_planner *planner;
+    bool beside_weights; /* the model is loaded already, which leaves documents less room */
     sl_work *works;
     int64_t count, capacity;
     int64_t bytes;   /* of main memory */

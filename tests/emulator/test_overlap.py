@@ -24,8 +24,9 @@ class Overlap(EmulatedTest):
         self.path.write_text("".join(map(line, range(6))))
 
     def start(self, *inputs):
+        # A shell's background job, which these tests may be, inherits an ignored SIGINT.
         job = subprocess.Popen(
-            [PROGRAM, "predict", ARCHIVE, *inputs, *OPTIONS],
+            ["env", "--default-signal=INT", PROGRAM, "predict", ARCHIVE, *inputs, *OPTIONS],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -83,22 +83,6 @@ static sl_status make_example(const sl_batcher *b, sl_example *example, const sl
                                     sl_reading_room(sl_batcher_room(b), held_bytes), error);
 }
 
-/* Hands over what is waiting. */
-static sl_status yield(sl_batcher *b, bool more_may_follow, sl_error *error) {
-    sl_work *work = &b->waiting;
-    int64_t words = 0;
-    for (int64_t i = 0; i < work->count; i++)
-        words += work->examples[i].words;
-    work->reader_bytes = b->reader_bytes;
-    work->more_may_follow = more_may_follow;
-    sl_status status = work->count ? sl_check_stop(b->log, error) : SL_OK;
-    if (status == SL_OK && work->count)
-        status = b->consumer.take(b->consumer.context, work, error);
-    b->words += status == SL_OK ? words : 0;
-    sl_work_free(work);
-    return status;
-}
-
 /* Of the failures of earlier and later documents, the earlier one's. */
 static sl_status earliest(sl_status earlier, const sl_error *cause, sl_status later,
                           sl_error *error) {
@@ -111,6 +95,24 @@ static sl_status earliest(sl_status earlier, const sl_error *cause, sl_status la
 static sl_status wait_after(const sl_batcher *b, sl_status outcome, sl_error *error) {
     sl_error cause;
     return earliest(sl_consumer_wait(&b->consumer, &cause), &cause, outcome, error);
+}
+
+/* Hands over what is waiting. */
+static sl_status yield(sl_batcher *b, bool more_may_follow, sl_error *error) {
+    sl_work *work = &b->waiting;
+    int64_t words = 0;
+    for (int64_t i = 0; i < work->count; i++)
+        words += work->examples[i].words;
+    work->reader_bytes = b->reader_bytes;
+    work->more_may_follow = more_may_follow;
+    sl_status status = work->count ? sl_check_stop(b->log, error) : SL_OK;
+    if (status == SL_OK && work->count)
+        status = b->consumer.take(b->consumer.context, work, error);
+    b->words += status == SL_OK ? words : 0;
+    if (status != SL_OK) /* a window that is under way may be of this work's document */
+        status = wait_after(b, status, error);
+    sl_work_free(work);
+    return status;
 }
 
 sl_status sl_batcher_flush(sl_batcher *b, sl_error *error) {

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "model_io/load_weights.h"
 #include "model_io/model_files.h"
 #include "predict/kept_work.h"
@@ -166,6 +167,8 @@ static sl_status make_way_for_pipe(sl_batcher *batcher, sl_engine *engine, sl_er
     SL_TRY(sl_batcher_flush(batcher, error));
     if (!engine->backend.traits.on_host)
         return SL_OK;
+    engine->overshoot.earlier_plan =
+        sl_max(engine->overshoot.earlier_plan, sl_planner_peak(&engine->planner).bytes);
     sl_planner_forget_extras(&engine->planner);
     return sl_engine_follow_plan(engine, error);
 }

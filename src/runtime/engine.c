@@ -8,7 +8,8 @@
 
 sl_status sl_engine_take_memory(sl_engine *engine, const sl_job *job, sl_error *error) {
     const sl_planner *plan = &engine->planner;
-    engine->overshoot = (sl_overshoot){&engine->backend, plan, job->devices.shares_process, 0};
+    engine->overshoot =
+        (sl_overshoot){&engine->backend, plan, .shares_process = job->devices.shares_process};
     int64_t moments = sl_optimizer_host_bytes(&plan->optimizer);
     int64_t available = sl_job_within_share(job, sl_available_bytes());
     if (!engine->backend.traits.on_host && moments > available)

@@ -10,7 +10,7 @@ int64_t sl_overshoot_bytes(const sl_overshoot *o) {
         return 0;
     int64_t held =
         backend->traits.on_host ? sl_peak_resident_bytes() : backend->ops->memory(backend).held;
-    return sl_max(held - sl_planner_peak(o->planner).bytes, 0);
+    return sl_max(held - sl_max(sl_planner_peak(o->planner).bytes, o->earlier_plan), 0);
 }
 
 void sl_overshoot_report(sl_overshoot *o, const char *device, int64_t bytes, const sl_log *log) {

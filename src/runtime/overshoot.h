@@ -10,6 +10,7 @@ typedef struct {
     const sl_planner *planner;
     bool shares_process; /* so that its main memory cannot be told from its caller's */
     int64_t reported;
+    int64_t earlier_plan; /* the highest peak of a plan that has shrunk since */
 } sl_overshoot;
 
 /* How much more than the plan the process holds on its card, or has held of main memory. */

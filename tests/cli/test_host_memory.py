@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from models import ARCHIVE, CONFIG, CPU, DOCUMENTS, ModelTest
+from models import ARCHIVE, CONFIG, CPU, DOCUMENTS, ModelTest, sets
 from support import BUILD, PROGRAM, json_lines
 
 MIB = 1 << 20
@@ -73,6 +73,16 @@ class HostMemory(ModelTest):
             )
             self.within(140, "predict", ARCHIVE, path, "--format", output, *everything)
             self.assertLess(self.peak, 60 * MIB)
+
+    def test_a_pipe_after_a_file_is_not_blamed_for_the_files_packs(self):
+        line = document(["she"] * 30)
+        path = self.write_documents("short.jsonl", [line] * 70)
+        settings = {"model.hidden_size": 8000, "model.hidden_layers": 1, "training.max_steps": 1}
+        run = self.train("wide", settings)
+        tiles = sets({"memory.span_tile": 100_000, "memory.pair_tile": 100_000})
+        done = self.spanlink("predict", run, path, "-", *CPU, *tiles, stdin=json.dumps(line))
+        self.assertEqual(len(json_lines(done.stdout)), 71)
+        self.assertNotIn("than was planned", done.stderr)
 
     def test_output_in_parts_is_whole(self):
         text = "“She” <left>\r\n\x1b" * 40_000

@@ -18,6 +18,7 @@ typedef struct {
     results found;
     int failing_document; /* from 1 */
     bool stop;
+    int waits_after_stop;
     sl_log log;
     sl_predictor predictor;
     sl_batcher batcher;
@@ -218,6 +219,36 @@ TEST(a_stop_reaches_the_pass_that_is_under_way) {
     corpus_close(c);
 }
 
+static bool is_last_window_waiting(void *context) {
+    (void)context;
+    return s.stop |= s.batcher.waiting.is_window && s.batcher.waiting.owns_documents;
+}
+
+static sl_status wait_while_the_document_lives(void *predictor, sl_error *error) {
+    if (s.stop && s.predictor.pending) {
+        assert_true(s.batcher.waiting.owns_documents);
+        s.waits_after_stop++;
+    }
+    return sl_running_consumer(predictor).wait(predictor, error);
+}
+
+TEST(a_stop_before_the_last_window_waits_for_the_one_before) {
+    sl_error error;
+    corpus *c = corpus_open(30, SETTINGS("prediction.window_words=90"));
+    open_stage(c, true);
+    s.log.should_stop = is_last_window_waiting;
+    s.batcher.frees_documents = true;
+    s.batcher.consumer.wait = wait_while_the_document_lives;
+    for (int i = 0; i < 10; i++)
+        sem_post(&s.gate);
+    sl_status status = sl_batcher_put(&s.batcher, c->documents[0], &error);
+    c->documents[0] = (sl_document){0};
+    assert_int_equal(sl_batcher_finish(&s.batcher, status, &error), SL_STOPPED);
+    assert_int_equal(s.waits_after_stop, 1);
+    close_stage();
+    corpus_close(c);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_host_delivers_and_reads_on_while_a_pass_has_not_ended),
@@ -225,6 +256,7 @@ int main(void) {
         cmocka_unit_test(a_flush_gives_every_answer_and_a_lone_document_takes_no_thread),
         cmocka_unit_test(everything_before_a_failure_is_delivered_and_nothing_after),
         cmocka_unit_test(a_stop_reaches_the_pass_that_is_under_way),
+        cmocka_unit_test(a_stop_before_the_last_window_waits_for_the_one_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

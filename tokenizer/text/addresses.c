@@ -47,7 +47,7 @@ static bool ends_in_domain(const sl_scan *text, int64_t start, int64_t end) {
 
 /* Most words are letters up to a space, and no address is. */
 static bool is_plain_word(const sl_scan *text, int64_t at) {
-    while (at < text->length && (text->bytes[at] | 0x20) >= 'a' && (text->bytes[at] | 0x20) <= 'z')
+    while (at < text->length && sl_code_is_ascii_letter(text->bytes[at]))
         at++;
     return at == text->length || text->bytes[at] == ' ';
 }

@@ -122,13 +122,9 @@ bool sl_code_is_space(int32_t code) {
     return code < 0x80 ? code == ' ' || (code >= '\t' && code <= '\r') : u_isUWhiteSpace(code);
 }
 
-static bool is_ascii_letter(int32_t code) {
-    return (code | 0x20) >= 'a' && (code | 0x20) <= 'z';
-}
-
 bool sl_code_is_letter(int32_t code) {
     if (code < 0x80)
-        return is_ascii_letter(code);
+        return sl_code_is_ascii_letter(code);
     return u_isalpha(code) && !u_hasBinaryProperty(code, UCHAR_IDEOGRAPHIC);
 }
 
@@ -138,7 +134,7 @@ bool sl_code_is_digit(int32_t code) {
 
 bool sl_code_is_letter_or_digit(int32_t code) {
     if (code < 0x80)
-        return is_ascii_letter(code) || (code >= '0' && code <= '9');
+        return sl_code_is_ascii_letter(code) || (code >= '0' && code <= '9');
     return sl_code_is_letter(code) || u_isdigit(code) ||
            u_charType(code) == U_OTHER_NUMBER; /* ², ½ */
 }

@@ -33,6 +33,10 @@ int64_t sl_scan_space(const sl_scan *text, int64_t at, int *line_ends);
 bool sl_scan_is(const sl_scan *text, sl_byte_range range, const char *list);
 
 bool sl_code_is_space(int32_t code);
+static inline bool sl_code_is_ascii_letter(int32_t code) {
+    return (code | 0x20) >= 'a' && (code | 0x20) <= 'z';
+}
+
 bool sl_code_is_letter(int32_t code); /* not ideographs, each of which is a word */
 bool sl_code_is_digit(int32_t code);
 bool sl_code_is_letter_or_digit(int32_t code);

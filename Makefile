@@ -24,7 +24,8 @@ INSTRUCTION_SETS := baseline $(if $(X86),avx2 avx512)
 EXTENSIONS := $(if $(X86),int8.avx2_vnni int8.avx512_vnni bf16.avx512_bf16 bf16.amx)
 VECTOR_FLAGS := -O3 -fno-math-errno -fno-trapping-math -ffp-contract=fast
 VECTOR_FLAGS_avx2 := -mavx2 -mfma
-VECTOR_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512
+VECTOR_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprfchw \
+                       -mprefer-vector-width=512
 VECTOR_FLAGS_avx2_vnni := $(VECTOR_FLAGS_avx2) -mavxvnni
 VECTOR_FLAGS_avx512_vnni := $(VECTOR_FLAGS_avx512) -mavx512vnni
 VECTOR_FLAGS_avx512_bf16 := $(VECTOR_FLAGS_avx512) -mavx512bf16

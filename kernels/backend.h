@@ -12,8 +12,8 @@ sl_status sl_cpu_open(sl_backend *backend, int threads, const char *instruction_
 /* Whether the instruction set multiplies bf16 itself. The others only imitate that, for tests. */
 bool sl_cpu_has_bf16(const sl_backend *backend);
 
-/* fp32, as it is opened, or bf16 or int8. Call it before anything is planned. */
-void sl_cpu_set_precision(sl_backend *backend, sl_precision precision);
+/* For fp32, bf16 or int8, before anything is planned. It is opened for training in fp32. */
+void sl_cpu_configure(sl_backend *backend, sl_precision precision, bool training);
 
 /* Ends the workers that OpenMP started for this thread. They would otherwise pile up, some for each
  * thread that ever ran a step, and a forked child would wait for them for ever. */

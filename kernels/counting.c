@@ -18,6 +18,11 @@ static void packed_product(sl_backend *backend, sl_tensor out, sl_tensor x, sl_p
     matmul(backend, out, x, SL_ABSENT, 0);
 }
 
+static void packed_block_output(sl_backend *backend, sl_tensor out, sl_tensor in,
+                                const sl_block_output *block) {
+    backend->multiply_adds += out.rows * out.columns * (out.columns + 2 * block->inner.rows);
+}
+
 static void count_attention(sl_backend *backend, const sl_attention *attention, int products) {
     for (int64_t s = 0; s < attention->segments.count; s++) {
         int64_t length = attention->segments.starts[s + 1] - attention->segments.starts[s];
@@ -116,6 +121,7 @@ const sl_operations sl_counting_operations = {
     .matmul = matmul,
     .pack = pack,
     .unpack = unpack,
+    .packed_block_output = packed_block_output,
     .pack_transposed = pack_transposed,
     .packed_product = packed_product,
     .score = score,

@@ -135,7 +135,7 @@ typedef struct {
 
     /* out = a b, by the flags. `a` and `b` have the activation type; the inner size is not 0. */
     void (*matmul)(sl_backend *, sl_tensor out, sl_tensor a, sl_tensor b, int flags);
-    /* These four exist only with traits.packs_weights. `pack` writes some of the weight's rows,
+    /* These five exist only with traits.packs_weights. `pack` writes some of the weight's rows,
      * and `unpack` reads them from one in fp32. They need no `begin`, and threads may call them at
      * once for different rows. */
     void (*pack)(sl_backend *, sl_packed out, int64_t first_row, sl_tensor rows /* F32 */);
@@ -146,6 +146,9 @@ typedef struct {
      * be a bias: then out = activation(the result + bias). */
     void (*packed_product)(sl_backend *, sl_tensor out, sl_tensor x, sl_packed weight, int flags,
                            sl_tensor bias /* optional [1, n] */, sl_activation);
+    /* Only where sl_fuses_block_output. It gives just what those products and norm_forward would.
+     * `out` may be `in`. */
+    void (*packed_block_output)(sl_backend *, sl_tensor out, sl_tensor in, const sl_block_output *);
     /* out[r] = x[r] . weight + bias + base[r] */
     void (*score)(sl_backend *, sl_tensor out /* F32 [n, 1] */, sl_tensor x,
                   sl_tensor weight /* F32 [1, columns] */, sl_tensor bias /* F32 [1, 1] */,
@@ -192,7 +195,7 @@ typedef struct {
     /* Spans ----------------------------------------------------------------------------------- */
 
     void (*span_sum_forward)(sl_backend *, sl_tensor out /* F32 [spans, n] */, const sl_span_sum *);
-    void (*span_sum_backward)(sl_backend *, sl_tensor d_values /* F32 += */,
+    void (*span_sum_backward)(sl_backend *, sl_tensor d_values /* optional F32 += */,
                               sl_tensor d_logits /* F32 += */, sl_tensor d_out, const sl_span_sum *,
                               sl_tensor scratch /* F32 [spans, 2] */);
     /* out = dropout(relu(starts[start] + ends[end] + widths[width] + the span's sum)). The spans

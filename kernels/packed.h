@@ -25,6 +25,33 @@ typedef struct {
     int8_t weights[SL_INT8_DEPTH / 4][SL_PANEL_ROWS][4];
 } sl_int8_block;
 
+/* A Linear, and the LayerNorm of its result plus a residual. All but the weight are F32 [1, n]. */
+typedef struct {
+    sl_packed weight;
+    sl_tensor bias, gamma, beta;
+} sl_packed_norm;
+
+/* What follows the attention in a post-norm block, without dropout:
+ *   middle = attention_out(attended), with the residual `in`
+ *   out = outer(GELU(inner(middle))), with the residual `middle` */
+typedef struct {
+    sl_packed_norm attention_out, outer;
+    sl_packed inner;
+    sl_tensor inner_bias;
+    float epsilon;
+    /* F32, and all overwritten: [rows, hidden] twice, and [rows, inner.rows]. */
+    sl_tensor attended, sums, activated;
+} sl_block_output;
+
+/* That operation takes so many rows at a time on each thread, and needs enough for all threads. It
+ * reads the weights that much more often, which pays only where they are as small as in int8. */
+enum { SL_FUSED_ROWS = 48 };
+
+SL_SHARED bool sl_fuses_block_output(const sl_traits *traits, int64_t rows) {
+    return traits->precision == SL_PRECISION_INT8 &&
+           rows >= traits->threads * (int64_t)SL_FUSED_ROWS;
+}
+
 /* Where a column lies in its panel, if a block starts with it; else where the next block lies. */
 SL_SHARED int64_t sl_panel_offset(sl_precision precision, int64_t column) {
     const int64_t line = SL_PANEL_ROWS * (int64_t)sizeof(float);

@@ -31,8 +31,9 @@ void sl_cpu_product(sl_backend *backend, sl_tensor out, sl_tensor a, sl_tensor b
 /* The sides of a tile of sums divide this, whatever the instruction set. */
 enum { SL_TILE_MULTIPLE = 48 };
 
-/* The workspace holds a chunk of a matrix that the threads pack for one product, and then each
- * thread's block of prepared input rows. A block takes under half of a 1 MiB cache. */
+/* The workspace holds each thread's block of prepared input rows, which takes under half of a 1 MiB
+ * cache. In training and in bf16 it also holds a chunk of a matrix that the threads pack for one
+ * product. */
 enum {
     SL_CHUNK_BYTES = 3 << 20,
     SL_PREPARED_ROWS = 128,
@@ -40,8 +41,9 @@ enum {
     SL_PREPARED_BYTES = (SL_PREPARED_ROWS + SL_TILE_MULTIPLE) * SL_PREPARED_ROW_BYTES
 };
 
+/* Past the last thread's lies the chunk. */
 static inline char *sl_cpu_prepared_rows(const sl_backend *backend, int64_t thread) {
-    return (char *)backend->workspace.data + SL_CHUNK_BYTES + thread * SL_PREPARED_BYTES;
+    return (char *)backend->workspace.data + thread * SL_PREPARED_BYTES;
 }
 
 /* Fills in the vector code, for float32. NULL asks for the best set that the processor has. */
@@ -51,7 +53,8 @@ bool sl_cpu_install(sl_backend *backend, const char *instruction_set);
  * through a function that carries both names. */
 #define SL_VECTOR_FILES(each, set)                                                               \
     each(rows, set) each(layers, set) each(attention, set) each(spans, set) each(selection, set) \
-        each(pairs, set) each(links, set) each(optimizers, set) each(products, set)
+        each(pairs, set) each(links, set) each(optimizers, set) each(products, set)              \
+            each(block_output, set)
 #define SL_INSTALLER_NAME(file, set) sl_cpu_install_##file##_##set
 #define SL_INSTALLER(file, set) void SL_INSTALLER_NAME(file, set)(sl_operations * ops)
 

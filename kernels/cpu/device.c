@@ -81,7 +81,6 @@ sl_status sl_cpu_open(sl_backend *backend, int threads, const char *instruction_
                         .on_host = true,
                         .packs_weights = true,
                         .threads = threads,
-                        .workspace_bytes = SL_CHUNK_BYTES + (int64_t)threads * SL_PREPARED_BYTES,
                         .runtime_bytes = RUNTIME_BYTES + (int64_t)threads * RUNTIME_BYTES_A_THREAD,
                         .segments_per_batch = sl_min(2 * (int64_t)threads, 16),
                         .span_tile = 4096,

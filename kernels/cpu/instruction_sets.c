@@ -70,7 +70,7 @@ bool sl_cpu_install(sl_backend *backend, const char *instruction_set_name) {
     cpu->formats[SL_PRECISION_FP32] = cpu->set->float32;
     cpu->formats[SL_PRECISION_BF16] = cpu->set->bf16;
     cpu->formats[SL_PRECISION_INT8] = cpu->set->int8;
-    sl_cpu_set_precision(backend, SL_PRECISION_FP32);
+    sl_cpu_configure(backend, SL_PRECISION_FP32, true);
     return true;
 }
 
@@ -78,12 +78,14 @@ bool sl_cpu_has_bf16(const sl_backend *backend) {
     return ((const sl_cpu *)backend->context)->set->bf16_by != NULL;
 }
 
-void sl_cpu_set_precision(sl_backend *backend, sl_precision precision) {
+void sl_cpu_configure(sl_backend *backend, sl_precision precision, bool training) {
     sl_cpu *cpu = backend->context;
     bool bf16 = precision == SL_PRECISION_BF16, int8 = precision == SL_PRECISION_INT8;
     const char *extension = bf16 ? cpu->set->bf16_by : int8 ? cpu->set->int8_by : NULL;
     int threads = backend->traits.threads;
     backend->traits.precision = precision;
+    backend->traits.workspace_bytes =
+        (int64_t)threads * SL_PREPARED_BYTES + (training || bf16 ? SL_CHUNK_BYTES : 0);
     /* Without VNNI, int8's steps are too coarse for the scores. */
     cpu->attention_precision = int8 && !extension ? SL_PRECISION_FP32 : precision;
     snprintf(backend->name, sizeof backend->name, "cpu (%d thread%s, %s%s%s%s)", threads,

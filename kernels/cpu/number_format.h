@@ -34,7 +34,7 @@ typedef struct {
     /* Turns a tile's rows of the input into what `multiply` reads. */
     void (*prepare)(char *prepared, const float *const *rows, int64_t depth);
     /* A tile's prepared rows times a strip of at most a tile's panels. Meanwhile it fetches what
-     * lies at `upcoming`, as many bytes as a quarter of one of the strip's panels has. */
+     * lies at `upcoming`, as many bytes as half of one of the strip's panels has. */
     void (*multiply)(const sl_tile_target *, const char *prepared, const sl_strip *,
                      const char *upcoming);
     /* Optional: a thread calls these before and after a series of `multiply`. */

@@ -58,7 +58,7 @@ static __global__ void describe_spans_kernel(sl_tensor notes, sl_tensor d_out, s
     int64_t row = blockIdx.x;
     Softmax softmax;
     float expected = 0;
-    SL_MY_COLUMNS (column, d_out.columns) {
+    SL_MY_COLUMNS(column, d_out.columns) {
         Mean mean;
         extend(mean, sum, span_at(sum, row), column);
         expected += sum_of(mean.value * load(d_out, row, column));
@@ -92,7 +92,7 @@ static __global__ void collect_words_kernel(sl_tensor d_values, sl_tensor d_logi
     if (first == last)
         return;
     float logit = number(sum.logits, word), pulled = 0, expected = 0;
-    SL_MY_COLUMNS (column, d_out.columns) {
+    SL_MY_COLUMNS(column, d_out.columns) {
         Pack collected = {};
         expected = 0;
         for (int64_t row = first; row < last; row++) {
@@ -103,7 +103,8 @@ static __global__ void collect_words_kernel(sl_tensor d_values, sl_tensor d_logi
             collected += load(d_out, row, column) * weight;
         }
         pulled += sum_of(collected * load_floats(sum.values, word, column));
-        add_floats(d_values, word, column, collected);
+        if (d_values.data)
+            add_floats(d_values, word, column, collected);
     }
     pulled = block_sum(pulled);
     if (threadIdx.x == 0)
@@ -113,7 +114,7 @@ static __global__ void collect_words_kernel(sl_tensor d_values, sl_tensor d_logi
 static void span_sum_backward(sl_backend *backend, sl_tensor d_values, sl_tensor d_logits,
                               sl_tensor d_out, const sl_span_sum *sum, sl_tensor scratch) {
     launch_rows(backend, describe_spans_kernel, d_out.rows, d_out.columns, scratch, d_out, *sum);
-    launch_rows(backend, collect_words_kernel, d_values.rows, d_out.columns, d_values, d_logits,
+    launch_rows(backend, collect_words_kernel, d_logits.rows, d_out.columns, d_values, d_logits,
                 d_out, *sum, scratch);
 }
 

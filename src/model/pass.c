@@ -38,8 +38,8 @@ static void run_projected_head(const sl_pass *pass, sl_tensor vectors, sl_tensor
     sl_linear_forward(pass, SL_FOR_SPANS, projected, vectors, model->projection);
     run_head(pass, projected, d_projected, outputs);
     if (pass->training)
-        sl_linear_backward(pass, SL_FOR_SPANS, sl_encoder_trains(pass) ? d_vectors : SL_ABSENT, 0,
-                           d_projected, vectors, model->projection);
+        sl_linear_backward(pass, SL_FOR_SPANS, d_vectors, 0, d_projected, vectors,
+                           model->projection);
 }
 
 /* From the word vectors to the outputs, and when training back to d_vectors. */
@@ -63,7 +63,8 @@ void sl_pass_run(const sl_pass *pass, sl_pass_output *outputs) {
     sl_mark start = sl_pass_mark(pass);
     sl_tensor vectors = sl_zeros(pass, SL_FOR_ENCODER, pass->example->words,
                                  sl_padded_width(pass->model->architecture.hidden));
-    sl_tensor d_vectors = sl_gradient_for(pass, SL_FOR_ENCODER, vectors);
+    sl_tensor d_vectors =
+        sl_encoder_trains(pass) ? sl_gradient_for(pass, SL_FOR_ENCODER, vectors) : SL_ABSENT;
     sl_dropout dropout =
         sl_dropout_at(pass, SL_SITE_WORDS, 0, pass->model->config.model.lexical_dropout);
     sl_encoding encoding;

@@ -77,22 +77,6 @@ sl_status sl_choose_cards(sl_device_options devices, const sl_log *log, sl_cards
     return SL_OK;
 }
 
-sl_status sl_open_device(sl_backend *backend, int card, sl_device_options devices,
-                         sl_precision precision, const sl_log *log, sl_error *error) {
-    if (card >= 0)
-        return sl_cuda_open(backend, card, precision, !devices.shares_process, error);
-    if (precision == SL_PRECISION_TF32 || precision == SL_PRECISION_FP16)
-        return sl_fail(error, "the CPU computes in fp32 or bf16, or predicts in int8; set "
-                              "precision=auto, or use a GPU");
-    SL_TRY(sl_cpu_open(backend, devices.threads, NULL, error));
-    if (precision == SL_PRECISION_BF16 && !sl_cpu_has_bf16(backend))
-        sl_warn(log, "using fp32, because this processor has neither AVX-512 BF16 nor AMX, which "
-                     "precision=bf16 needs");
-    else if (precision != SL_PRECISION_AUTO)
-        sl_cpu_set_precision(backend, precision);
-    return SL_OK;
-}
-
 int64_t sl_less_margin(int64_t bytes) {
     return bytes - sl_min(bytes / 20, (int64_t)1 << 30);
 }

@@ -34,10 +34,6 @@ typedef struct {
 sl_status sl_choose_cards(sl_device_options devices, const sl_log *log, sl_cards *cards,
                           sl_error *error);
 
-/* `card` is -1 for the CPU. */
-sl_status sl_open_device(sl_backend *backend, int card, sl_device_options devices,
-                         sl_precision precision, const sl_log *log, sl_error *error);
-
 /* What a job may count on of so many bytes, leaving a margin for others. */
 int64_t sl_less_margin(int64_t bytes);
 

@@ -43,8 +43,7 @@ static sl_status check_room(sl_engine *engine, const sl_job *job, candidate *c, 
 static sl_status claim_device(sl_engine *engine, const sl_job *job, candidate *c,
                               const sl_log *log) {
     sl_backend *backend = &engine->backend;
-    sl_status status =
-        sl_open_device(backend, c->card, job->devices, job->config->precision, log, &c->error);
+    sl_status status = sl_job_open_device(job, backend, c->card, log, &c->error);
     c->faulty = status == SL_ERROR;
     if (status == SL_OK && job->prepare_device)
         status = job->prepare_device(job->context, backend, &c->error);

@@ -57,7 +57,7 @@ static sl_status open_to_plan(sl_backend *backend, sl_memory *memory, const sl_j
                 sl_label_bytes(backend->traits.runtime_bytes).text);
         return SL_OK;
     }
-    SL_TRY(sl_open_device(backend, card, job->devices, precision, log, error));
+    SL_TRY(sl_job_open_device(job, backend, card, log, error));
     *memory = backend->ops->memory(backend);
     return SL_OK;
 }

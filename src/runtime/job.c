@@ -1,6 +1,7 @@
 #include "runtime/job.h"
 
 #include "base/array.h"
+#include "kernels/cuda.h"
 
 sl_status sl_job_check_precision(const sl_job *job, sl_error *error) {
     if (job->config->precision != SL_PRECISION_INT8)
@@ -18,6 +19,25 @@ sl_status sl_job_cards(const sl_job *job, const sl_log *log, sl_cards *cards, sl
     if (job->config->precision == SL_PRECISION_INT8)
         devices.device = SL_DEVICE_CPU;
     return sl_choose_cards(devices, log, cards, error);
+}
+
+sl_status sl_job_open_device(const sl_job *job, sl_backend *backend, int card, const sl_log *log,
+                             sl_error *error) {
+    sl_precision precision = job->config->precision;
+    if (card >= 0)
+        return sl_cuda_open(backend, card, precision, !job->devices.shares_process, error);
+    if (precision == SL_PRECISION_TF32 || precision == SL_PRECISION_FP16)
+        return sl_fail(error, "the CPU computes in fp32 or bf16, or predicts in int8; set "
+                              "precision=auto, or use a GPU");
+    SL_TRY(sl_cpu_open(backend, job->devices.threads, NULL, error));
+    bool lacking = precision == SL_PRECISION_BF16 && !sl_cpu_has_bf16(backend);
+    if (lacking)
+        sl_warn(log, "using fp32, because this processor has neither AVX-512 BF16 nor AMX, which "
+                     "precision=bf16 needs");
+    if (lacking || precision == SL_PRECISION_AUTO)
+        precision = SL_PRECISION_FP32;
+    sl_cpu_configure(backend, precision, job->training);
+    return SL_OK;
 }
 
 int64_t sl_job_within_share(const sl_job *job, int64_t host_bytes) {

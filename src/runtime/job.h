@@ -27,6 +27,10 @@ sl_status sl_job_check_precision(const sl_job *job, sl_error *error);
 /* The GPUs that it may run on. */
 sl_status sl_job_cards(const sl_job *job, const sl_log *log, sl_cards *cards, sl_error *error);
 
+/* `card` is -1 for the CPU. */
+sl_status sl_job_open_device(const sl_job *job, sl_backend *backend, int card, const sl_log *log,
+                             sl_error *error);
+
 /* So much of the host's main memory, or the job's share if that is less. */
 int64_t sl_job_within_share(const sl_job *job, int64_t host_bytes);
 

@@ -22,7 +22,10 @@ static sl_status connect_devices(void *context, sl_backend *backend, sl_error *e
     sl_training *t = context;
     int64_t count;
     SL_TRY(sl_ranks_require_same(t->ranks, "precision", sl_config_value(&chosen, "precision").text,
-                                 "set one that every card has, such as precision=fp16", error));
+                                 backend->traits.on_host
+                                     ? "set one that every processor has, such as precision=fp32"
+                                     : "set one that every card has, such as precision=fp16",
+                                 error));
     SL_TRY(count_gradients(t, backend->traits, &count, error));
     return sl_allreduce_connect(t->ranks, backend, count, t->log, error);
 }

@@ -39,7 +39,7 @@ static void span_sum_forward(trial *t) {
 
 static void span_sum_backward(trial *t) {
     sl_span_sum sum = some_spans(t, 1 + below(t, 6));
-    sl_tensor d_values = updated(t, F32, sum.values.rows, t->columns);
+    sl_tensor d_values = below(t, 4) ? updated(t, F32, sum.values.rows, t->columns) : SL_ABSENT;
     sl_tensor d_logits = updated(t, F32, sum.values.rows, 1);
     sl_tensor d_out = input(t, EITHER, t->rows, t->columns);
     sl_tensor scratch = tensor_of(t, SCRATCH, F32, t->rows, 2, NULL);

@@ -20,7 +20,7 @@ bool processor_open(sl_backend *backend, processor on, sl_precision precision) {
         return false;
     if (imitated)
         imitate_amx(backend->context);
-    sl_cpu_set_precision(backend, precision);
+    sl_cpu_configure(backend, precision, true);
     assert_ok(sl_backend_reserve_lasting(backend, backend->traits.workspace_bytes + 256, &error));
     memset(backend->workspace.data, 0xff, (size_t)backend->traits.workspace_bytes);
     sl_backend_begin(backend);

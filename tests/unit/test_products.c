@@ -291,6 +291,80 @@ TEST(a_row_does_not_depend_on_the_threads_or_on_the_other_rows) {
     }
 }
 
+TEST(the_gelu_of_int8_is_within_its_bound) {
+    problem p = problem_of(matrix(1, 1, 0), matrix(2001, 1, 0), INT8);
+    p.bias = matrix(1, 2001, 0);
+    p.activation = SL_GELU;
+    for (int64_t c = 0; c < p.bias.columns; c++)
+        *at(p.bias, 0, c) = powf((float)(c - 1000) / 200, 3);
+    assert_solved(p, 2e-4);
+}
+
+static void multiply_and_norm(sl_backend *backend, sl_tensor out, sl_tensor x, sl_packed_norm step,
+                              sl_tensor residual, const sl_block_output *block) {
+    sl_norm norm = {block->sums, matrix(out.rows, 2, NAN), step.gamma, .epsilon = block->epsilon};
+    backend->ops->packed_product(backend, norm.sum, x, step.weight, SL_TRANSPOSE_B, SL_ABSENT,
+                                 SL_IDENTITY);
+    backend->ops->norm_forward(backend, out, &norm, step.bias, residual, step.beta);
+    free(norm.statistics.data);
+}
+
+static sl_tensor block_output(sl_backend *backend, int64_t rows, bool at_once) {
+    enum { HIDDEN = 70, INNER = 100 };
+    sl_random random = {1};
+    sl_tensor out = random_matrix(&random, rows, HIDDEN),
+              all = random_matrix(&random, INNER, INNER);
+    sl_tensor vectors = sl_columns(all, 0, HIDDEN);
+    sl_block_output block = {{packed_copy(backend, sl_rows(vectors, 0, HIDDEN)),
+                              sl_rows(vectors, 0, 1), sl_rows(vectors, 1, 1),
+                              sl_rows(vectors, 2, 1)},
+                             {packed_copy(backend, sl_rows(all, 0, HIDDEN)), sl_rows(vectors, 3, 1),
+                              sl_rows(vectors, 4, 1), sl_rows(vectors, 5, 1)},
+                             packed_copy(backend, vectors),
+                             sl_rows(all, 6, 1),
+                             1e-5f,
+                             random_matrix(&random, rows, HIDDEN),
+                             matrix(rows, HIDDEN, NAN),
+                             matrix(rows, INNER, NAN)};
+    if (at_once) {
+        backend->ops->packed_block_output(backend, out, out, &block);
+    } else {
+        multiply_and_norm(backend, out, block.attended, block.attention_out, out, &block);
+        backend->ops->packed_product(backend, block.activated, out, block.inner, SL_TRANSPOSE_B,
+                                     block.inner_bias, SL_GELU);
+        multiply_and_norm(backend, out, block.activated, block.outer, out, &block);
+    }
+    void *used[] = {all.data,
+                    block.attention_out.weight.data,
+                    block.outer.weight.data,
+                    block.inner.data,
+                    block.attended.data,
+                    block.sums.data,
+                    block.activated.data};
+    for (int i = 0; i < SL_COUNT(used); i++)
+        free(used[i]);
+    return out;
+}
+
+TEST(a_blocks_output_at_once_is_that_of_its_steps_to_the_bit) {
+    for (int i = 0; i < 2 * PROCESSOR_COUNT; i++) {
+        sl_backend backend;
+        if (!processor_open(&backend, PROCESSORS[i / 2], INT8))
+            continue;
+        int64_t rows = backend.traits.threads * SL_FUSED_ROWS + i % 2 * 101;
+        assert_true(sl_fuses_block_output(&backend.traits, rows));
+        sl_tensor found = block_output(&backend, rows, true),
+                  expected = block_output(&backend, rows, false);
+        processor_close(&backend);
+        for (int64_t r = 0; r < rows; r++)
+            assert_memory_equal(at(found, r, 0), at(expected, r, 0),
+                                sizeof(float) * (size_t)found.columns);
+        assert_true(isfinite(*at(found, rows - 1, 0)));
+        free(found.data);
+        free(expected.data);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(float32_is_exact_to_rounding),
@@ -299,6 +373,8 @@ int main(void) {
         cmocka_unit_test(bf16_multiplies_matrices_that_are_not_packed),
         cmocka_unit_test(a_float32_weight_is_unpacked_as_it_was),
         cmocka_unit_test(vnni_uses_the_whole_range_of_a_byte),
+        cmocka_unit_test(the_gelu_of_int8_is_within_its_bound),
+        cmocka_unit_test(a_blocks_output_at_once_is_that_of_its_steps_to_the_bit),
         cmocka_unit_test(a_huge_term_swallows_only_its_own_run),
         cmocka_unit_test(int8_is_exact_to_its_steps),
         cmocka_unit_test(int8_sums_do_not_overflow),

@@ -48,8 +48,7 @@ static void multiply_on_amx(const sl_tile_target *to, const char *prepared, cons
     else
         EACH_PANEL(ZERO_SUMS);
     for (int64_t k = 0; k < s->depth; k += SL_BF16_DEPTH) {
-        for (int i = 0; i < BLOCK_PAIRS / 4; i++, upcoming += CACHE_LINE)
-            __builtin_prefetch(upcoming, 0, 2);
+        prefetch_lines(upcoming + k * (CACHE_LINE / 4), BLOCK_PAIRS / 2);
         _tile_loadd(3, prepared, CACHE_LINE);
         EACH_PANEL(LOAD_WEIGHTS);
         EACH_PANEL(ADD_PRODUCTS);

@@ -11,32 +11,58 @@ static float *log_sum_of(const head *h, int64_t query) {
     return row_of(h->attention->log_sums, h->first_row + query) + h->index;
 }
 
-/* Turns a row of scores into probabilities, still to be multiplied by what it returns. The row has
- * room for whole vectors. */
-static float softmax_row(const head *h, float *scores, int64_t query) {
+/* Of whole vectors. Two at a time, so that neither waits for its own last step. */
+INLINE float highest_of(const float *x, int64_t count) {
+    floats even = *(const floats *)x, odd = *(const floats *)(x + count - LANES);
+    for (int64_t i = LANES; i + LANES < count; i += 2 * LANES) {
+        even = higher(even, *(const floats *)(x + i));
+        odd = higher(odd, *(const floats *)(x + i + LANES));
+    }
+    return highest_lane(higher(even, odd));
+}
+
+/* Of whole vectors: x = exp(scale (x - top)), and returns their sum. That is taken in runs, since
+ * one key often has most of the weight, and would swallow the rest one by one. */
+INLINE float exponentiate(float *x, int64_t count, float top, float scale, bool rough) {
     enum { RUN = 16 * LANES };
-    const int64_t length = sl_round_up(h->length, LANES);
-    for (int64_t key = h->length; key < length; key++)
-        scores[key] = -INFINITY;
-    floats highest = *(floats *)scores, sums = {0};
-    for (int64_t key = LANES; key < length; key += LANES)
-        highest = higher(highest, *(floats *)(scores + key));
-    const float top = highest_lane(highest), scale = h->scale;
-#pragma omp simd
-    for (int64_t key = 0; key < length; key++)
-        scores[key] = exponential((scores[key] - top) * scale);
-    /* In runs, since one key often has most of the weight, and would swallow the rest one by one.
-     */
-    for (int64_t start = 0; start < length; start += RUN) {
+    floats sums = {0};
+    for (int64_t start = 0; start < count; start += RUN) {
         floats run = {0};
-        for (int64_t key = start; key < sl_min(start + RUN, length); key += LANES)
-            run += *(floats *)(scores + key);
+        for (float *v = x + start; v < x + sl_min(start + RUN, count); v += LANES) {
+#pragma omp simd
+            for (int lane = 0; lane < LANES; lane++)
+                v[lane] = rough ? rough_power_of_two((v[lane] - top) * (scale * (float)M_LOG2E))
+                                : exponential((v[lane] - top) * scale);
+            run += *(floats *)v;
+        }
         sums += run;
     }
-    float sum = sum_of_lanes(sums);
-    *log_sum_of(h, query) = top * scale + logf(sum);
-    apply_dropout(scores, h->length, h->attention->dropout, dropout_row(h, query));
-    return 1 / sum;
+    return sum_of_lanes(sums);
+}
+
+/* Turns scores into probabilities, each row still to be multiplied by its entry in `inverses`. The
+ * rows have room for whole vectors. A few go through each stage together, which lets the processor
+ * overlap them. */
+static void softmax_rows(const head *h, sl_tensor scores, int64_t first_query, float *inverses) {
+    const int64_t length = sl_round_up(h->length, LANES);
+    float tops[TILE_ROWS], sums[TILE_ROWS];
+    for (int64_t r = 0; r < scores.rows; r++) {
+        for (int64_t key = h->length; key < length; key++)
+            row_of(scores, r)[key] = -INFINITY;
+    }
+    for (int64_t r = 0; r < scores.rows; r++)
+        tops[r] = highest_of(row_of(scores, r), length);
+    for (int64_t r = 0; r < scores.rows; r++)
+        sums[r] = h->precision == SL_PRECISION_FP32
+                      ? exponentiate(row_of(scores, r), length, tops[r], h->scale, false)
+                      : exponentiate(row_of(scores, r), length, tops[r], h->scale, true);
+    for (int64_t r = 0; r < scores.rows; r++) {
+        inverses[r] = 1 / sums[r];
+        if (h->precision != SL_PRECISION_INT8)
+            *log_sum_of(h, first_query + r) = tops[r] * h->scale + logf(sums[r]);
+        apply_dropout(row_of(scores, r), h->length, h->attention->dropout,
+                      dropout_row(h, first_query + r));
+    }
 }
 
 /* Takes the mean off the rows. That changes no softmax of the keys, and what int8 then rounds away
@@ -65,15 +91,19 @@ static void head_forward(head *h) {
     sl_packed keys = packed_rows(h, dense_copy(dense, part(h, attention->qkv, KEYS), mean));
     sl_packed values = packed_columns(h, dense_copy(dense, part(h, attention->qkv, VALUES), mean));
     sl_tensor all_scores = take(h, BLOCK_ROWS, h->length);
-    copy_rows(dense, part(h, attention->qkv, QUERIES));
+    sl_tensor queries = part(h, attention->qkv, QUERIES);
     for (int64_t first = 0; first < h->length; first += BLOCK_ROWS) {
-        sl_tensor rows = block_at(dense, first), out = block_at(part(h, attention->out, 0), first);
-        sl_tensor scores = terms.data ? block_at(terms, first) : sl_rows(all_scores, 0, rows.rows);
+        sl_tensor out = block_at(part(h, attention->out, 0), first), rows = block_at(dense, 0);
+        sl_tensor scores = terms.data ? block_at(terms, first) : sl_rows(all_scores, 0, out.rows);
         float inverses[BLOCK_ROWS];
-        prefetch_rows(out);
-        multiply(h, scores, rows, keys, terms.data ? SL_ACCUMULATE : 0);
-        for (int64_t r = 0; r < rows.rows; r++)
-            inverses[r] = softmax_row(h, row_of(scores, r), first + r);
+        rows.rows = out.rows;
+        multiply(h, scores, block_at(queries, first), keys, terms.data ? SL_ACCUMULATE : 0);
+        for (int64_t r = 0; r < out.rows; r += TILE_ROWS) {
+            int64_t count = sl_min(TILE_ROWS, out.rows - r), next = first + BLOCK_ROWS + r;
+            prefetch_to_write(sl_rows(out, r, count));
+            prefetch_rows(sl_rows(queries, next, sl_min(count, h->length - next)));
+            softmax_rows(h, sl_rows(scores, r, count), first + r, inverses + r);
+        }
         multiply(h, rows, scores, values, 0);
         for (int64_t r = 0; r < rows.rows; r++) {
             set_scaled(row_of(out, r), inverses[r], row_of(rows, r), out.columns);

@@ -56,23 +56,23 @@ INLINE void multiply_pairs(sl_tile_target to, const input_block *in, sl_strip s,
     enum { AT_ONCE = 4 }; /* pairs; the zeros after the last column fill the last round */
     const char *line = (const char *)line_of(&s, 0, 0);
     tile_sums sums;
-    EACH_SUM (r, v, vectors)
+    EACH_SUM(r, TILE_ROWS, v, vectors)
         sums[r][v] = (floats){0};
     for (uint64_t pair = 0; 2 * pair < (uint64_t)s.depth; pair += AT_ONCE) {
         const bf16_pair *inputs = in[pair / BLOCK_PAIRS][0] + pair % BLOCK_PAIRS;
-        __builtin_prefetch(upcoming + pair * (CACHE_LINE / 4), 0, 2);
+        prefetch_lines(upcoming + pair * (CACHE_LINE / 2), 2);
         UNROLLED
         for (int step = 0; step < AT_ONCE; step++, line += CACHE_LINE) {
             floats weights[TILE_VECTORS];
             UNROLLED
             for (int v = 0; v < vectors; v++)
                 weights[v] = weights_at(line, s.panel_bytes, v);
-            EACH_SUM (r, v, vectors)
+            EACH_SUM(r, TILE_ROWS, v, vectors)
                 sums[r][v] =
                     add_pair_products(sums[r][v], inputs[r * BLOCK_PAIRS + step], weights[v]);
         }
     }
-    store_sums(to, sums, vectors);
+    store_sums(to, sums, TILE_ROWS, vectors);
 }
 
 static void multiply(const sl_tile_target *to, const char *prepared, const sl_strip *s,

@@ -56,9 +56,18 @@ static void multiply_tile(const block *b, sl_tensor out, const char *prepared, c
 }
 
 INLINE void activate_tile(const product *p, sl_tensor out, int64_t column, int64_t columns) {
-    for (int64_t r = 0; r < out.rows; r++)
-        activate_row(row_of(out, r), row_of(out, r), row_of(p->bias, 0) + column, columns,
-                     p->activation);
+    const float *bias = row_of(p->bias, 0) + column;
+    bool rough = p->activation == SL_GELU && p->weight.precision == SL_PRECISION_INT8;
+    for (int64_t r = 0; r < out.rows; r++) {
+        float *row = row_of(out, r);
+        if (rough) {
+#pragma omp simd
+            for (int64_t c = 0; c < columns; c++)
+                row[c] = rough_gelu(row[c] + bias[c]);
+        } else {
+            activate_row(row, row, bias, columns, p->activation);
+        }
+    }
 }
 
 /* While it works, it fetches the next strip's weights and its part of `out`. */
@@ -66,7 +75,7 @@ static void multiply_strip(const block *b, int64_t column, int64_t columns) {
     const product *p = &b->p;
     int64_t next_columns = sl_min(TILE_COLUMNS, p->out.columns - column - columns);
     int64_t offset = sl_panel_offset(p->weight.precision, b->first);
-    int64_t quarter = (sl_panel_offset(p->weight.precision, b->first + b->depth) - offset) / 4;
+    int64_t half = (sl_panel_offset(p->weight.precision, b->first + b->depth) - offset) / 2;
     bool activates = p->bias.data && b->first + b->depth == p->weight.columns;
     sl_strip s = strip_at(p->weight, column, b->first);
     s.panels = sl_divide_up(columns, SL_PANEL_ROWS);
@@ -75,10 +84,10 @@ static void multiply_strip(const block *b, int64_t column, int64_t columns) {
         sl_tensor rows = sl_rows(p->out, first, sl_min(TILE_ROWS, p->out.rows - first));
         sl_tensor out = sl_columns(rows, column, columns);
         const char *upcoming = s.first_panel + offset;
-        if (tile / 4 * SL_PANEL_ROWS < next_columns)
-            upcoming += (s.panels + tile / 4) * s.panel_bytes + tile % 4 * quarter;
+        if (tile / 2 * SL_PANEL_ROWS < next_columns)
+            upcoming += (s.panels + tile / 2) * s.panel_bytes + tile % 2 * half;
         if (!p->in_cache)
-            prefetch_rows(sl_columns(rows, column + columns, next_columns));
+            prefetch_to_write(sl_columns(rows, column + columns, next_columns));
         multiply_tile(b, out, b->prepared + first * b->prepared_row_bytes, &s, upcoming);
         if (activates && columns == TILE_COLUMNS)
             activate_tile(p, out, column, TILE_COLUMNS);

@@ -35,6 +35,12 @@ INLINE int64_t even_part(int64_t total, int64_t most, int64_t unit) {
     return sl_round_up(sl_divide_up(total, sl_divide_up(total, most)), unit);
 }
 
+/* One of so many nearly equal parts of `total`, cut at multiples of `unit`. */
+INLINE share part_of(int64_t total, int64_t unit, int64_t part, int64_t parts) {
+    int64_t units = sl_divide_up(total, unit), first = units * part / parts * unit;
+    return (share){first, sl_min(units * (part + 1) / parts * unit, total) - first};
+}
+
 /* From the panel that has the row, and from a column, on. */
 INLINE sl_strip strip_at(sl_packed weight, int64_t row, int64_t column) {
     int64_t bytes = sl_panel_bytes(weight);
@@ -55,6 +61,12 @@ INLINE void prefetch_rows(sl_tensor rows) {
     for (int64_t r = 0; r < rows.rows; r++)
         for (int64_t c = 0; c < rows.columns; c += SL_PANEL_ROWS)
             __builtin_prefetch(row_of(rows, r) + c, 0, 2);
+}
+
+INLINE void prefetch_to_write(sl_tensor rows) {
+    for (int64_t r = 0; r < rows.rows; r++)
+        for (int64_t c = 0; c < rows.columns; c += SL_PANEL_ROWS)
+            __builtin_prefetch(row_of(rows, r) + c, 1, 2);
 }
 
 /* Writes some of a weight's rows. */

@@ -38,7 +38,7 @@ INLINE void add_step(tile_sums sums, const float *inputs, const sl_strip *s, int
     UNROLLED
     for (int v = 0; v < vectors; v++)
         weights[v] = weights_at((const char *)line_of(s, 0, k), s->panel_bytes, v);
-    EACH_SUM (r, v, vectors)
+    EACH_SUM(r, TILE_ROWS, v, vectors)
         sums[r][v] += inputs[k * TILE_ROWS + r] * weights[v];
 }
 
@@ -50,17 +50,17 @@ INLINE void multiply_runs(sl_tile_target to, const float *inputs, sl_strip s, co
     for (int64_t k = 0; k < s.depth; to.adds = true) {
         int64_t last = sl_min(k + RUN, s.depth);
         tile_sums sums;
-        EACH_SUM (r, v, vectors)
+        EACH_SUM(r, TILE_ROWS, v, vectors)
             sums[r][v] = (floats){0};
         for (; (last - k) % 4; k++)
             add_step(sums, inputs, &s, k, vectors);
         for (; k < last; k += 4) {
-            __builtin_prefetch(upcoming + k * (CACHE_LINE / 4), 0, 2);
+            prefetch_lines(upcoming + k * (CACHE_LINE / 2), 2);
             UNROLLED
             for (int step = 0; step < 4; step++)
                 add_step(sums, inputs, &s, k + step, vectors);
         }
-        store_sums(to, sums, vectors);
+        store_sums(to, sums, TILE_ROWS, vectors);
     }
 }
 

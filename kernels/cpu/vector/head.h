@@ -57,7 +57,7 @@ static sl_tensor block_at(sl_tensor rows, int64_t first) {
 
 /* A head's rows lie so far apart in `qkv` that the processor does not fetch them ahead. */
 static void copy_rows(sl_tensor out, sl_tensor in) {
-    enum { AHEAD = 8 };
+    enum { AHEAD = 16 };
     for (int64_t r = 0; r < in.rows; r++) {
         if (r + AHEAD < in.rows)
             prefetch_rows(sl_rows(in, r + AHEAD, 1));

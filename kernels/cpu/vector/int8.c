@@ -8,8 +8,10 @@
  * start from their `offsets`: -128 times the sum of their weights. */
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
 #include "kernels/cpu/vector/int8_vnni.h"
+enum { HAS_VNNI = true };
 #else
 #include "kernels/cpu/vector/int8_narrow.h"
+enum { HAS_VNNI = false };
 #endif
 
 enum { INPUT_ZERO = 128, STEPS = SL_INT8_DEPTH / 4 };
@@ -87,48 +89,70 @@ static void prepare(char *prepared, const float *const *rows, int64_t depth) {
     }
 }
 
-/* sums = a block's products, still to be multiplied by the weights' scales. */
-INLINE void multiply_block(tile_sums sums, const input_block *in, const char *block,
-                           int64_t panel_bytes, const char *upcoming, int vectors) {
-    block_sums whole[TILE_ROWS][TILE_VECTORS];
-    EACH_SUM (r, v, vectors)
-        whole[r][v] = (block_sums)weights_at(block, panel_bytes, v);
-    _Pragma("GCC unroll 1") for (int64_t step = 0; step < STEPS; step++) {
-        floats weights[TILE_VECTORS];
-        int32_t fours[TILE_ROWS];
-        __builtin_prefetch(upcoming + step * (sizeof(sl_int8_block) / 4 / STEPS), 0, 2);
-        UNROLLED
-        for (int v = 0; v < vectors; v++)
-            weights[v] = weights_at(block + (1 + step) * CACHE_LINE, panel_bytes, v);
-        EACH_SUM (r, v, vectors) {
-            memcpy(&fours[r], in->values[r] + 4 * step, sizeof fours[r]);
-            whole[r][v] = add_byte_products(whole[r][v], (integers){0} + fours[r], weights[v]);
-        }
+/* Some of a tile's rows, and the block of the weight that they are at. */
+typedef struct {
+    const input_block *in;
+    int64_t first_row;
+    const char *block, *upcoming;
+    int64_t panel_bytes;
+} place;
+
+INLINE void add_step(block_sums whole[TILE_ROWS][TILE_VECTORS], const place *at, int64_t step,
+                     int rows, int vectors) {
+    floats weights[TILE_VECTORS];
+    UNROLLED
+    for (int v = 0; v < vectors; v++)
+        weights[v] = weights_at(at->block + (1 + step) * CACHE_LINE, at->panel_bytes, v);
+    EACH_SUM(r, rows, v, vectors) {
+        int32_t four;
+        memcpy(&four, at->in->values[at->first_row + r] + 4 * step, sizeof four);
+        whole[r][v] = add_byte_products(whole[r][v], (integers){0} + four, weights[v]);
     }
-    EACH_SUM (r, v, vectors)
-        sums[r][v] = in->scales[r] * __builtin_convertvector(totals_of(whole[r][v]), floats);
 }
 
+/* sums += a block's products, still to be multiplied by the weights' scales. */
+INLINE void add_block(tile_sums sums, place *at, int rows, int vectors) {
+    const int64_t fetched = sizeof(sl_int8_block) / 2 * rows / TILE_ROWS;
+    block_sums whole[TILE_ROWS][TILE_VECTORS];
+    EACH_SUM(r, rows, v, vectors)
+        whole[r][v] = (block_sums)weights_at(at->block, at->panel_bytes, v);
+    if (rows < TILE_ROWS) {
+        prefetch_lines(at->upcoming, (int)(fetched / CACHE_LINE + 1));
+        UNROLLED
+        for (int step = 0; step < STEPS; step++)
+            add_step(whole, at, step, rows, vectors);
+    } else {
+        _Pragma("GCC unroll 1") for (int64_t step = 0; step < STEPS; step++) {
+            prefetch_lines(at->upcoming + step * (fetched / STEPS), 1);
+            add_step(whole, at, step, rows, vectors);
+        }
+    }
+    EACH_SUM(r, rows, v, vectors)
+        sums[r][v] += at->in->scales[at->first_row + r] *
+                      __builtin_convertvector(totals_of(whole[r][v]), floats);
+    at->upcoming += fetched;
+}
+
+/* With VNNI a block takes so little time that adding it to sums in memory would show. Half of the
+ * widest tile leaves registers for both kinds of sum, and still keeps the processor busy. */
 INLINE void multiply_blocks(sl_tile_target to, const input_block *in, sl_strip s,
                             const char *upcoming, int vectors) {
-    _Alignas(CACHE_LINE) tile_sums earlier;
-    tile_sums sums;
-    const char *block = s.first_panel + sl_panel_offset(SL_PRECISION_INT8, s.first);
-    for (int64_t done = 0;; in++, block += sizeof(sl_int8_block)) {
-        multiply_block(sums, in, block, s.panel_bytes, upcoming, vectors);
-        if (done > 0) {
-            EACH_SUM (r, v, vectors)
-                sums[r][v] += earlier[r][v];
+    const int rows = HAS_VNNI && vectors == 3 ? TILE_ROWS / 2 : TILE_ROWS;
+    place at = {.upcoming = upcoming, .panel_bytes = s.panel_bytes};
+    _Pragma("GCC unroll 1") for (; at.first_row < TILE_ROWS; at.first_row += rows) {
+        _Alignas(CACHE_LINE) tile_sums sums;
+        EACH_SUM(r, rows, v, vectors)
+            sums[r][v] = (floats){0};
+        at.block = s.first_panel + sl_panel_offset(SL_PRECISION_INT8, s.first);
+        for (at.in = in; (at.in - in) * SL_INT8_DEPTH < s.depth; at.in++) {
+            add_block(sums, &at, rows, vectors);
+            at.block += sizeof(sl_int8_block);
         }
-        if ((done += SL_INT8_DEPTH) >= s.depth)
-            break;
-        EACH_SUM (r, v, vectors)
-            earlier[r][v] = sums[r][v];
-        upcoming += sizeof(sl_int8_block) / 4;
+        EACH_SUM(r, rows, v, vectors)
+            sums[r][v] *= weights_at(s.first_panel, s.panel_bytes, v);
+        store_sums(to, sums, rows, vectors);
+        to.first += rows * to.stride;
     }
-    EACH_SUM (r, v, vectors)
-        sums[r][v] *= weights_at(s.first_panel, s.panel_bytes, v);
-    store_sums(to, sums, vectors);
 }
 
 static void multiply(const sl_tile_target *to, const char *prepared, const sl_strip *s,

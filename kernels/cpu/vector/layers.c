@@ -1,5 +1,6 @@
 /* Activations and LayerNorm. */
 #include "kernels/cpu/vector/activations.h"
+#include "kernels/cpu/vector/norm_row.h"
 
 static void activation_forward(sl_backend *backend, sl_tensor out, sl_tensor x, sl_tensor bias,
                                sl_activation activation, sl_dropout dropout) {
@@ -37,28 +38,9 @@ static void activation_backward(sl_backend *backend, sl_tensor gradient, sl_tens
 
 static void norm_forward(sl_backend *backend, sl_tensor out, const sl_norm *norm, sl_tensor bias,
                          sl_tensor residual, sl_tensor beta) {
-    const int64_t n = out.columns;
-    const float *gamma = norm->gamma.data, *shift = beta.data;
 #pragma omp parallel for if (is_large(out))
-    for (int64_t r = 0; r < out.rows; r++) {
-        float *sum = row_of(norm->sum, r), *y = row_of(out, r), total = 0, squares = 0;
-        const float *skipped = row_of(residual, r);
-        add_scaled(sum, 1, bias.data, n);
-        apply_dropout(sum, n, norm->dropout, r);
-#pragma omp simd reduction(+ : total)
-        for (int64_t c = 0; c < n; c++)
-            total += sum[c] += skipped[c];
-        float mean = total / (float)n;
-#pragma omp simd reduction(+ : squares)
-        for (int64_t c = 0; c < n; c++)
-            squares += (sum[c] - mean) * (sum[c] - mean);
-        float inverse = 1 / sqrtf(squares / (float)n + norm->epsilon);
-#pragma omp simd
-        for (int64_t c = 0; c < n; c++)
-            y[c] = (sum[c] - mean) * inverse * gamma[c] + shift[c];
-        row_of(norm->statistics, r)[0] = mean;
-        row_of(norm->statistics, r)[1] = inverse;
-    }
+    for (int64_t r = 0; r < out.rows; r++)
+        norm_row(row_of(out, r), norm, r, bias.data, row_of(residual, r), beta.data);
 }
 
 static void norm_backward_row(float *d, float *d_x, const sl_norm *norm, int64_t r) {

@@ -25,12 +25,6 @@ static void unpack(sl_backend *backend, sl_tensor rows, sl_packed in, int64_t fi
     unpack_rows(rows, in, first_row, 0);
 }
 
-/* One of so many nearly equal parts of `total`, cut at multiples of `unit`. */
-static share part_of(int64_t total, int64_t unit, int64_t part, int64_t parts) {
-    int64_t units = sl_divide_up(total, unit), first = units * part / parts * unit;
-    return (share){first, sl_min(units * (part + 1) / parts * unit, total) - first};
-}
-
 /* For all threads of a team. A task is a block of rows. The last blocks are cut by columns too, so
  * that the threads end together even where one runs slower, but not so finely that preparing the
  * rows again shows. */
@@ -117,8 +111,9 @@ static void multiply_in_chunks(const sl_backend *backend, const product *p, cons
 #pragma omp parallel if (is_worth_threads(p))
     for (int64_t column = 0; column < p->out.columns; column += width) {
         for (int64_t first = 0; first < inner; first += depth) {
-            sl_packed chunk = {backend->workspace.data, sl_min(width, p->out.columns - column),
-                               sl_min(depth, inner - first), p->weight.precision};
+            sl_packed chunk = {sl_cpu_prepared_rows(backend, backend->traits.threads),
+                               sl_min(width, p->out.columns - column), sl_min(depth, inner - first),
+                               p->weight.precision};
             product part = {.out = sl_columns(p->out, column, chunk.rows),
                             .x = (transposed ? sl_rows : sl_columns)(p->x, first, chunk.columns),
                             .weight = chunk,

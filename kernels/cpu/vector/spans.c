@@ -92,7 +92,8 @@ static void collect_for_word(float *d_value, float *d_logit, int64_t word, sl_te
             add_scaled(collected, weight, row_of(d_out, s) + column, count);
             expected += column == 0 ? weight * row_of(noted, s)[1] : 0;
         }
-        add_scaled(d_value + column, 1, collected, count);
+        if (d_value)
+            add_scaled(d_value + column, 1, collected, count);
         pulled += dot(collected, row_of(sum->values, word) + column, count);
     }
     *d_logit += pulled - expected;
@@ -106,9 +107,9 @@ static void span_sum_backward(sl_backend *backend, sl_tensor d_values, sl_tensor
         for (int64_t s = 0; s < d_out.rows; s++)
             describe_span(row_of(scratch, s), row_of(d_out, s), sum, s);
 #pragma omp for schedule(dynamic, 8)
-        for (int64_t word = 0; word < d_values.rows; word++)
-            collect_for_word(row_of(d_values, word), row_of(d_logits, word), word, d_out, sum,
-                             scratch);
+        for (int64_t word = 0; word < d_logits.rows; word++)
+            collect_for_word(d_values.data ? row_of(d_values, word) : NULL, row_of(d_logits, word),
+                             word, d_out, sum, scratch);
     }
 }
 

@@ -49,20 +49,26 @@ typedef float tile_row[TILE_COLUMNS];
 
 typedef floats tile_sums[TILE_ROWS][TILE_VECTORS];
 
-/* For every row r of a tile and each of its first `vectors` vectors v. */
-#define EACH_SUM(r, v, vectors)                 \
-    UNROLLED                                    \
-    for (int64_t r = 0; (r) < TILE_ROWS; (r)++) \
-        UNROLLED                                \
+/* For each of a tile's first rows r and each of its first vectors v. */
+#define EACH_SUM(r, rows, v, vectors)        \
+    UNROLLED                                 \
+    for (int64_t r = 0; (r) < (rows); (r)++) \
+        UNROLLED                             \
     for (int64_t v = 0; (v) < (vectors); (v)++)
 
-INLINE void store_sums(sl_tile_target to, tile_sums sums, int vectors) {
+INLINE void store_sums(sl_tile_target to, tile_sums sums, int rows, int vectors) {
     if (to.adds) {
-        EACH_SUM (r, v, vectors)
+        EACH_SUM(r, rows, v, vectors)
             sums[r][v] += *(floats *)(to.first + r * to.stride + v * LANES);
     }
-    EACH_SUM (r, v, vectors)
+    EACH_SUM(r, rows, v, vectors)
         *(floats *)(to.first + r * to.stride + v * LANES) = sums[r][v];
+}
+
+INLINE void prefetch_lines(const char *first, int count) {
+    UNROLLED
+    for (int64_t line = 0; line < count; line++)
+        __builtin_prefetch(first + line * CACHE_LINE, 0, 2);
 }
 
 /* In every format a panel is made of cache lines with four bytes for each row. This is the part of

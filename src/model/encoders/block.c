@@ -167,9 +167,31 @@ static norms norms_of(const sl_pass *pass, const sl_batch *batch, const sl_block
                         sl_hidden_dropout(pass, batch, SL_SITE_LAYER_OUT, block->layer))};
 }
 
+static sl_packed_norm packed_norm(const sl_linear *linear, const sl_linear *norm) {
+    return (sl_packed_norm){linear->weight.packed, linear->bias.value, norm->weight.value,
+                            norm->bias.value};
+}
+
+static void output_at_once(const sl_pass *pass, const sl_block *block, sl_tensor out, sl_tensor in,
+                           const sl_tensor *t) {
+    sl_block_output all = {packed_norm(&block->attention_out, &block->attention_norm),
+                           packed_norm(&block->outer, &block->outer_norm),
+                           block->inner.weight.packed,
+                           block->inner.bias.value,
+                           (float)pass->model->architecture.epsilon,
+                           t[SL_STATE_ATTENDED],
+                           t[SL_STATE_FIRST_SUM],
+                           t[SL_STATE_INNER]};
+    SL_RUN(pass, packed_block_output, out, in, &all);
+}
+
 void sl_block_output_forward(const sl_pass *pass, const sl_batch *batch, const sl_block *block,
                              sl_tensor out, sl_tensor in, const sl_layer_state *state) {
     const sl_tensor *t = state->tensors, middle = t[SL_STATE_MIDDLE];
+    if (sl_fuses_block_output(&pass->model->backend->traits, out.rows)) {
+        output_at_once(pass, block, out, in, t);
+        return;
+    }
     norms both = norms_of(pass, batch, block, t);
     sl_adapted_forward(pass, SL_FOR_ENCODER, both.first.sum, t[SL_STATE_ATTENDED],
                        &block->attention_out);

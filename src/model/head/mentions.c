@@ -1,7 +1,6 @@
 #include "model/head/mentions.h"
 
 #include "base/array.h"
-#include "model/encoders/driver.h"
 #include "model/head/scoring.h"
 
 /* A span's vector is [start; end; width; attended]. */
@@ -36,7 +35,9 @@ sl_words sl_words_forward(const sl_pass *pass, sl_tensor vectors, sl_tensor d_ve
 void sl_words_backward(const sl_pass *pass, const sl_words *words) {
     sl_linear attention = pass->model->word_attention;
     sl_score_backward(pass, attention, words->d_logits, words->vectors);
-    SL_RUN(pass, outer, words->d_vectors, words->d_logits, attention.weight.value, SL_ACCUMULATE);
+    if (words->d_vectors.data)
+        SL_RUN(pass, outer, words->d_vectors, words->d_logits, attention.weight.value,
+               SL_ACCUMULATE);
 }
 
 static sl_tensor list_candidates(const sl_pass *pass) {
@@ -91,8 +92,7 @@ static void tile_backward(const sl_pass *pass, const sl_words *words, sl_tensor 
     sl_tensor spans = tile->sum.spans,
               gradient = sl_scoring_backward(pass, &tile->scoring, d_scores);
     int64_t first_word = tile->sum.first_word, count = tile->words.rows;
-    bool is_read = pass->model->config.model.projection || sl_encoder_trains(pass);
-    sl_tensor d_words = is_read ? sl_rows(words->d_vectors, first_word, count) : SL_ABSENT;
+    sl_tensor d_words = sl_rows(words->d_vectors, first_word, count);
     sl_tensor d_projected = sl_floats(pass, SL_FOR_SPANS, count, gradient.columns);
     sl_tensor scratch = sl_floats(pass, SL_FOR_SPANS, spans.rows, 2);
     SL_RUN(pass, scatter_add, d_widths, sl_column(spans, SL_SPAN_WIDTH), 0, gradient, SL_ABSENT,
@@ -217,10 +217,12 @@ void sl_mentions_backward(const sl_pass *pass, const sl_words *words, const sl_k
     sl_mark mark = sl_pass_mark(pass);
     sl_span_sum sum = kept_sum(pass, words, kept);
     sl_tensor scratch = sl_floats(pass, SL_FOR_SPANS, kept->spans.rows, 2);
-    SL_RUN(pass, scatter_add, words->d_vectors, sl_column(kept->spans, SL_SPAN_START), 0,
-           vector_part(model, kept->d_vectors, START), SL_ABSENT, SL_ABSENT);
-    SL_RUN(pass, scatter_add, words->d_vectors, sl_column(kept->spans, SL_SPAN_END), 0,
-           vector_part(model, kept->d_vectors, END), SL_ABSENT, SL_ABSENT);
+    if (words->d_vectors.data) {
+        SL_RUN(pass, scatter_add, words->d_vectors, sl_column(kept->spans, SL_SPAN_START), 0,
+               vector_part(model, kept->d_vectors, START), SL_ABSENT, SL_ABSENT);
+        SL_RUN(pass, scatter_add, words->d_vectors, sl_column(kept->spans, SL_SPAN_END), 0,
+               vector_part(model, kept->d_vectors, END), SL_ABSENT, SL_ABSENT);
+    }
     SL_RUN(pass, scatter_add, model->widths.gradient, sl_column(kept->spans, SL_SPAN_WIDTH), 0,
            vector_part(model, kept->d_vectors, WIDTH), SL_ABSENT, SL_ABSENT);
     SL_RUN(pass, span_sum_backward, words->d_vectors, words->d_logits,

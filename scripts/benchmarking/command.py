@@ -93,7 +93,7 @@ def built() -> Path:
     """The build that SPANLINK_BUILD names is used as it is."""
     if "SPANLINK_BUILD" in os.environ:
         return ROOT / os.environ["SPANLINK_BUILD"]
-    make = ["make", "-s", "build/spanlink", "tools"]
+    make = ["make", "-s", "build/spanlink", "tools", "emulator-if-possible"]
     if subprocess.run(make, cwd=ROOT, stdout=sys.stderr).returncode:
         raise BenchError("the build failed")
     return ROOT / "build"

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from . import large_trials, trials
 from .budgets import budgets
+from .emulator import emulator
 from .precision_rows import bf16, int8, large_step, short_run, step
 from .results import Figure, Line, Row, time_ratio
 from .setting import Setting, Trial
@@ -134,5 +135,5 @@ def threads(setting: Setting) -> Row:
 # AllenNLP's training step comes last, since it is the likeliest to run out of memory.
 ORDER = (encoder, encoder_int8, text, int8, bf16, start, threads, step, budgets, short_run)
 ROWS: dict[str, Callable[[Setting], Row]] = {
-    row.__name__: row for row in (*ORDER, predict, rate, large_step, train)
+    row.__name__: row for row in (*ORDER, emulator, predict, rate, large_step, train)
 }

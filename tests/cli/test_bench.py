@@ -342,6 +342,15 @@ class CommandTest(ProgramTest):
         self.assertEqual(table.strip(), report.table_text(self.results["rows"]).strip())
         self.assertNotRegex(table, "(?i)target|missed")
 
+    @unittest.skipUnless((BUILD / "emulator").is_dir(), "the emulator is not built")
+    def test_the_emulators_counts(self):
+        (self.build / "emulator").symlink_to(BUILD / "emulator")
+        [row] = self.bench("--only", "emulator", status=0).values()
+        calls, waits, differing, unaligned = (figure["value"] for figure in row["figures"])
+        self.assertGreater(calls, waits)
+        self.assertGreater(waits, 0)
+        self.assertEqual((differing, unaligned), (0, 0))
+
     def test_a_failing_row_leaves_the_others(self):
         self.stand_for_int8("precision=nonsense")
         found = self.bench("--no-peers", "--only", "train", "text", "int8", "--train-words=9999")

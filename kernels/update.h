@@ -29,7 +29,7 @@ typedef struct {
     sl_tensor scale;              /* F32 [1, 1] */
     sl_tensor squares; /* optional F32 [1, 1] += the gradient's, unscaled; not for Adafactor */
     double learning_rate, weight_decay;
-    int64_t step; /* from 1 */
+    int64_t step;                          /* from 1 */
     int64_t padding_rows, padding_columns; /* so many, anywhere in the matrix, are only zeros */
 } sl_update;
 

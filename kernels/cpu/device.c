@@ -10,7 +10,7 @@
 #include "kernels/cpu/cpu.h"
 
 /* What oneDNN allocates and touches for packing: see docs/memory.md. */
-enum { RUNTIME_BYTES = 56 << 20, RUNTIME_BYTES_A_THREAD = 12 << 20 };
+enum { RUNTIME_BYTES = 52 << 20, RUNTIME_BYTES_A_THREAD = 11 << 20 };
 
 static sl_status allocate(sl_backend *backend, void **block, int64_t bytes, sl_error *error) {
     (void)backend;

@@ -58,7 +58,7 @@ static __global__ void describe_spans_kernel(sl_tensor notes, sl_tensor d_out, s
     int64_t row = blockIdx.x;
     Softmax softmax;
     float expected = 0;
-    SL_MY_COLUMNS(column, d_out.columns) {
+    SL_MY_COLUMNS (column, d_out.columns) {
         Mean mean;
         extend(mean, sum, span_at(sum, row), column);
         expected += sum_of(mean.value * load(d_out, row, column));
@@ -92,7 +92,7 @@ static __global__ void collect_words_kernel(sl_tensor d_values, sl_tensor d_logi
     if (first == last)
         return;
     float logit = number(sum.logits, word), pulled = 0, expected = 0;
-    SL_MY_COLUMNS(column, d_out.columns) {
+    SL_MY_COLUMNS (column, d_out.columns) {
         Pack collected = {};
         expected = 0;
         for (int64_t row = first; row < last; row++) {

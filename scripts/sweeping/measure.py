@@ -84,6 +84,10 @@ class Bench:
             point.plan = Plan(**{name: plan[name] for name in Plan.__annotations__})
         if finished.status:
             raise finished.error()
+        # Its figures would be another precision's.
+        fallback = re.search(r"^warning: using fp32, because (.*)", finished.messages, re.M)
+        if fallback:
+            raise SweepError(fallback[1])
         point.status = FITS
 
     def check_model(self) -> None:

@@ -42,6 +42,8 @@ static int64_t least_bytes(const sl_planner *planner, const sl_config *config) {
     sl_planning terms = planner->terms;
     terms.config = config;
     terms.budget = 0;
+    if (config->precision != planner->terms.config->precision)
+        terms.traits.precision = config->precision;
     terms.optimizer_on_host = !terms.traits.on_host && config->memory.optimizer_on_host != SL_NO;
     sl_planner trial;
     sl_error ignored;
@@ -131,6 +133,15 @@ static void offer_training_changes(advisor *a) {
                 "changes the result: splits long documents");
 }
 
+/* On the CPU. Training in bf16 keeps rounded copies of frozen weights. */
+static void offer_precision(advisor *a) {
+    const sl_planning *terms = &a->planner->terms;
+    if (terms->training && terms->traits.precision == SL_PRECISION_BF16)
+        offer(a, (const char *[]){"precision=fp32", NULL}, "changes the result: rounds less");
+    else if (!terms->training && terms->traits.precision != SL_PRECISION_INT8)
+        offer(a, (const char *[]){"precision=int8", NULL}, "changes the result: rounds more");
+}
+
 static void offer_pruning(advisor *a) {
     double spans = a->planner->terms.config->model.spans_per_word;
     for (int quarters = 3; quarters > 0; quarters--)
@@ -155,6 +166,8 @@ sl_status sl_refuse_with_advice(const sl_planner *planner, sl_error *error) {
     snprintf(budget, sizeof budget, "--budget %" PRId64 "MiB", sl_divide_up(needed, 1 << 20));
     list(&a, budget, needed, "same result");
     offer_automatic_settings(&a);
+    if (planner->terms.traits.on_host)
+        offer_precision(&a);
     if (planner->terms.training)
         offer_training_changes(&a);
     if (subject && subject != &planner->hardest[SL_TRAIN])

@@ -32,8 +32,8 @@ sl_status sl_job_open_device(const sl_job *job, sl_backend *backend, int card, c
     SL_TRY(sl_cpu_open(backend, job->devices.threads, NULL, error));
     bool lacking = precision == SL_PRECISION_BF16 && !sl_cpu_has_bf16(backend);
     if (lacking)
-        sl_warn(log, "using fp32, because this processor has neither AVX-512 BF16 nor AMX, which "
-                     "precision=bf16 needs");
+        sl_warn(log, "using fp32, because precision=bf16 needs AVX-512 BF16 or AMX, which this "
+                     "processor lacks or ONEDNN_MAX_CPU_ISA rules out");
     if (lacking || precision == SL_PRECISION_AUTO)
         precision = SL_PRECISION_FP32;
     sl_cpu_configure(backend, precision, job->training);

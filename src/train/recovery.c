@@ -84,9 +84,12 @@ sl_status sl_recover_optimizer(sl_training *t, sl_error *error) {
     return SL_OK;
 }
 
+/* Raise it with any change that makes a training step round otherwise. */
+enum { ARITHMETIC_REVISION = 1 };
+
 /* What rounding depends on in this rank. */
 static uint64_t arithmetic_of(const sl_training *t) {
-    uint64_t hash = 0;
+    uint64_t hash = ARITHMETIC_REVISION;
     for (const char *c = t->engine.backend.name; *c; c++)
         hash = sl_seed_with(hash, (uint64_t)*c);
     for (int64_t i = 0; i < t->train.count; i++) {
@@ -115,7 +118,8 @@ static sl_status arithmetic_of_ranks(sl_training *t, uint64_t *hash, sl_error *e
 static void report_resumption(const sl_training *t, uint64_t arithmetic) {
     const char *cause = NULL;
     if (t->state.arithmetic != arithmetic)
-        cause = "another device, thread count, number of ranks or memory settings";
+        cause = "another device, precision, thread count, number of ranks, memory settings or "
+                "version of spanlink";
     else if (t->ranks->nccl)
         cause = "sums in the order that NCCL chooses";
     if (cause)

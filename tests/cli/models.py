@@ -1,6 +1,7 @@
 """Helpers for tests that train and predict with the tiny reference models."""
 
 import json
+import shutil
 import struct
 
 from support import FIXTURES, ProgramTest, json_lines
@@ -56,6 +57,14 @@ class ModelTest(ProgramTest):
         """Trains the reference config into a scratch folder. `self.said` is what it printed."""
         self.said = self.spanlink(*self.train_arguments(name, settings, *flags), **options).stderr
         return self.scratch / name
+
+    def wide_encoder(self, **sizes):
+        """The reference's with a base model's widths, or these. Its weights no longer fit it."""
+        wide = shutil.copytree(CASE / "encoder", self.scratch / "wide")
+        shape = json.loads((wide / "config.json").read_text())
+        base = {"hidden_size": 768, "intermediate_size": 3072, "num_attention_heads": 12}
+        (wide / "config.json").write_text(json.dumps({**shape, **(sizes or base)}))
+        return wide
 
     def write_documents(self, name, documents):
         path = self.scratch / name

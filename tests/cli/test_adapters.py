@@ -54,11 +54,7 @@ class Adapters(AdapterTest):
             self.assertEqual(self.loss_of(run), self.loss_of(first))
 
     def test_the_base_needs_no_gradients_and_no_moments(self):
-        large = self.scratch / "large"
-        shutil.copytree(CASE / "encoder", large)
-        shape = json.loads((large / "config.json").read_text())
-        shape.update(hidden_size=768, intermediate_size=3072, num_attention_heads=12)
-        (large / "config.json").write_text(json.dumps(shape))
+        large = self.wide_encoder()
         settings = sets({**ADAPTERS, "encoder.name": large, "model.projection": 8})
         done = self.spanlink("plan", CONFIG, "--words", 100, "--json", *settings, *CPU)
         parts = json.loads(done.stdout)["parts"]

@@ -5,7 +5,18 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from models import ARCHIVE, CPU, DOCUMENTS, RANDOM, ModelTest, steps_of, tensors_of, weights_of
+from models import (
+    ARCHIVE,
+    CONFIG,
+    CPU,
+    DOCUMENTS,
+    RANDOM,
+    ModelTest,
+    sets,
+    steps_of,
+    tensors_of,
+    weights_of,
+)
 from support import BUILD
 
 BF16 = ("--set", "precision=bf16")
@@ -54,6 +65,13 @@ class WithBf16(PrecisionTest):
         self.assertEqual(len(frozen), 16)
         self.assertEqual([name for name in frozen if trained[name] != start[name]], [])
 
+    def test_a_refusal_offers_float32_where_that_takes_less(self):
+        wide = {"encoder.name": self.wide_encoder(), "encoder.lora_rank": 8}
+        job = ("plan", CONFIG, "--words=9", *CPU, *sets(wide))
+        least = json.loads(self.spanlink(*job, "--json").stdout)["peak_bytes"]
+        said = self.spanlink(*job, *BF16, f"--budget={least + (4 << 20)}", status=3).stderr
+        self.assertIn("--set precision=fp32", said)
+
     def test_a_model_trained_in_bf16_predicts_in_float32(self):
         self.loss_of(self.train("run", {"training.epochs": 1}, *BF16))
         self.assertNotIn("bf16", self.said)
@@ -63,10 +81,10 @@ class WithFewerInstructions(PrecisionTest):
     def test_bf16_gives_way_to_float32_and_says_so_once(self):
         exact = self.loss_of(ARCHIVE, env=WITHOUT_BF16)
         self.assertEqual(self.loss_of(ARCHIVE, *BF16, env=WITHOUT_BF16), exact)
-        self.assertEqual(self.said.count("using fp32, because this processor has neither"), 1)
+        self.assertEqual(self.said.count("using fp32, because precision=bf16 needs"), 1)
         self.assertNotIn(", bf16)", self.said)
         self.train("run", {"training.epochs": 1}, *BF16, env=WITHOUT_BF16)
-        self.assertEqual(self.said.count("using fp32, because this processor has neither"), 1)
+        self.assertEqual(self.said.count("using fp32, because precision=bf16 needs"), 1)
 
     def test_the_precisions_of_gpus_are_refused(self):
         for precision in ("tf32", "fp16"):

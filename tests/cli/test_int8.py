@@ -26,6 +26,14 @@ class Int8(ModelTest):
         )
         self.assertLess(rounded, exact)
 
+    def test_a_refusal_offers_it(self):
+        wide = self.wide_encoder(intermediate_size=100_000)
+        settings = {"encoder.name": wide, "encoder.load_weights": "false", "training.max_steps": 1}
+        job = ("plan", self.train("run", settings), "--words=1", *CPU)
+        least = self.report(*job, *INT8)["peak_bytes"]
+        said = self.spanlink(*job, f"--budget={least + (4 << 20)}", status=3).stderr
+        self.assertIn("--set precision=int8", said)
+
     def test_auto_takes_the_cpu_without_looking_for_a_card(self):
         missing = {"SPANLINK_CUDA_PLUGIN": str(self.scratch / "missing.so")}
         self.assertIn(

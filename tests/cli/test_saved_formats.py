@@ -67,6 +67,7 @@ class Releases(SavedRunTest):
                 run = self.copy(saved, str(number))
                 self.recover(run, CONFIG, *sets(RUNS[saved.name]))
                 self.assert_went_on(run, saved)
+                self.assertIn("version of spanlink, so the run agrees", self.said)
                 # So that the release that began the run can still open it.
                 for name in ("config.json", "state.json"):
                     old, new = (read_json(each / "last" / name) for each in (saved, run))

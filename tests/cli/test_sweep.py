@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from unittest import mock
 from xml.etree import ElementTree
 
 from support import FIXTURES, PROGRAM, ROOT, ProgramTest, json_lines, of_a_script
@@ -75,6 +76,12 @@ class SweepTest(ProgramTest):
         path = self.scratch / name
         path.write_text("".join(json.dumps(document) + "\n" for document in documents))
         return path
+
+    def test_a_precision_that_the_processor_lacks_fails_its_point(self):
+        with mock.patch.dict(os.environ, ONEDNN_MAX_CPU_ISA="AVX2"):
+            self.sweep("precision=fp32,bf16", "--plan-only", status=1)
+        self.assertEqual(self.column("status", "plan"), ["fits", "failed"])
+        self.assertIn("precision=bf16 needs AVX-512 BF16", self.column("note", "plan")[1])
 
     def test_measures_and_scores_each_point(self):
         done = self.sweep("model.spans_per_word=0.4,0.1", *SCORED, "memory.recompute=none,layers")

@@ -56,7 +56,7 @@ INLINE void multiply_pairs(sl_tile_target to, const input_block *in, sl_strip s,
     enum { AT_ONCE = 4 }; /* pairs; the zeros after the last column fill the last round */
     const char *line = (const char *)line_of(&s, 0, 0);
     tile_sums sums;
-    EACH_SUM(r, TILE_ROWS, v, vectors)
+    EACH_SUM (r, TILE_ROWS, v, vectors)
         sums[r][v] = (floats){0};
     for (uint64_t pair = 0; 2 * pair < (uint64_t)s.depth; pair += AT_ONCE) {
         const bf16_pair *inputs = in[pair / BLOCK_PAIRS][0] + pair % BLOCK_PAIRS;
@@ -67,7 +67,7 @@ INLINE void multiply_pairs(sl_tile_target to, const input_block *in, sl_strip s,
             UNROLLED
             for (int v = 0; v < vectors; v++)
                 weights[v] = weights_at(line, s.panel_bytes, v);
-            EACH_SUM(r, TILE_ROWS, v, vectors)
+            EACH_SUM (r, TILE_ROWS, v, vectors)
                 sums[r][v] =
                     add_pair_products(sums[r][v], inputs[r * BLOCK_PAIRS + step], weights[v]);
         }

@@ -38,7 +38,7 @@ INLINE void add_step(tile_sums sums, const float *inputs, const sl_strip *s, int
     UNROLLED
     for (int v = 0; v < vectors; v++)
         weights[v] = weights_at((const char *)line_of(s, 0, k), s->panel_bytes, v);
-    EACH_SUM(r, TILE_ROWS, v, vectors)
+    EACH_SUM (r, TILE_ROWS, v, vectors)
         sums[r][v] += inputs[k * TILE_ROWS + r] * weights[v];
 }
 
@@ -50,7 +50,7 @@ INLINE void multiply_runs(sl_tile_target to, const float *inputs, sl_strip s, co
     for (int64_t k = 0; k < s.depth; to.adds = true) {
         int64_t last = sl_min(k + RUN, s.depth);
         tile_sums sums;
-        EACH_SUM(r, TILE_ROWS, v, vectors)
+        EACH_SUM (r, TILE_ROWS, v, vectors)
             sums[r][v] = (floats){0};
         for (; (last - k) % 4; k++)
             add_step(sums, inputs, &s, k, vectors);

@@ -103,7 +103,7 @@ INLINE void add_step(block_sums whole[TILE_ROWS][TILE_VECTORS], const place *at,
     UNROLLED
     for (int v = 0; v < vectors; v++)
         weights[v] = weights_at(at->block + (1 + step) * CACHE_LINE, at->panel_bytes, v);
-    EACH_SUM(r, rows, v, vectors) {
+    EACH_SUM (r, rows, v, vectors) {
         int32_t four;
         memcpy(&four, at->in->values[at->first_row + r] + 4 * step, sizeof four);
         whole[r][v] = add_byte_products(whole[r][v], (integers){0} + four, weights[v]);
@@ -114,7 +114,7 @@ INLINE void add_step(block_sums whole[TILE_ROWS][TILE_VECTORS], const place *at,
 INLINE void add_block(tile_sums sums, place *at, int rows, int vectors) {
     const int64_t fetched = sizeof(sl_int8_block) / 2 * rows / TILE_ROWS;
     block_sums whole[TILE_ROWS][TILE_VECTORS];
-    EACH_SUM(r, rows, v, vectors)
+    EACH_SUM (r, rows, v, vectors)
         whole[r][v] = (block_sums)weights_at(at->block, at->panel_bytes, v);
     if (rows < TILE_ROWS) {
         prefetch_lines(at->upcoming, (int)(fetched / CACHE_LINE + 1));
@@ -127,7 +127,7 @@ INLINE void add_block(tile_sums sums, place *at, int rows, int vectors) {
             add_step(whole, at, step, rows, vectors);
         }
     }
-    EACH_SUM(r, rows, v, vectors)
+    EACH_SUM (r, rows, v, vectors)
         sums[r][v] += at->in->scales[at->first_row + r] *
                       __builtin_convertvector(totals_of(whole[r][v]), floats);
     at->upcoming += fetched;
@@ -141,14 +141,14 @@ INLINE void multiply_blocks(sl_tile_target to, const input_block *in, sl_strip s
     place at = {.upcoming = upcoming, .panel_bytes = s.panel_bytes};
     _Pragma("GCC unroll 1") for (; at.first_row < TILE_ROWS; at.first_row += rows) {
         _Alignas(CACHE_LINE) tile_sums sums;
-        EACH_SUM(r, rows, v, vectors)
+        EACH_SUM (r, rows, v, vectors)
             sums[r][v] = (floats){0};
         at.block = s.first_panel + sl_panel_offset(SL_PRECISION_INT8, s.first);
         for (at.in = in; (at.in - in) * SL_INT8_DEPTH < s.depth; at.in++) {
             add_block(sums, &at, rows, vectors);
             at.block += sizeof(sl_int8_block);
         }
-        EACH_SUM(r, rows, v, vectors)
+        EACH_SUM (r, rows, v, vectors)
             sums[r][v] *= weights_at(s.first_panel, s.panel_bytes, v);
         store_sums(to, sums, rows, vectors);
         to.first += rows * to.stride;

@@ -58,10 +58,10 @@ typedef floats tile_sums[TILE_ROWS][TILE_VECTORS];
 
 INLINE void store_sums(sl_tile_target to, tile_sums sums, int rows, int vectors) {
     if (to.adds) {
-        EACH_SUM(r, rows, v, vectors)
+        EACH_SUM (r, rows, v, vectors)
             sums[r][v] += *(floats *)(to.first + r * to.stride + v * LANES);
     }
-    EACH_SUM(r, rows, v, vectors)
+    EACH_SUM (r, rows, v, vectors)
         *(floats *)(to.first + r * to.stride + v * LANES) = sums[r][v];
 }
 

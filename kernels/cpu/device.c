@@ -83,8 +83,7 @@ sl_status sl_cpu_open(sl_backend *backend, int threads, const char *instruction_
                         .threads = threads,
                         .runtime_bytes = RUNTIME_BYTES + (int64_t)threads * RUNTIME_BYTES_A_THREAD,
                         .segments_per_batch = sl_min(2 * (int64_t)threads, 16),
-                        .span_tile = 4096,
-                        .pair_tile = 2048};
+                        .span_tile = 4096};
     *backend = (sl_backend){.ops = &cpu->ops, .context = cpu, .traits = traits};
     if (sl_cpu_install(backend, instruction_set))
         return SL_OK;

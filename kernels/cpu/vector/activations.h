@@ -17,16 +17,6 @@ INLINE float gelu(float x) {
     return x * normal_mass(x, exponential(-0.5f * x * x));
 }
 
-/* Within 0.0002, which int8 would round away: a minimax polynomial that is exact at -4 and 4. */
-INLINE float rough_gelu(float x) {
-    float t = 0.25f * x;
-    t = t < -1 ? -1 : t;
-    t = t > 1 ? 1 : t;
-    float u = t * t, series = 7.372849f + u * (-5.14814f + u * 1.515863f);
-    series = -1.091481f + u * (3.040001f + u * (-5.934014f + u * series));
-    return x * (0.5f + t * (0.5f + (u - 1) * series));
-}
-
 INLINE float gelu_slope(float x) {
     float bell = exponential(-0.5f * x * x);
     return normal_mass(x, bell) + x * bell * 0.39894228f;

@@ -1,7 +1,7 @@
 /* Attention, one head of one segment a thread, all in that thread's cache. The keys and values are
  * packed once, and the queries go past them a block at a time. */
-#include "kernels/cpu/vector/lanes.h"
 #include "kernels/cpu/vector/relative_terms.h"
+#include "kernels/cpu/vector/rough.h"
 
 static int64_t dropout_row(const head *h, int64_t query) {
     return (h->first_place + query) * h->attention->segments.heads + h->index;
@@ -29,10 +29,13 @@ INLINE float exponentiate(float *x, int64_t count, float top, float scale, bool 
     for (int64_t start = 0; start < count; start += RUN) {
         floats run = {0};
         for (float *v = x + start; v < x + sl_min(start + RUN, count); v += LANES) {
+            if (rough) {
+                *(floats *)v = rough_power_of_two((*(floats *)v - top) * (scale * (float)M_LOG2E));
+            } else {
 #pragma omp simd
-            for (int lane = 0; lane < LANES; lane++)
-                v[lane] = rough ? rough_power_of_two((v[lane] - top) * (scale * (float)M_LOG2E))
-                                : exponential((v[lane] - top) * scale);
+                for (int lane = 0; lane < LANES; lane++)
+                    v[lane] = exponential((v[lane] - top) * scale);
+            }
             run += *(floats *)v;
         }
         sums += run;

@@ -11,12 +11,10 @@ static void multiply_and_norm(const sl_backend *backend, sl_tensor out, sl_tenso
                               float epsilon) {
     float statistics[SL_FUSED_ROWS][2];
     sl_norm norm = {sum, {statistics, sum.rows, 2, 2, SL_F32}, step->gamma, .epsilon = epsilon};
-    multiply_serially(backend, &(product){sum, x, step->weight, .in_cache = true});
-    for (int64_t r = 0; r < out.rows; r++) {
-        if (r + 1 < out.rows)
-            prefetch_rows(sl_rows(residual, r + 1, 1));
+    multiply_serially(backend,
+                      &(product){sum, x, step->weight, .in_cache = true, .residual = residual});
+    for (int64_t r = 0; r < out.rows; r++)
         norm_row(row_of(out, r), &norm, r, step->bias.data, row_of(residual, r), step->beta.data);
-    }
 }
 
 static void packed_block_output(sl_backend *backend, sl_tensor out, sl_tensor in,

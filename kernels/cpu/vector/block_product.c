@@ -3,7 +3,7 @@
 #include "kernels/cpu/vector/block_product.h"
 
 #include "kernels/cpu/vector/activations.h"
-#include "kernels/cpu/vector/transpose.h"
+#include "kernels/cpu/vector/rough.h"
 
 /* A block of rows, and a range of the inner size. */
 typedef struct {
@@ -60,13 +60,10 @@ INLINE void activate_tile(const product *p, sl_tensor out, int64_t column, int64
     bool rough = p->activation == SL_GELU && p->weight.precision == SL_PRECISION_INT8;
     for (int64_t r = 0; r < out.rows; r++) {
         float *row = row_of(out, r);
-        if (rough) {
-#pragma omp simd
-            for (int64_t c = 0; c < columns; c++)
-                row[c] = rough_gelu(row[c] + bias[c]);
-        } else {
+        if (rough)
+            rough_gelu_row(row, bias, columns);
+        else
             activate_row(row, row, bias, columns, p->activation);
-        }
     }
 }
 
@@ -88,6 +85,8 @@ static void multiply_strip(const block *b, int64_t column, int64_t columns) {
             upcoming += (s.panels + tile / 2) * s.panel_bytes + tile % 2 * half;
         if (!p->in_cache)
             prefetch_to_write(sl_columns(rows, column + columns, next_columns));
+        if (p->residual.data)
+            prefetch_rows(sl_view(p->residual, first, rows.rows, column, columns));
         multiply_tile(b, out, b->prepared + first * b->prepared_row_bytes, &s, upcoming);
         if (activates && columns == TILE_COLUMNS)
             activate_tile(p, out, column, TILE_COLUMNS);

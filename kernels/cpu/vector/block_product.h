@@ -11,7 +11,8 @@ typedef struct {
     int flags; /* SL_TRANSPOSE_A and SL_ACCUMULATE */
     sl_tensor bias;
     sl_activation activation;
-    bool in_cache; /* `out` needs no fetching */
+    bool in_cache;      /* `out` needs no fetching */
+    sl_tensor residual; /* optional, of out's shape: it is only fetched, for the caller */
 } product;
 
 #define JOINED(a, b) a##b
@@ -51,6 +52,7 @@ INLINE sl_strip strip_at(sl_packed weight, int64_t row, int64_t column) {
 INLINE product part_of_product(product p, share rows, share columns) {
     p.out = sl_view(p.out, rows.first, rows.count, columns.first, columns.count);
     p.x = (p.flags & SL_TRANSPOSE_A ? sl_columns : sl_rows)(p.x, rows.first, rows.count);
+    p.residual = sl_view(p.residual, rows.first, rows.count, columns.first, columns.count);
     p.bias = sl_columns(p.bias, columns.first, columns.count);
     p.weight.data = strip_at(p.weight, columns.first, 0).first_panel;
     p.weight.rows = columns.count;

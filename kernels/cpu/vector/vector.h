@@ -104,17 +104,4 @@ INLINE float exponential(float x) {
     return series * power.number;
 }
 
-/* 2^x for x < 128, to 1 part in 10,000, which bf16 and int8 would round away. */
-INLINE float rough_power_of_two(float x) {
-    const float shifter = 12582912.0f;
-    float bounded = x < -125.0f ? -125.0f : x;
-    union {
-        float number;
-        uint32_t bits;
-    } power = {bounded + (shifter + 127)};
-    float r = bounded - (power.number - (shifter + 127));
-    power.bits <<= 23;
-    return (1 + r * (0.69328293f + r * (0.24221101f + r * 0.05500895f))) * power.number;
-}
-
 #endif

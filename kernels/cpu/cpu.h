@@ -6,9 +6,10 @@
 #include "kernels/cpu/number_format.h"
 
 typedef struct {
-    uint64_t float_mode;
+    uint64_t float_mode; /* these two as they were before `begin` */
     sigset_t signals;
-} sl_thread_state;
+    int64_t tasks_taken; /* see vector/tasks.h */
+} sl_cpu_thread;
 
 typedef struct {
     sl_operations ops;
@@ -17,7 +18,7 @@ typedef struct {
     sl_precision attention_precision;
     int callers_threads, callers_dynamic; /* OpenMP's settings before `begin` */
     int failed;                           /* oneDNN's bad status in this step */
-    sl_thread_state before[];             /* each thread's before `begin` */
+    sl_cpu_thread threads[];
 } sl_cpu;
 
 /* oneDNN generates about 6 MiB of code as it is first needed, and crashes if it has no room. */

@@ -66,7 +66,7 @@ sl_status sl_cpu_open(sl_backend *backend, int threads, const char *instruction_
                       sl_error *error) {
     if (threads <= 0)
         threads = default_threads();
-    sl_cpu *cpu = calloc(1, sizeof *cpu + (size_t)threads * sizeof cpu->before[0]);
+    sl_cpu *cpu = calloc(1, sizeof *cpu + (size_t)threads * sizeof cpu->threads[0]);
     if (!cpu)
         return sl_out_of_memory(error);
     cpu->ops = (sl_operations){.allocate = allocate,

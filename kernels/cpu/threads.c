@@ -100,12 +100,12 @@ void sl_cpu_begin(sl_backend *backend) {
     omp_set_dynamic(false); /* or a later region could have workers that this one lacks */
 #pragma omp parallel
     {
-        sl_thread_state *before = &cpu->before[omp_get_thread_num()];
+        sl_cpu_thread *before = &cpu->threads[omp_get_thread_num()];
         sl_signals_block(&before->signals);
         before->float_mode = float_mode();
         set_float_mode(step_mode);
     }
-    backend->callers_signals = &cpu->before[0].signals;
+    backend->callers_signals = &cpu->threads[0].signals;
 }
 
 sl_status sl_cpu_finish(sl_backend *backend, sl_error *error) {
@@ -113,7 +113,7 @@ sl_status sl_cpu_finish(sl_backend *backend, sl_error *error) {
     backend->callers_signals = NULL;
 #pragma omp parallel
     {
-        const sl_thread_state *before = &cpu->before[omp_get_thread_num()];
+        const sl_cpu_thread *before = &cpu->threads[omp_get_thread_num()];
         set_float_mode(before->float_mode);
         sl_signals_restore(&before->signals);
     }

@@ -2,6 +2,7 @@
  * packed once, and the queries go past them a block at a time. */
 #include "kernels/cpu/vector/relative_terms.h"
 #include "kernels/cpu/vector/rough.h"
+#include "kernels/cpu/vector/tasks.h"
 
 static int64_t dropout_row(const head *h, int64_t query) {
     return (h->first_place + query) * h->attention->segments.heads + h->index;
@@ -168,10 +169,10 @@ static void head_backward(head h, sl_tensor d_qkv, sl_tensor all_d_out, sl_tenso
 
 static void attention_forward(sl_backend *backend, const sl_attention *attention,
                               sl_tensor scratch) {
-    int64_t tasks = attention->segments.count * attention->segments.heads;
-#pragma omp parallel for schedule(dynamic)
-    for (int64_t task = 0; task < tasks; task++) {
-        head h = head_of(backend, attention, task, scratch);
+    int64_t heads = attention->segments.count * attention->segments.heads;
+#pragma omp parallel
+    for (tasks t = numbered_tasks(backend, heads); next_task(&t);) {
+        head h = head_of(backend, attention, t.number, scratch);
         head_forward(&h);
     }
 }
@@ -179,9 +180,9 @@ static void attention_forward(sl_backend *backend, const sl_attention *attention
 /* All segments add to the same positions, so they do that last and in turn. */
 static void relative_backward(sl_backend *backend, sl_tensor d_qkv, sl_tensor d_positions,
                               sl_tensor d_out, const sl_attention *attention, sl_tensor scratch) {
-    int64_t tasks = attention->segments.count * attention->segments.heads;
+    int64_t heads = attention->segments.count * attention->segments.heads;
 #pragma omp parallel for ordered schedule(dynamic)
-    for (int64_t task = 0; task < tasks; task++) {
+    for (int64_t task = 0; task < heads; task++) {
         head h = head_of(backend, attention, task, scratch);
         relative_terms terms = find_relative_terms(&h);
         head_backward(h, d_qkv, d_out, terms.sums);
@@ -199,10 +200,10 @@ static void attention_backward(sl_backend *backend, sl_tensor d_qkv, sl_tensor d
         relative_backward(backend, d_qkv, d_positions, d_out, attention, scratch);
         return;
     }
-    int64_t tasks = attention->segments.count * attention->segments.heads;
-#pragma omp parallel for schedule(dynamic)
-    for (int64_t task = 0; task < tasks; task++)
-        head_backward(head_of(backend, attention, task, scratch), d_qkv, d_out, SL_ABSENT);
+    int64_t heads = attention->segments.count * attention->segments.heads;
+#pragma omp parallel
+    for (tasks t = numbered_tasks(backend, heads); next_task(&t);)
+        head_backward(head_of(backend, attention, t.number, scratch), d_qkv, d_out, SL_ABSENT);
 }
 
 SL_INSTALLER(attention, SL_INSTRUCTION_SET) {

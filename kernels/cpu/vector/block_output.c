@@ -2,6 +2,7 @@
  * its steps then stays in one core's cache, and the threads meet only at the end. */
 #include "kernels/cpu/vector/block_product.h"
 #include "kernels/cpu/vector/norm_row.h"
+#include "kernels/cpu/vector/tasks.h"
 
 _Static_assert(SL_FUSED_ROWS % TILE_ROWS == 0, "a part has whole tiles");
 
@@ -20,9 +21,9 @@ static void multiply_and_norm(const sl_backend *backend, sl_tensor out, sl_tenso
 static void packed_block_output(sl_backend *backend, sl_tensor out, sl_tensor in,
                                 const sl_block_output *block) {
     int64_t parts = sl_round_up(sl_divide_up(out.rows, SL_FUSED_ROWS), backend->traits.threads);
-#pragma omp parallel for schedule(dynamic)
-    for (int64_t part = 0; part < parts; part++) {
-        share rows = part_of(out.rows, TILE_ROWS, part, parts);
+#pragma omp parallel
+    for (tasks t = numbered_tasks(backend, parts); next_task(&t);) {
+        share rows = part_of(out.rows, TILE_ROWS, t.number, parts);
         int64_t own = omp_get_thread_num() * SL_FUSED_ROWS;
         sl_tensor middle = sl_rows(block->attended, rows.first, rows.count);
         sl_tensor sum = sl_rows(block->sums, own, rows.count);

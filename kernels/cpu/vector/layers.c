@@ -16,8 +16,9 @@ static void activation_backward(sl_backend *backend, sl_tensor gradient, sl_tens
                                 float scale) {
 #pragma omp parallel if (is_large(gradient))
     {
-        share mine = my_share(gradient.columns);
-        for (int64_t r = 0; r < gradient.rows; r++) {
+        share mine = d_bias.data ? my_share(gradient.columns) : (share){0, gradient.columns};
+        share rows = d_bias.data ? (share){0, gradient.rows} : my_share(gradient.rows);
+        for (int64_t r = rows.first; r < rows.first + rows.count; r++) {
             float *d = row_of(gradient, r) + mine.first;
             const float *x = row_of(saved, r) + mine.first;
             if (activation == SL_GELU) {

@@ -1,5 +1,6 @@
 /* The CPU's own products, shared among the threads. */
 #include "kernels/cpu/vector/block_product.h"
+#include "kernels/cpu/vector/tasks.h"
 #include "kernels/cpu/vector/transpose.h"
 
 static void pack(sl_backend *backend, sl_packed out, int64_t first_row, sl_tensor rows) {
@@ -25,22 +26,27 @@ static void unpack(sl_backend *backend, sl_tensor rows, sl_packed in, int64_t fi
     unpack_rows(rows, in, first_row, 0);
 }
 
-/* For all threads of a team. A task is a block of rows. The last blocks are cut by columns too, so
- * that the threads end together even where one runs slower, but not so finely that preparing the
- * rows again shows. */
+/* For all threads of a team. A task is a block of rows. Each run's last block is cut by columns
+ * too, so that the threads end together even where one runs slower, but not so finely that
+ * preparing the rows again shows. With few rows the threads share the columns in the first place.
+ */
 static void multiply_together(const sl_backend *backend, const product *p) {
-    enum { COLUMNS_WORTH_A_TASK = 384 };
-    int64_t threads = omp_get_num_threads(), blocks = sl_divide_up(p->out.rows, SL_PREPARED_ROWS);
-    int64_t cut = threads > 1 ? sl_min(blocks, threads) : 0, whole = blocks - cut;
-    int64_t parts =
-        sl_max(sl_divide_up(threads, blocks), sl_min(p->out.columns / COLUMNS_WORTH_A_TASK, 4));
-#pragma omp for schedule(dynamic)
-    for (int64_t task = 0; task < whole + cut * parts; task++) {
-        int64_t block = task < whole ? task : whole + (task - whole) / parts;
-        share columns = task < whole
-                            ? (share){0, p->out.columns}
-                            : part_of(p->out.columns, TILE_COLUMNS, (task - whole) % parts, parts);
-        product part = part_of_product(*p, part_of(p->out.rows, TILE_ROWS, block, blocks), columns);
+    enum { COLUMNS_WORTH_A_TASK = 384, ROWS_WORTH_A_RUN = SL_PREPARED_ROWS / 2 };
+    const int64_t threads = omp_get_num_threads();
+    int64_t down = threads;
+    while (down > 1 && (threads % down || (p->out.rows < down * ROWS_WORTH_A_RUN &&
+                                           p->out.columns >= threads / down * 2 * TILE_COLUMNS)))
+        down--;
+    int64_t across = threads / down, blocks = sl_divide_up(p->out.rows, down * SL_PREPARED_ROWS);
+    int64_t most_cuts = sl_min(p->out.columns / across / COLUMNS_WORTH_A_TASK, 4);
+    int64_t cuts = threads > 1 ? sl_max(most_cuts, 1) : 1;
+    for (tasks t = tasks_of(backend, blocks - 1 + cuts); next_task(&t);) {
+        int64_t block = sl_min(t.within, blocks - 1), parts = block < blocks - 1 ? 1 : cuts;
+        share rows =
+            part_of(p->out.rows, TILE_ROWS, t.run / across * blocks + block, down * blocks);
+        share columns = part_of(p->out.columns, TILE_COLUMNS,
+                                t.run % across * parts + t.within - block, across * parts);
+        product part = part_of_product(*p, rows, columns);
         multiply_serially(backend, &part);
     }
 }

@@ -26,6 +26,8 @@ typedef struct {
 typedef struct {
     /* Of a prepared row, for each SL_DEPTH_MULTIPLE columns. */
     int64_t prepared_bytes;
+    /* So many calls of `multiply` fetch one panel. Fetching faster than need be stalls Skylake. */
+    int fetches_per_panel;
     /* Writes `rows` into a panel, from its row `first` on. */
     void (*pack)(char *panel, int64_t first, sl_tensor rows);
     /* Not for int8: writes the transpose of `columns` into the strip, which starts at a multiple of
@@ -34,7 +36,7 @@ typedef struct {
     /* Turns a tile's rows of the input into what `multiply` reads. */
     void (*prepare)(char *prepared, const float *const *rows, int64_t depth);
     /* A tile's prepared rows times a strip of at most a tile's panels. Meanwhile it fetches what
-     * lies at `upcoming`, as many bytes as half of one of the strip's panels has. */
+     * lies at `upcoming`, its share of the bytes that one of the strip's panels has. */
     void (*multiply)(const sl_tile_target *, const char *prepared, const sl_strip *,
                      const char *upcoming);
     /* Optional: a thread calls these before and after a series of `multiply`. */

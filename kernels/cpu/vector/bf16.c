@@ -84,6 +84,7 @@ static void multiply(const sl_tile_target *to, const char *prepared, const sl_st
 
 const sl_number_format SL_FORMAT(bf16, SL_INSTRUCTION_SET) = {
     .prepared_bytes = SL_DEPTH_MULTIPLE * sizeof(uint16_t),
+    .fetches_per_panel = 2,
     .pack = pack,
     .pack_transposed = pack_transposed,
     .prepare = prepare,

@@ -72,17 +72,18 @@ static void multiply_strip(const block *b, int64_t column, int64_t columns) {
     const product *p = &b->p;
     int64_t next_columns = sl_min(TILE_COLUMNS, p->out.columns - column - columns);
     int64_t offset = sl_panel_offset(p->weight.precision, b->first);
-    int64_t half = (sl_panel_offset(p->weight.precision, b->first + b->depth) - offset) / 2;
+    int parts = b->format->fetches_per_panel;
+    int64_t part = (sl_panel_offset(p->weight.precision, b->first + b->depth) - offset) / parts;
     bool activates = p->bias.data && b->first + b->depth == p->weight.columns;
     sl_strip s = strip_at(p->weight, column, b->first);
     s.panels = sl_divide_up(columns, SL_PANEL_ROWS);
     s.depth = b->depth;
-    for (int64_t tile = 0, first = 0; first < p->out.rows; tile++, first += TILE_ROWS) {
+    for (int tile = 0, first = 0; first < p->out.rows; tile++, first += TILE_ROWS) {
         sl_tensor rows = sl_rows(p->out, first, sl_min(TILE_ROWS, p->out.rows - first));
         sl_tensor out = sl_columns(rows, column, columns);
         const char *upcoming = s.first_panel + offset;
-        if (tile / 2 * SL_PANEL_ROWS < next_columns)
-            upcoming += (s.panels + tile / 2) * s.panel_bytes + tile % 2 * half;
+        if (tile / parts * (int64_t)SL_PANEL_ROWS < next_columns)
+            upcoming += (s.panels + tile / parts) * s.panel_bytes + tile % parts * part;
         if (!p->in_cache)
             prefetch_to_write(sl_columns(rows, column + columns, next_columns));
         if (p->residual.data)

@@ -55,7 +55,7 @@ INLINE void multiply_runs(sl_tile_target to, const float *inputs, sl_strip s, co
         for (; (last - k) % 4; k++)
             add_step(sums, inputs, &s, k, vectors);
         for (; k < last; k += 4) {
-            prefetch_lines(upcoming + k * (CACHE_LINE / 2), 2);
+            prefetch_lines(upcoming + k * (CACHE_LINE / 4), 1);
             UNROLLED
             for (int step = 0; step < 4; step++)
                 add_step(sums, inputs, &s, k + step, vectors);
@@ -71,6 +71,7 @@ static void multiply(const sl_tile_target *to, const char *prepared, const sl_st
 
 const sl_number_format SL_FORMAT(float32, SL_INSTRUCTION_SET) = {
     .prepared_bytes = SL_DEPTH_MULTIPLE * sizeof(float),
+    .fetches_per_panel = 4,
     .pack = pack,
     .pack_transposed = pack_transposed,
     .prepare = prepare,

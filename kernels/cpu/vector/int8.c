@@ -163,6 +163,7 @@ static void multiply(const sl_tile_target *to, const char *prepared, const sl_st
 
 const sl_number_format SL_FORMAT(int8, SL_INSTRUCTION_SET) = {
     .prepared_bytes = sizeof(input_block) / TILE_ROWS,
+    .fetches_per_panel = 2,
     .pack = pack,
     .prepare = prepare,
     .multiply = multiply};

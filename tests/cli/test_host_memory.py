@@ -1,6 +1,7 @@
 """What grows with the input stays within the budget, and a lack of memory is called that."""
 
 import json
+import re
 import unittest
 
 from models import ARCHIVE, CONFIG, CPU, DOCUMENTS, ModelTest, sets
@@ -111,9 +112,11 @@ class HostMemory(ModelTest):
         named = [document(["She"], doc_key=f"{number}{'n' * 50_000}") for number in range(2000)]
         path = self.write_documents("names.jsonl", named)
         self.within(112, *self.training("--dev", path), status=3)
-        said = self.within(112, *self.training("--train", path), status=3)
+        said = self.within(80, *self.training("--train", path), status=3)
         self.assertIn("nnn...), 1 words: training needs", said)
-        self.within(120, *self.training("--train", path))
+        needed = int(re.search(r"\((\d+) bytes\)", said)[1])
+        self.assertLess(needed, 120 * MIB)
+        self.within(needed // MIB + 1, *self.training("--train", path))
 
     def test_lines_of_countless_mentions(self):
         path = self.scratch / "dense.conll"

@@ -140,7 +140,8 @@ typedef struct {
      * once for different rows. */
     void (*pack)(sl_backend *, sl_packed out, int64_t first_row, sl_tensor rows /* F32 */);
     void (*unpack)(sl_backend *, sl_tensor rows /* F32 */, sl_packed in, int64_t first_row);
-    /* Writes a whole weight, not in int8, as the transpose of `in`. */
+    /* Writes a whole weight as the transpose of `in`, which in int8 has at most
+     * SL_MOST_INT8_TRANSPOSED rows. */
     void (*pack_transposed)(sl_backend *, sl_packed out, sl_tensor in /* F32 */);
     /* As matmul, all in F32. Only a weight in fp32 can do without SL_TRANSPOSE_B. With it there may
      * be a bias: then out = activation(the result + bias). */

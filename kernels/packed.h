@@ -18,6 +18,7 @@ typedef struct {
 } sl_packed;
 
 enum { SL_PANEL_ROWS = 16, SL_BF16_DEPTH = 32, SL_INT8_DEPTH = 64 };
+enum { SL_MOST_INT8_TRANSPOSED = 1 << 17 };
 
 /* cpu/vector/int8.c explains the offsets. */
 typedef struct {

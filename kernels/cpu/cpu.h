@@ -42,6 +42,8 @@ enum {
     SL_PREPARED_BYTES = (SL_PREPARED_ROWS + SL_TILE_MULTIPLE) * SL_PREPARED_ROW_BYTES
 };
 
+_Static_assert(SL_PREPARED_BYTES >= 4 * SL_MOST_INT8_TRANSPOSED, "it must hold a transposed row");
+
 /* Past the last thread's lies the chunk. */
 static inline char *sl_cpu_prepared_rows(const sl_backend *backend, int64_t thread) {
     return (char *)backend->workspace.data + thread * SL_PREPARED_BYTES;

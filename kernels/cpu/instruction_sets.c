@@ -87,9 +87,9 @@ void sl_cpu_configure(sl_backend *backend, sl_precision precision, bool training
     backend->traits.workspace_bytes =
         (int64_t)threads * SL_PREPARED_BYTES + (training || bf16 ? SL_CHUNK_BYTES : 0);
     /* int8 is so fast that a tile's pairs had better stay in the threads' own caches. */
-    backend->traits.pair_tile = int8 ? sl_min(256 * (int64_t)threads, 2048) : 2048;
-    /* Without VNNI, int8's steps are too coarse for the scores. */
-    cpu->attention_precision = int8 && !extension ? SL_PRECISION_FP32 : precision;
+    backend->traits.pair_tile = int8 && !training ? sl_min(256 * (int64_t)threads, 2048) : 2048;
+    /* Without VNNI, int8's steps are too coarse for the scores. It has no backward pass. */
+    cpu->attention_precision = int8 && (!extension || training) ? SL_PRECISION_FP32 : precision;
     snprintf(backend->name, sizeof backend->name, "cpu (%d thread%s, %s%s%s%s)", threads,
              threads == 1 ? "" : "s", cpu->set->base, extension ? " with " : "",
              extension ? extension : "",

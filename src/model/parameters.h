@@ -13,7 +13,7 @@ typedef struct {
      * this, unless they must be saved with more digits than it has. The head's busiest are this
      * too. A view has none. */
     sl_packed packed;
-    /* For the backward pass in bf16, whose pairs cannot be read across. Float32 needs none. */
+    /* For the backward pass in bf16 and int8, which cannot be read across. Float32 needs none. */
     sl_packed packed_transpose;
 } sl_parameter;
 

@@ -6,9 +6,12 @@
 sl_status sl_job_check_precision(const sl_job *job, sl_error *error) {
     if (job->config->precision != SL_PRECISION_INT8)
         return SL_OK;
-    if (job->training)
-        return sl_fail(error, "precision=int8 is for prediction; train with precision=auto, and "
-                              "give --set precision=int8 to predict or evaluate");
+    if (job->training && !job->config->encoder.lora_rank)
+        return sl_fail(error, "precision=int8 is for prediction and for training adapters; set "
+                              "encoder.lora_rank, or train with precision=auto");
+    const sl_architecture *shape = job->architecture;
+    if (job->training && sl_max(3 * shape->hidden, shape->intermediate) > SL_MOST_INT8_TRANSPOSED)
+        return sl_fail(error, "this encoder is too wide to train in int8; set precision=auto");
     if (job->devices.device == SL_DEVICE_CUDA)
         return sl_fail(error, "precision=int8 is for the CPU; use --device cpu, or precision=auto");
     return SL_OK;
@@ -27,8 +30,7 @@ sl_status sl_job_open_device(const sl_job *job, sl_backend *backend, int card, c
     if (card >= 0)
         return sl_cuda_open(backend, card, precision, !job->devices.shares_process, error);
     if (precision == SL_PRECISION_TF32 || precision == SL_PRECISION_FP16)
-        return sl_fail(error, "the CPU computes in fp32 or bf16, or predicts in int8; set "
-                              "precision=auto, or use a GPU");
+        return sl_fail(error, "the CPU computes in fp32, bf16 or int8; set precision=auto, or use a GPU");
     SL_TRY(sl_cpu_open(backend, job->devices.threads, NULL, error));
     bool lacking = precision == SL_PRECISION_BF16 && !sl_cpu_has_bf16(backend);
     if (lacking)

@@ -91,7 +91,7 @@ class WithFewerInstructions(PrecisionTest):
             done = self.spanlink(
                 "predict", ARCHIVE, DOCUMENTS, *CPU, "--set", f"precision={precision}", status=1
             )
-            self.assertIn("the CPU computes in fp32 or bf16", done.stderr)
+            self.assertIn("the CPU computes in fp32, bf16 or int8", done.stderr)
 
     @unittest.skipUnless("avx_vnni" in FLAGS, "this processor has no AVX-VNNI")
     def test_avx_vnni_which_avx512_would_hide(self):

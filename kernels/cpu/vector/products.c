@@ -139,9 +139,25 @@ static void matmul(sl_backend *backend, sl_tensor out, sl_tensor a, sl_tensor b,
         multiply_in_chunks(backend, &p, &(operand){.plain = b, .flags = flags});
 }
 
+/* For all threads of a team. A row in int8 has one scale, so it is turned over whole first. */
+static void pack_whole_columns(const sl_backend *backend, sl_packed out, sl_tensor in) {
+    const int64_t most = sl_min(SL_PANEL_ROWS, SL_PREPARED_BYTES / 4 / in.rows);
+    sl_tensor rows = {sl_cpu_prepared_rows(backend, omp_get_thread_num()), most, in.rows, in.rows,
+                      SL_F32};
+#pragma omp for
+    for (int64_t first = 0; first < in.columns; first += most) {
+        rows.rows = sl_min(most, in.columns - first);
+        transpose(rows, sl_columns(in, first, rows.rows));
+        pack_rows(backend, out, first, rows);
+    }
+}
+
 static void pack_transposed(sl_backend *backend, sl_packed out, sl_tensor in) {
 #pragma omp parallel if (is_large(in))
-    pack_together(backend, out, &(operand){.plain = in}, 0, 0);
+    if (out.precision == SL_PRECISION_INT8)
+        pack_whole_columns(backend, out, in);
+    else
+        pack_together(backend, out, &(operand){.plain = in}, 0, 0);
 }
 
 static void packed_product(sl_backend *backend, sl_tensor out, sl_tensor x, sl_packed weight,

@@ -188,7 +188,7 @@ static void output_at_once(const sl_pass *pass, const sl_block *block, sl_tensor
 void sl_block_output_forward(const sl_pass *pass, const sl_batch *batch, const sl_block *block,
                              sl_tensor out, sl_tensor in, const sl_layer_state *state) {
     const sl_tensor *t = state->tensors, middle = t[SL_STATE_MIDDLE];
-    if (sl_fuses_block_output(&pass->model->backend->traits, out.rows)) {
+    if (!pass->model->training && sl_fuses_block_output(&pass->model->backend->traits, out.rows)) {
         output_at_once(pass, block, out, in, t);
         return;
     }

@@ -76,6 +76,8 @@ static void span_layer(sl_backend *backend, sl_tensor out, sl_tensor starts, sl_
                        sl_tensor widths, const sl_span_sum *sum, sl_dropout dropout) {}
 static void mention_loss(sl_backend *backend, sl_tensor losses, sl_tensor d_scores,
                          sl_tensor scores, sl_tensor clusters, float weight, float scale) {}
+static void class_loss(sl_backend *backend, sl_tensor losses, sl_tensor d_scores, sl_tensor scores,
+                       sl_tensor targets, sl_tensor lasts, float weight, float scale) {}
 static void select_top(sl_backend *backend, sl_tensor chosen, sl_tensor scores,
                        sl_documents documents) {}
 static void choose_antecedents(sl_backend *backend, sl_tensor pairs, sl_tensor coarse,
@@ -138,6 +140,7 @@ const sl_operations sl_counting_operations = {
     .span_sum_backward = span_sum_backward,
     .span_layer = span_layer,
     .mention_loss = mention_loss,
+    .class_loss = class_loss,
     .select_top = select_top,
     .choose_antecedents = choose_antecedents,
     .pair_products_forward = pair_products_forward,

@@ -35,8 +35,12 @@ static inline sl_reach sl_reach_of(sl_buckets buckets, int64_t length, int64_t t
 }
 
 /* The columns of an I32 list of spans, which is ordered by start and then end. The end is
- * inclusive, the width is end - start, and the cluster is -1 for a span that is no gold mention. */
+ * inclusive, the width is end - start, and the cluster is a gold mention's or one of those below.
+ */
 enum { SL_SPAN_START, SL_SPAN_END, SL_SPAN_WIDTH, SL_SPAN_CLUSTER, SL_SPAN_COLUMNS };
+
+/* The second is for a span that a partly labelled document does not mark. */
+enum { SL_NO_MENTION = -1, SL_UNLABELLED = -2 };
 
 /* The columns of an I32 list of pairs (i, j) of kept spans, j < i. The feature is the distance's
  * bucket, plus SL_DISTANCE_BUCKETS if the speakers are given and the same. */

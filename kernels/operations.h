@@ -206,9 +206,16 @@ typedef struct {
                        sl_tensor ends /* F32 */, sl_tensor widths /* F32 */, const sl_span_sum *sum,
                        sl_dropout);
     /* losses = weight times the binary cross-entropy of sigmoid(scores), whose target is 1 where
-     * clusters is not negative; d_scores = scale times its derivative. F32 and I32 [n, 1]. */
+     * clusters is not negative; d_scores = scale times its derivative. Both are 0 for
+     * SL_UNLABELLED. F32 and I32 [n, 1]. */
     void (*mention_loss)(sl_backend *, sl_tensor losses, sl_tensor d_scores, sl_tensor scores,
                          sl_tensor clusters, float weight, float scale);
+    /* losses = weight times -log softmax(scores)[target], over a row's columns up to its last;
+     * d_scores = scale times its derivative, and 0 past that. Both are 0 for a negative target. */
+    void (*class_loss)(sl_backend *, sl_tensor losses /* F32 [n, 1] */,
+                       sl_tensor d_scores /* F32 [n, classes] */, sl_tensor scores /* likewise */,
+                       sl_tensor targets /* I32 [n, 1] */,
+                       sl_tensor lasts /* optional I32 [n, 1] */, float weight, float scale);
     /* Of each document's candidates, the rows of the highest scores, as many as it has kept spans
      * and in ascending order of row. A tie goes to the earlier row. Scores are compared by
      * sl_score_rank, so that the rows are valid even with NaNs. */
@@ -245,7 +252,8 @@ typedef struct {
     void (*link_softmax_backward)(sl_backend *, sl_tensor gradient, sl_tensor d_none,
                                   sl_tensor probabilities, sl_tensor none, sl_anaphors tile);
     /* losses = -log of the probability of the antecedents in the anaphor's cluster, or of no
-     * antecedent if it has none such; d_scores = scale times the derivative. */
+     * antecedent if it has none such; d_scores = scale times the derivative. A pair with an
+     * SL_UNLABELLED span is left out of the softmax. */
     void (*link_loss)(sl_backend *, sl_tensor losses /* F32 [count, 1] */,
                       sl_tensor d_scores /* F32 [pairs, 1] */, sl_tensor scores /* likewise */,
                       sl_tensor pairs, sl_tensor clusters /* I32 [k, 1] */, sl_anaphors tile,

@@ -152,6 +152,10 @@ static void check_spans(trial *t) {
     t->ops->mention_loss(b, sl_column(two, 0), sl_column(two, 1), floats(t, 7, SPANS, 1),
                          sl_column(sum.spans, SL_SPAN_CLUSTER), 2, 3);
     observe(t, two);
+    t->ops->class_loss(b, sl_column(two, 0), out, floats(t, 8, SPANS, WIDTH),
+                       sl_column(sum.spans, SL_SPAN_WIDTH), SL_ABSENT, 2, 3);
+    observe(t, two);
+    observe(t, out);
 }
 
 /* Two documents, the first of which keeps SPLIT spans. */

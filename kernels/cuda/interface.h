@@ -6,7 +6,7 @@
 
 /* Raise it whenever an operation or a structure that both sides see changes its meaning. A change
  * of size is noticed without that. */
-#define SL_CUDA_INTERFACE ((int64_t)8 << 32 | sizeof(sl_operations) << 16 | sizeof(sl_backend))
+#define SL_CUDA_INTERFACE ((int64_t)9 << 32 | sizeof(sl_operations) << 16 | sizeof(sl_backend))
 
 /* Tells a card or a MIG instance from every other, whatever its ordinal in this process. */
 typedef struct {

@@ -87,7 +87,11 @@ static __global__ void link_loss_kernel(sl_tensor losses, sl_tensor d_scores, sl
         return cluster >= 0 &&
                cluster == integer(clusters, integer(pairs, pair, SL_PAIR_ANTECEDENT));
     };
-    Softmax all = softmax_over_all(scores, anaphor);
+    auto is_labelled = [&](int64_t pair) {
+        return cluster != SL_UNLABELLED &&
+               integer(clusters, integer(pairs, pair, SL_PAIR_ANTECEDENT)) != SL_UNLABELLED;
+    };
+    Softmax all = softmax_over(scores, anaphor, true, is_labelled);
     Softmax gold = softmax_over(scores, anaphor, false, is_gold);
     if (gold.total == 0)
         gold = {0, 1};
@@ -95,7 +99,7 @@ static __global__ void link_loss_kernel(sl_tensor losses, sl_tensor d_scores, sl
         number(losses, row) = (all.highest - gold.highest) + logf(all.total / gold.total);
     SL_MY_PAIRS (pair, anaphor) {
         float score = number(scores, pair), wanted = is_gold(pair) ? probability(gold, score) : 0;
-        number(d_scores, pair) = scale * (probability(all, score) - wanted);
+        number(d_scores, pair) = is_labelled(pair) ? scale * (probability(all, score) - wanted) : 0;
     }
 }
 

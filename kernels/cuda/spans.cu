@@ -155,6 +155,7 @@ static __global__ void mention_loss_kernel(sl_tensor losses, sl_tensor d_scores,
     if (row >= scores.rows)
         return;
     float sign = integer(clusters, row) >= 0 ? -1.0f : 1.0f;
+    weight = integer(clusters, row) == SL_UNLABELLED ? 0 : weight;
     float wrongness = sign * number(scores, row), small = expf(-fabsf(wrongness));
     number(losses, row) = weight * (fmaxf(wrongness, 0) + log1pf(small));
     number(d_scores, row) = scale * weight * sign * (wrongness > 0 ? 1 : small) / (1 + small);
@@ -166,11 +167,38 @@ static void mention_loss(sl_backend *backend, sl_tensor losses, sl_tensor d_scor
                  weight, scale);
 }
 
+static __global__ void class_loss_kernel(sl_tensor losses, sl_tensor d_scores, sl_tensor scores,
+                                         sl_tensor targets, sl_tensor lasts, float weight,
+                                         float scale) {
+    int64_t row = my_item();
+    if (row >= scores.rows)
+        return;
+    int32_t target = integer(targets, row);
+    int64_t count = target < 0 ? 0 : lasts.data ? integer(lasts, row) + 1 : scores.columns;
+    auto score = [&](int64_t c) { return number(sl_column(scores, c), row); };
+    float highest = -INFINITY, total = 0;
+    for (int64_t c = 0; c < count; c++)
+        highest = fmaxf(highest, score(c));
+    for (int64_t c = 0; c < count; c++)
+        total += expf(score(c) - highest);
+    number(losses, row) = count ? weight * (highest - score(target) + logf(total)) : 0;
+    for (int64_t c = 0; c < scores.columns; c++)
+        number(sl_column(d_scores, c), row) =
+            c < count ? scale * weight * (expf(score(c) - highest) / total - (c == target)) : 0;
+}
+
+static void class_loss(sl_backend *backend, sl_tensor losses, sl_tensor d_scores, sl_tensor scores,
+                       sl_tensor targets, sl_tensor lasts, float weight, float scale) {
+    launch_items(backend, class_loss_kernel, scores.rows, losses, d_scores, scores, targets, lasts,
+                 weight, scale);
+}
+
 void add_span_operations(sl_operations &table) {
     table.span_sum_forward = span_sum_forward;
     table.span_sum_backward = span_sum_backward;
     table.span_layer = span_layer;
     table.mention_loss = mention_loss;
+    table.class_loss = class_loss;
 }
 
 } // namespace spanlink

@@ -30,6 +30,7 @@ static sl_status format_result(sl_text *text, const spanlink_document *document,
                           "%s has not been predicted; give it to spanlink_predict first",
                           shown.key);
     shown.clusters = result->clusters;
+    shown.attributes = result->attributes;
     shown.labelled = true;
     shown.place = shown.key;
     return sl_format_document(text, format, &shown, result->predicted ? &(sl_links){0} : NULL,

@@ -84,6 +84,8 @@ sl_status sl_result_create(sl_result *result, const sl_document *input,
                            const sl_decoded *prediction, int64_t room, sl_error *error) {
     *result = (sl_result){.predicted = true};
     sl_status status = sl_decode_clusters(prediction, &result->clusters, error);
+    if (status == SL_OK)
+        status = sl_decode_attributes(prediction, &result->clusters, &result->attributes, error);
     return finish(result, input, room, status, error);
 }
 
@@ -98,6 +100,7 @@ sl_status sl_result_take_clusters(sl_result *result, sl_document *input, sl_erro
 
 void sl_result_free(sl_result *result) {
     sl_clusters_free(&result->clusters);
+    sl_attribute_list_free(&result->attributes);
     free(result->mentions);
     free(result->cluster_starts);
     sl_text_free(&result->texts);

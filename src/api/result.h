@@ -9,6 +9,7 @@
 /* Start from {0}. */
 typedef struct {
     sl_clusters clusters;
+    sl_attribute_list attributes;
     spanlink_mention *mentions; /* parallel to clusters.mentions */
     int64_t *cluster_starts;    /* [clusters.count + 1] into `mentions` */
     sl_text texts;              /* every mention's, each followed by a NUL */

@@ -22,6 +22,13 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
     sl_print_scores(&evaluation.scores);
     printf("\nGold mentions among the kept spans: %.2f%%\nMean loss: %.6g\n",
            100 * sl_evaluation_mention_recall(&evaluation), sl_evaluation_loss(&evaluation));
+    for (int i = 0; i < SL_ACCURACIES; i++) {
+        sl_accuracy accuracy = evaluation.accuracies[i];
+        if (accuracy.judged)
+            printf("Mentions with the right %s: %.2f%% of %s\n", sl_accuracy_names[i],
+                   100 * (double)accuracy.right / (double)accuracy.judged,
+                   sl_label_count(accuracy.judged).text);
+    }
     return SL_OK;
 }
 

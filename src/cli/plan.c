@@ -42,13 +42,16 @@ static sl_status print(const void *arguments, const sl_planner *planner, const c
 
 static sl_status plan_prediction(const sl_arguments *arguments, const sl_settings *settings,
                                  int64_t words, const sl_log *log, sl_error *error) {
-    const char *inputs[] = {sl_argument(arguments, "train"), sl_argument(arguments, "dev")};
+    const char *inputs[SL_MOST_CORPORA + 1], *dev = sl_argument(arguments, "dev");
+    for (int i = 0; i < settings->corpus_count; i++)
+        inputs[i] = settings->corpora[i].path;
+    inputs[settings->corpus_count] = dev;
     sl_outputs outputs = sl_outputs_of(NULL, NULL);
     sl_files files = {
         .model = arguments->operands[0],
         .assignments = settings->assignments,
-        .inputs = inputs[0] ? inputs : inputs + 1,
-        .input_count = !!inputs[0] + !!inputs[1],
+        .inputs = inputs,
+        .input_count = settings->corpus_count + !!dev,
         .reading = {.from = sl_argument(arguments, "from"), .outputs = &outputs, .log = log},
         .words = words,
         .devices = settings->devices};
@@ -65,6 +68,8 @@ static sl_status plan_training(const sl_arguments *arguments, const sl_settings 
     SL_TRY(sl_settings_config(settings, arguments, &config, log, error));
     sl_training_request request = {.config = &config,
                                    .config_path = arguments->operands[0],
+                                   .corpora = settings->corpora,
+                                   .corpus_count = settings->corpus_count,
                                    .from = sl_argument(arguments, "from"),
                                    .words = words,
                                    .devices = settings->devices};
@@ -84,7 +89,8 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
 }
 
 static const sl_flag flags[] = {
-    {"train", 0, "FILE", "the documents to train on, or for a MODEL to predict", false},
+    {"train", 0, "FILE", "the documents to train on, or for a MODEL to predict", true},
+    {"weight", 0, "W", "as for train", true},
     {"dev", 0, "FILE", "the validation documents", false},
     {"words", 0, "N", "plan for one document of this many words instead", false},
     {"json", 0, NULL, "print the plan as JSON", false},

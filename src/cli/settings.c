@@ -46,6 +46,34 @@ static sl_status parse_device(sl_device_options *devices, const sl_arguments *ar
     return SL_OK;
 }
 
+static sl_status parse_corpora(sl_settings *settings, const sl_arguments *arguments,
+                               sl_error *error) {
+    sl_corpus *unweighted = NULL;
+    for (int i = 0; i < arguments->flag_count; i++) {
+        const char *name = arguments->flags[i].flag->name, *value = arguments->flags[i].value;
+        if (strcmp(name, "train") == 0) {
+            if (settings->corpus_count == SL_MOST_CORPORA)
+                return sl_fail_as(SL_ERROR_USAGE, error,
+                                  "--train is given more than %d times; put files in a folder",
+                                  SL_MOST_CORPORA);
+            unweighted = &settings->corpora[settings->corpus_count++];
+            *unweighted = (sl_corpus){value, 1};
+        } else if (strcmp(name, "weight") == 0) {
+            char *end;
+            if (!unweighted)
+                return sl_fail_as(SL_ERROR_USAGE, error,
+                                  "--weight %s: give one after each --train FILE that needs it",
+                                  value);
+            unweighted->weight = strtod(value, &end);
+            if (*end || !(unweighted->weight > 0 && unweighted->weight <= 1000))
+                return sl_fail_as(SL_ERROR_USAGE, error,
+                                  "--weight %s: expected a number above 0 and at most 1000", value);
+            unweighted = NULL;
+        }
+    }
+    return SL_OK;
+}
+
 sl_status sl_settings_parse(sl_settings *settings, const sl_arguments *arguments, sl_error *error) {
     *settings = (sl_settings){.devices.wait = sl_argument(arguments, "wait") != NULL,
                               .assignments.items = settings->items};
@@ -66,7 +94,7 @@ sl_status sl_settings_parse(sl_settings *settings, const sl_arguments *arguments
                               SL_MOST_ASSIGNMENTS);
         settings->items[settings->assignments.count++] = arguments->flags[i].value;
     }
-    return SL_OK;
+    return parse_corpora(settings, arguments, error);
 }
 
 sl_status sl_settings_config(const sl_settings *settings, const sl_arguments *arguments,

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "config/config.h"
 #include "runtime/devices.h"
+#include "train/dataset.h"
 
 /* --set, --budget, --device, --cuda-device, --threads, --wait */
 extern const sl_flag sl_model_flags[];
@@ -12,7 +13,9 @@ extern const sl_flag sl_model_flags[];
 typedef struct {
     sl_device_options devices;
     const char *items[SL_MOST_ASSIGNMENTS];
-    sl_assignments assignments; /* points into `items` */
+    sl_assignments assignments;         /* points into `items` */
+    sl_corpus corpora[SL_MOST_CORPORA]; /* each --train, with the --weight after it */
+    int corpus_count;
 } sl_settings;
 
 sl_status sl_settings_parse(sl_settings *settings, const sl_arguments *arguments, sl_error *error);

@@ -62,6 +62,8 @@ static sl_status run_rank(const sl_arguments *arguments, sl_ranks *ranks, int *s
     SL_TRY(sl_settings_config(&settings, arguments, &config, log, error));
     sl_training_request request = {.config = &config,
                                    .config_path = arguments->operands[0],
+                                   .corpora = settings.corpora,
+                                   .corpus_count = settings.corpus_count,
                                    .init = sl_argument(arguments, "init"),
                                    .from = sl_argument(arguments, "from"),
                                    .folder = folder,
@@ -107,7 +109,8 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
 
 static const sl_flag flags[] = {
     {"serialization-dir", 's', "DIR", "the run's folder, for best/, last/ and log.jsonl", false},
-    {"train", 0, "FILE", "the training documents", false},
+    {"train", 0, "FILE", "the training documents; repeat it for several corpora", true},
+    {"weight", 0, "W", "an epoch takes the --train before it W times (default: 1)", true},
     {"dev", 0, "FILE", "the validation documents, which choose the best epoch", false},
     {"init", 0, "MODEL", "start from this model's weights and casing", false},
     {"recover", 'r', NULL, "go on from DIR's checkpoint, if it has one", false},

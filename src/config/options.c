@@ -31,7 +31,8 @@ enum {
 const sl_option sl_options[] = {
     {CHOICE(precision, RESULT, "auto", "auto|fp32|tf32|bf16|fp16|int8"), SINCE(1, "auto"),
      "Number format of the matrix products. auto is the fastest that a GPU has, and fp32 on the "
-     "CPU, where bf16 needs AVX-512 BF16 or AMX. int8 is for prediction on the CPU."},
+     "CPU, where bf16 needs AVX-512 BF16 or AMX. int8 is for the CPU, to predict or to train "
+     "adapters."},
 
     {TEXT(encoder.name, SHAPE), SINCE(1, ""),
      "A BERT, RoBERTa, XLM-R, DeBERTa-v3, ELECTRA or DistilBERT encoder: a Hugging Face hub name "
@@ -82,6 +83,12 @@ const sl_option sl_options[] = {
      "model.mention_loss."},
     {SWITCH(model.speakers, SHAPE, "false", NULL), SINCE(1, "false"),
      "Tell the pair scorer whether two spans have the same speaker."},
+    {TEXT(model.entity_types, SHAPE), SINCE(2, ""),
+     "Names parted by commas. With any, the model also tells each mention's type among these, its "
+     "head word, its number and its form."},
+    {SWITCH(model.compact, MODEL, "false", NULL), SINCE(2, "false"),
+     "Save the best model in 16 bits, and without the adapters that were never trained. "
+     "Checkpoints stay whole."},
 
     {TEXT(training.train_data, RUN), SINCE(1, ""),
      "The training documents, unless --train is given."},
@@ -116,6 +123,8 @@ const sl_option sl_options[] = {
      "Decay of every trained parameter."},
     {REAL(training.grad_norm, RESULT, "off", 1e-9, UNBOUNDED, "off"), SINCE(1, "off"),
      "Scale the gradient down to at most this norm."},
+    {REAL(training.attribute_loss, RESULT, "0.25", 0, 1e6, NULL), SINCE(2, "0.25"),
+     "Weight of the loss on the data's mention_attributes, for a model with model.entity_types."},
     {INTEGER(training.max_sentences, RESULT, "off", 1, 2e9, "off"), SINCE(1, "off"),
      "Truncate each training document to this many sentences."},
     {INTEGER(training.max_words, RESULT, "off", 1, 2e9, "off"), SINCE(1, "off"),
@@ -133,6 +142,8 @@ const sl_option sl_options[] = {
     {SWITCH(prediction.anchor_names, MODEL, "auto", "auto"), SINCE(1, "auto"),
      "Keep each proper name in one cluster, and different names apart. auto does so only in a "
      "document of several windows."},
+    {SWITCH(prediction.prefer_int8, MODEL, "false", NULL), SINCE(2, "false"),
+     "Make precision=auto mean int8 when this model predicts on the CPU."},
 
     {INTEGER(memory.segments_per_batch, MEMORY, "auto", 1, UNBOUNDED, "auto"), SINCE(1, "auto"),
      "Segments that go through the encoder together."},

@@ -31,19 +31,21 @@ typedef struct {
         int64_t max_span_width, extra_spans, max_antecedents, inference_order;
         int64_t feature_size, hidden_size, hidden_layers, projection;
         double spans_per_word, dropout, lexical_dropout, mention_loss;
-        int coarse_to_fine, singletons, speakers;
+        int coarse_to_fine, singletons, speakers, compact;
+        sl_path entity_types;
     } model;
     struct {
         sl_path train_data, dev_data;
         int64_t epochs, patience, max_steps, documents_per_step, seed, checkpoint_every;
         int64_t max_sentences, max_words;
         double learning_rate, encoder_learning_rate, weight_decay, grad_norm, cut_frac;
+        double attribute_loss;
         int optimizer, schedule, shuffle;
     } training;
     struct {
         double mention_threshold, link_threshold;
         int64_t window_words;
-        int anchor_names;
+        int anchor_names, prefer_int8;
     } prediction;
     struct {
         int64_t segments_per_batch, span_tile, pair_tile;

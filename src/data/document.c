@@ -57,15 +57,12 @@ const char *sl_speaker_name(const sl_document *document, int32_t word) {
 void sl_document_drop_extras(sl_document *document) {
     free(document->text);
     free(document->word_ranges);
-    free(document->speaker_bytes);
-    free(document->speaker_offsets);
     free(document->heading);
     free(document->other_members);
     free(document->cluster_members);
-    document->text = document->speaker_bytes = document->heading = NULL;
+    document->text = document->heading = NULL;
     document->other_members = document->cluster_members = NULL;
     document->word_ranges = NULL;
-    document->speaker_offsets = NULL;
     document->text_length = 0;
 }
 
@@ -77,6 +74,9 @@ void sl_document_free(sl_document *document) {
     free(document->word_offsets);
     free(document->sentence_starts);
     free(document->speakers);
+    free(document->speaker_bytes);
+    free(document->speaker_offsets);
+    sl_attribute_list_free(&document->attributes);
     sl_clusters_free(&document->clusters);
     *document = (sl_document){0};
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "data/attributes.h"
 #include "data/clusters.h"
 #include "data/slice.h"
 
@@ -19,19 +20,21 @@ typedef struct {
     int32_t *sentence_starts; /* [sentence_count + 1] first words; a sentence may be empty */
     int32_t *speakers;        /* [word_count], equal for equal names; NULL if the input has none */
     bool labelled;            /* the input gave clusters, if only an empty list */
-    sl_clusters clusters;     /* grouped; as given, so two may share a span */
-    bool unnamed;             /* the input gave no name, so `key` comes from the file's */
-    int64_t reading_bytes;    /* a bound on the memory that the reader took, where that is much */
+    bool partly_labelled;     /* a span that is in none of them may yet be a mention */
+    sl_attribute_list attributes; /* sorted */
+    char *speaker_bytes;          /* every speaker's name, each followed by a NUL; may be NULL */
+    int32_t *speaker_offsets;     /* into speaker_bytes */
+    sl_clusters clusters;         /* grouped; as given, so two may share a span */
+    bool unnamed;                 /* the input gave no name, so `key` comes from the file's */
+    int64_t reading_bytes; /* a bound on the memory that the reader took, where that is much */
 
     /* Extras, which only writers need. Each may be NULL. */
     char *text; /* the raw text that the words were cut from, in UTF-8 */
     int32_t text_length;
-    sl_range *word_ranges;    /* [word_count] bytes of `text` */
-    char *speaker_bytes;      /* every speaker's name, each followed by a NUL */
-    int32_t *speaker_offsets; /* into speaker_bytes */
-    char *heading;            /* what followed "#begin document " */
-    char *other_members;      /* JSON that passes through: `, "genre": "nw", "year": 1816` */
-    char *cluster_members;    /* likewise, but true only of the clusters as they were read */
+    sl_range *word_ranges; /* [word_count] bytes of `text` */
+    char *heading;         /* what followed "#begin document " */
+    char *other_members;   /* JSON that passes through: `, "genre": "nw", "year": 1816` */
+    char *cluster_members; /* likewise, but true only of the clusters as they were read */
 } sl_document;
 
 static inline const char *sl_word(const sl_document *document, int32_t word) {

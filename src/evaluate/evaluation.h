@@ -6,12 +6,22 @@
 #include "metrics/singletons.h"
 #include "predict/files.h"
 
+typedef enum { SL_OF_HEADS, SL_OF_TYPES, SL_OF_NUMBERS, SL_OF_FORMS, SL_ACCURACIES } sl_accuracy_of;
+
+extern const char *const sl_accuracy_names[SL_ACCURACIES];
+
+/* Among the predicted mentions for which both the data and the model give that attribute. */
+typedef struct {
+    int64_t right, judged;
+} sl_accuracy;
+
 /* Start from {0}, or {.singletons.drop = true}. */
 typedef struct {
     sl_scores scores;
     sl_singletons singletons;
     int64_t documents, gold_spans, gold_spans_kept;
     double summed_loss;
+    sl_accuracy accuracies[SL_ACCURACIES];
 } sl_evaluation;
 
 /* Its context is an sl_evaluation. If singletons are dropped, the document loses them. */

@@ -176,7 +176,9 @@ static char *name_of(const sl_document *document, int32_t first, int32_t last) {
 sl_status sl_example_create(sl_example *example, const sl_document *document, int32_t first,
                             int32_t last, const sl_tokenizer *tokenizer, const sl_config *config,
                             sl_error *error) {
-    *example = (sl_example){.name = name_of(document, first, last), .words = last - first};
+    *example = (sl_example){.name = name_of(document, first, last),
+                            .words = last - first,
+                            .partly_labelled = document->partly_labelled};
     part p = {.document = document,
               .first = first,
               .last = last,
@@ -193,6 +195,31 @@ sl_status sl_example_create(sl_example *example, const sl_document *document, in
         sl_example_free(example);
     }
     return status;
+}
+
+sl_status sl_example_take_labels(sl_example *example, const sl_document *document, int32_t first,
+                                 const sl_config *config, sl_error *error) {
+    const sl_attribute_list *list = &document->attributes;
+    const int32_t last = first + (int32_t)example->words;
+    int64_t from = sl_attribute_list_from(list, first, 0),
+            to = sl_attribute_list_from(list, last, 0);
+    if (!sl_has_attributes(config) || from == to)
+        return SL_OK;
+    if (!(example->labels = sl_allocate(to - from, sizeof *example->labels)))
+        return sl_out_of_memory(error);
+    for (const sl_attributes *item = list->items + from; item < list->items + to; item++) {
+        int32_t *label = example->labels[example->label_count];
+        if (sl_classes_encode(label, item, config, error) != SL_OK) {
+            sl_error_prefix(error, "%s", example->name);
+            return SL_ERROR;
+        }
+        label[SL_SPAN_START] = item->start - first;
+        label[SL_SPAN_END] = item->end - first;
+        label[SL_SPAN_WIDTH] = item->end - item->start;
+        example->label_count +=
+            item->end < last && label[SL_SPAN_WIDTH] < config->model.max_span_width;
+    }
+    return SL_OK;
 }
 
 static sl_status make_room_for_all(sl_example *joined, const sl_example *examples, int64_t count,
@@ -253,7 +280,7 @@ sl_status sl_example_join(sl_example *joined, const sl_example *examples, int64_
 
 sl_status sl_example_synthetic(sl_example *example, int64_t words, double pieces_a_word,
                                const sl_config *config, sl_error *error) {
-    *example = (sl_example){.words = words};
+    *example = (sl_example){.words = words, .label_count = sl_has_attributes(config) ? words : 0};
     if ((double)words * fmax(pieces_a_word, 1) > INT32_MAX / 3.0)
         return too_long(error);
     int64_t pieces = (int64_t)ceil((double)words * pieces_a_word);
@@ -280,6 +307,7 @@ void sl_example_free(sl_example *example) {
     free(example->first_candidate);
     free(example->speakers);
     free(example->gold);
+    free(example->labels);
     *example = (sl_example){0};
 }
 
@@ -308,7 +336,7 @@ void sl_example_list_candidates(const sl_example *example, int64_t first, int64_
         spans[i][SL_SPAN_START] = span.start;
         spans[i][SL_SPAN_END] = span.end;
         spans[i][SL_SPAN_WIDTH] = width;
-        spans[i][SL_SPAN_CLUSTER] = gold ? gold->cluster : -1;
+        spans[i][SL_SPAN_CLUSTER] = gold ? gold->cluster : SL_NO_MENTION;
     }
 }
 
@@ -337,6 +365,7 @@ sl_status sl_example_copy_shape(sl_example *shape, const sl_example *example, sl
                      .piece_count = example->piece_count,
                      .segment_count = example->segment_count,
                      .candidate_count = example->candidate_count,
+                     .label_count = example->label_count,
                      .segment_starts = copy_of(example->segment_starts, example->segment_count + 1),
                      .first_candidate = copy_of(example->first_candidate, example->words + 1)};
     if (shape->name && shape->segment_starts && shape->first_candidate)

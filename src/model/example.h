@@ -5,6 +5,7 @@
 #include "config/config.h"
 #include "data/document.h"
 #include "kernels/layouts.h"
+#include "model/classes.h"
 #include "tokenizer/tokenizer.h"
 
 /* [CLS] and [SEP] have the word -1. */
@@ -20,12 +21,20 @@ typedef struct {
     int32_t *speakers;        /* [words], or NULL */
     sl_mention *gold;         /* by start and end; clusters that shared a span are merged */
     int64_t gold_count, merged_clusters;
+    bool partly_labelled;
+    int32_t (*labels)[SL_LABEL_COLUMNS]; /* for training: the candidates that have attributes */
+    int64_t label_count;
 } sl_example;
 
 /* Takes the words from `first` up to `last`, and the gold mentions that lie within them. */
 sl_status sl_example_create(sl_example *example, const sl_document *document, int32_t first,
                             int32_t last, const sl_tokenizer *tokenizer, const sl_config *config,
                             sl_error *error);
+
+/* For training a model with attributes: takes those of the spans that lie within the example, which
+ * starts at the word `first`, and are not too wide. */
+sl_status sl_example_take_labels(sl_example *example, const sl_document *document, int32_t first,
+                                 const sl_config *config, sl_error *error);
 
 /* A pack: the examples one after another, so that no segment or candidate is in two. Clusters and
  * speakers keep their numbers. It has no name. Free it even after a failure. */

@@ -23,7 +23,7 @@ static bool is_gradient_of(const sl_named_parameter *named, const sl_linear *lin
 
 static bool only_products_add_to(const sl_model *model, const sl_named_parameter *named) {
     if (named->group != SL_IN_HEAD)
-        return named->group == SL_IN_ADAPTERS || named->adapter[0];
+        return named->adapter[0];
     for (int i = 0; i < model->config.model.hidden_layers; i++)
         if (is_gradient_of(named, &model->mention_scorer.hidden[i]) ||
             is_gradient_of(named, &model->pair_scorer.hidden[i]))

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "model/classes.h"
 
 static void pack_next(sl_declarer *d, const sl_model *m, bool frozen, bool has_backward) {
     d->packs = m->backend->traits.packs_weights && (frozen || !m->training);
@@ -99,6 +100,23 @@ static void declare_scorer(sl_declarer *d, sl_scorer *scorer, const sl_config *c
     scorer->output = head_linear(d, (sl_stems){ours.text, theirs.text}, plain_axis(1), in, true);
 }
 
+static sl_classifier declare_classifier(sl_declarer *d, const sl_model *m, const char *name,
+                                        sl_axis out, sl_axis in) {
+    const sl_axis hidden = sl_padded_axis(m->config.model.hidden_size);
+    sl_stem first = sl_stem_format(SL_ATTRIBUTES_STEM "%s.hidden", name);
+    sl_stem second = sl_stem_format(SL_ATTRIBUTES_STEM "%s.output", name);
+    sl_classifier classifier;
+    classifier.hidden = head_linear(d, (sl_stems){first.text, NULL}, hidden, in, false);
+    classifier.output = head_linear(d, (sl_stems){second.text, NULL}, out, hidden, false);
+    return classifier;
+}
+
+static void declare_attributes(sl_declarer *d, sl_model *m) {
+    const sl_axis classes = sl_padded_axis(sl_class_count(&m->config));
+    m->class_scorer = declare_classifier(d, m, "classes", classes, span_axis(m));
+    m->head_scorer = declare_classifier(d, m, "heads", plain_axis(1), word_axis(m));
+}
+
 static void declare_head(sl_declarer *d, sl_model *m) {
     const sl_axis feature = sl_padded_axis(m->config.model.feature_size), span = span_axis(m);
     m->first_head = d->used;
@@ -133,6 +151,8 @@ static void declare_head(sl_declarer *d, sl_model *m) {
 static sl_declarer declare(sl_model *model, sl_declarer d) {
     declare_encoder(&d, model);
     declare_head(&d, model);
+    if (sl_has_attributes(&model->config))
+        declare_attributes(&d, model);
     return d;
 }
 

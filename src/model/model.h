@@ -10,6 +10,10 @@ typedef struct {
 } sl_scorer;
 
 typedef struct {
+    sl_linear hidden, output;
+} sl_classifier;
+
+typedef struct {
     sl_backend *backend;
     sl_config config;
     sl_architecture architecture;
@@ -24,6 +28,7 @@ typedef struct {
     sl_linear projection, word_attention, coarse, gate;
     sl_parameter widths, distances, speakers;
     sl_scorer mention_scorer, pair_scorer;
+    sl_classifier class_scorer, head_scorer; /* with model.entity_types */
     sl_parameter pair_products; /* the columns of the pair scorer's first layer for g[i] * g[j] */
 
     /* Every value lies in one row: the frozen ones, the encoder's trained ones from
@@ -37,6 +42,10 @@ typedef struct {
     sl_named_parameter *named;
     int64_t named_count;
 } sl_model;
+
+/* How the names of those two classifiers' parameters start. */
+#define SL_ATTRIBUTES_STEM "head.attributes."
+#define SL_CLASS_OUTPUT_STEM SL_ATTRIBUTES_STEM "classes.output"
 
 /* Takes the parameters from the back end's lasting region, and runs no operation. */
 sl_status sl_model_create(sl_model **model, sl_backend *backend, const sl_config *config,

@@ -117,4 +117,6 @@ void sl_declare_adapter(sl_declarer *d, sl_linear *linear, const sl_layer_linear
                         SL_START_UNIFORM, 1 / sqrt((double)described->in));
     linear->up = name(d, place(d, described->part_count * described->out, d->adapter_rank), stems,
                       "up", 2, SL_START_ZERO, 0);
+    for (int64_t i = d->named_count - 2; d->named && i < d->named_count; i++)
+        snprintf(d->named[i].adapter, sizeof d->named[i].adapter, "%.47s", described->adapter.text);
 }

@@ -36,7 +36,7 @@ typedef enum { SL_IN_BASE, SL_IN_ADAPTERS, SL_IN_HEAD } sl_group;
 typedef struct {
     char name[80]; /* ours: "encoder." and transformers' name, or "adapters." or "head." and more */
     char allennlp[80]; /* of a head's parameter in AllenNLP's files, or "" */
-    char adapter[48];  /* the stem of the adapter's names, for a matrix that can have one */
+    char adapter[48]; /* the stem of the adapter's names, for a matrix that can have or is of one */
     int64_t first_row; /* of this matrix in the Linear that it is part of */
     sl_group group;
     int rank;

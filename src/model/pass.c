@@ -1,6 +1,7 @@
 #include "model/pass.h"
 
 #include "model/encoders/driver.h"
+#include "model/head/attributes.h"
 #include "model/head/links.h"
 
 /* The word vectors, or their gradient, without the padding. */
@@ -14,6 +15,10 @@ static void run_head(const sl_pass *pass, sl_tensor vectors, sl_tensor d_vectors
     sl_results_start(pass, &results, outputs);
     sl_words words = sl_words_forward(pass, vectors, d_vectors);
     sl_kept kept = sl_mentions_forward(pass, &words, &results);
+    if (pass->training)
+        sl_attributes_train(pass, &words, &results);
+    else if (sl_has_attributes(&pass->model->config))
+        sl_attributes_predict(pass, &words, &kept, &results);
     if (results.most_kept > (pass->earlier ? 0 : 1)) {
         sl_mark mark = sl_pass_mark(pass);
         sl_pairs pairs = sl_antecedents_forward(pass, &kept, &results);

@@ -4,23 +4,26 @@
 
 #include "base/array.h"
 
-sl_block_layout sl_block_layout_of(int64_t documents, int64_t kept, int64_t pairs) {
-    sl_block_layout at = {.kept = documents};
-    at.mention_scores = at.kept + SL_SPAN_COLUMNS * kept;
-    at.pairs = at.mention_scores + kept;
-    at.scores = at.pairs + SL_PAIR_COLUMNS * pairs;
-    at.end = at.scores + pairs;
+sl_block_layout sl_block_layout_of(sl_block_sizes sizes) {
+    sl_block_layout at = {.kept = sizes.documents};
+    at.mention_scores = at.kept + SL_SPAN_COLUMNS * sizes.kept;
+    at.pairs = at.mention_scores + sizes.kept;
+    at.scores = at.pairs + SL_PAIR_COLUMNS * sizes.pairs;
+    at.class_scores = at.scores + sizes.pairs;
+    at.head_scores = at.class_scores + sizes.classes * sizes.kept;
+    at.end = at.head_scores + (sizes.classes ? sizes.words : 0);
     return at;
 }
 
 int64_t sl_block_bytes(const sl_example *examples, int64_t count, const sl_config *config) {
-    int64_t kept = 0, pairs = 0;
+    sl_block_sizes sizes = {.documents = count, .classes = sl_class_count(config)};
     for (int64_t i = 0; i < count; i++) {
         int64_t own = sl_kept_count(&examples[i], config);
-        kept += own;
-        pairs += sl_pairs_before(own, config->model.max_antecedents);
+        sizes.words += examples[i].words;
+        sizes.kept += own;
+        sizes.pairs += sl_pairs_before(own, config->model.max_antecedents);
     }
-    return 4 * sl_block_layout_of(count, kept, pairs).end;
+    return 4 * sl_block_layout_of(sizes).end;
 }
 
 sl_status sl_pass_output_create(sl_pass_output *outputs, const sl_example *examples, int64_t count,

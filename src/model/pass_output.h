@@ -15,6 +15,10 @@ typedef struct {
     int32_t (*pairs)[SL_PAIR_COLUMNS]; /* packed as sl_anaphors describes */
     float *scores;                     /* of each pair, in the last order */
 
+    /* For a model with attributes. */
+    float *class_scores; /* [kept_count, sl_class_count] */
+    float *head_scores;  /* [words] */
+
     /* For a window of a long document. */
     float *earlier_scores; /* [kept_count, SL_EARLIER_MENTIONS] */
     float *vectors;        /* [kept_count, span_width], of the last order */
@@ -31,10 +35,14 @@ typedef struct {
 /* Where the parts of that block start, in numbers of 4 bytes. Each part has all the documents', and
  * their losses come first. */
 typedef struct {
-    int64_t kept, mention_scores, pairs, scores, end;
+    int64_t kept, mention_scores, pairs, scores, class_scores, head_scores, end;
 } sl_block_layout;
 
-sl_block_layout sl_block_layout_of(int64_t documents, int64_t kept, int64_t pairs);
+typedef struct {
+    int64_t documents, words, kept, pairs, classes;
+} sl_block_sizes;
+
+sl_block_layout sl_block_layout_of(sl_block_sizes sizes);
 
 /* Of the block of a pass over these examples. */
 int64_t sl_block_bytes(const sl_example *examples, int64_t count, const sl_config *config);

@@ -150,6 +150,13 @@ static sl_status load_merged(const loading *l, const sl_named_parameter *named,
     return status;
 }
 
+/* A compact model leaves out the adapters that were never trained. */
+static bool lacks_adapter(const loading *l, const char *stem) {
+    return l->spec->stored_compact &&
+           !sl_weights_find(l->trained, sl_path_format("%s.down", stem).text) &&
+           !sl_weights_find(l->trained, sl_path_format("%s.up", stem).text);
+}
+
 static sl_status load_base(const loading *l, const sl_named_parameter *named, sl_error *error) {
     sl_weights *file = l->base ? l->base : l->trained;
     if (!file)
@@ -167,19 +174,25 @@ static sl_status load_base(const loading *l, const sl_named_parameter *named, sl
         sl_weights_find_encoder(file, l->model->architecture.encoder->file_prefixes, name.text)};
     SL_TRY(in_file(l, file, sl_tensor_io_check(&slot, stored.tensor, error), error));
     int64_t rank = l->spec->stored_rank;
-    if (named->adapter[0] && rank && rank != l->model->adapter_rank)
+    if (named->adapter[0] && rank && rank != l->model->adapter_rank &&
+        !lacks_adapter(l, named->adapter))
         return load_merged(l, named, &slot, stored, error);
     return in_file(l, file,
                    sl_tensor_io_fill(l->model->backend, &slot, sl_supply_stored, &stored, error),
                    error);
 }
 
+static bool is_stored(const loading *l, const sl_named_parameter *named) {
+    if (named->group == SL_IN_ADAPTERS)
+        return l->spec->stored_rank == l->model->adapter_rank && !lacks_adapter(l, named->adapter);
+    return !l->spec->new_stem || !sl_starts_with(named->name, l->spec->new_stem);
+}
+
 static sl_status load_parameter(const loading *l, const sl_named_parameter *named,
                                 sl_error *error) {
     if (named->group == SL_IN_BASE)
         return load_base(l, named, error);
-    if (!l->trained ||
-        (named->group == SL_IN_ADAPTERS && l->spec->stored_rank != l->model->adapter_rank))
+    if (!l->trained || !is_stored(l, named))
         return start_at_random(l->model, named, error);
     bool theirs = l->spec->origin == SL_FROM_ARCHIVE && named->allennlp[0];
     sl_tensor_slot slot = sl_value_slot(named, theirs ? named->allennlp : named->name);

@@ -139,7 +139,8 @@ sl_status sl_model_folder_read_tokenizer(const char *folder, sl_tokenizer **toke
 }
 
 sl_status sl_model_folder_write(const char *folder, const sl_model *model,
-                                const sl_tokenizer *tokenizer, const char *base, sl_error *error) {
+                                const sl_tokenizer *tokenizer, const char *base, bool compact,
+                                sl_error *error) {
     int version = (int)sl_max(sl_config_format_version(&model->config, SL_ROLE_SAVED),
                               sl_architecture_format_version(&model->architecture));
     version = (int)sl_max(version, sl_tokenizer_format_version(tokenizer));
@@ -155,5 +156,6 @@ sl_status sl_model_folder_write(const char *folder, const sl_model *model,
     SL_TRY(status);
     if (!base)
         SL_TRY(sl_tokenizer_save(tokenizer, folder, error));
-    return sl_save_weights(model, !base, sl_path_join(folder, SL_MODEL_WEIGHTS).text, error);
+    return sl_save_weights(model, !base, compact, sl_path_join(folder, SL_MODEL_WEIGHTS).text,
+                           error);
 }

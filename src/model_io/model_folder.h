@@ -31,7 +31,8 @@ sl_status sl_model_file_verify(const char *path, sl_checksum_policy listing, con
 /* Into a folder that exists, in the lowest format version that holds the model. With a `base`, that
  * name stands for the encoder's weights and tokenizer. */
 sl_status sl_model_folder_write(const char *folder, const sl_model *model,
-                                const sl_tokenizer *tokenizer, const char *base, sl_error *error);
+                                const sl_tokenizer *tokenizer, const char *base, bool compact,
+                                sl_error *error);
 
 /* Whether that is the name of a model that comes with the program. */
 bool sl_is_bundled(const char *name);

@@ -7,6 +7,7 @@
 #include "base/file_names.h"
 #include "base/json.h"
 #include "config/options.h"
+#include "model/classes.h"
 #include "model_io/config_file.h"
 #include "model_io/encoder_change.h"
 #include "model_io/model_folder.h"
@@ -128,6 +129,7 @@ static sl_status read_model(sl_model_spec *spec, const char *path, const sl_log 
     SL_TRY(sl_model_folder_read(folder.text, &spec->config, &spec->architecture, &spec->base, log,
                                 error));
     spec->stored_rank = spec->config.encoder.lora_rank;
+    spec->stored_compact = spec->config.model.compact;
     if (!spec->base.text[0])
         return sl_model_folder_read_tokenizer(folder.text, &spec->tokenizer, log, error);
     sl_encoder_files base;
@@ -148,6 +150,7 @@ static sl_status check_spec(sl_model_spec *spec, sl_error *error) {
                        "; are its files from different models?",
                        spec->config.encoder.name.text, pieces, spec->architecture.vocabulary);
     SL_TRY(sl_config_check(&spec->config, error));
+    SL_TRY(sl_classes_check(&spec->config, error));
     return sl_architecture_apply(&spec->architecture, &spec->config, error);
 }
 
@@ -196,6 +199,17 @@ done:
     return status;
 }
 
+static void change_types(sl_model_spec *spec, const sl_config *trained, const sl_log *log) {
+    const char *types = trained->model.entity_types.text;
+    if (!sl_has_attributes(&spec->config) ||
+        strcmp(types, spec->config.model.entity_types.text) == 0)
+        return;
+    spec->new_stem = *types ? SL_CLASS_OUTPUT_STEM : SL_ATTRIBUTES_STEM;
+    sl_note(log, "%s has %s model.entity_types, so the %s untrained.", spec->label.text,
+            *types ? "other" : "no",
+            *types ? "layer that tells types, numbers and forms starts" : "attributes start");
+}
+
 /* The trained model gives the weights and the casing. Its own encoder serves unless the config
  * names another, which must then have the same pieces. */
 static sl_status open_from_model(sl_model_spec *spec, const sl_config *config, const char *beside,
@@ -205,6 +219,7 @@ static sl_status open_from_model(sl_model_spec *spec, const sl_config *config, c
     const sl_path beside_model = spec->beside;
     spec->config = *config;
     SL_TRY(sl_encoder_change_layers(init, &trained, &spec->config, log, error));
+    change_types(spec, &trained, log);
     if (!config->encoder.name.text[0])
         spec->config.encoder.name = trained.encoder.name;
     const char *name = spec->config.encoder.name.text;

@@ -26,7 +26,9 @@ typedef struct {
     sl_path base;
     sl_path encoder_folder; /* where its encoder was found; "" if a model folder holds it all */
     int64_t stored_rank;    /* of the adapters in `weights` */
-    sl_path label;          /* the model as the user named it */
+    bool stored_compact;    /* `weights` may lack the adapters that were never trained */
+    const char *new_stem; /* the parameters whose names start so are not from `weights`; or NULL */
+    sl_path label;        /* the model as the user named it */
     sl_unpacked unpacked;
 } sl_model_spec;
 

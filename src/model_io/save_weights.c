@@ -5,17 +5,39 @@
 #include "base/array.h"
 #include "model_io/tensor_io.h"
 
-sl_status sl_save_weights(const sl_model *model, bool with_base, const char *path,
+static sl_status is_all_zeros(sl_backend *backend, sl_tensor tensor, bool *zeros, sl_error *error) {
+    float *values = sl_allocate(tensor.rows * tensor.columns, sizeof *values);
+    if (!values)
+        return sl_out_of_memory(error);
+    sl_backend_begin(backend);
+    backend->ops->download(backend, values, tensor);
+    sl_status status = sl_backend_finish(backend, error);
+    *zeros = true;
+    for (int64_t i = 0; i < tensor.rows * tensor.columns; i++)
+        *zeros &= values[i] == 0;
+    free(values);
+    return status;
+}
+
+sl_status sl_save_weights(const sl_model *model, bool with_base, bool compact, const char *path,
                           sl_error *error) {
     sl_tensor_slot *slots = sl_allocate(model->named_count, sizeof *slots);
     if (!slots)
         return sl_out_of_memory(error);
+    sl_status status = SL_OK;
     int64_t count = 0;
     for (const sl_named_parameter *named = model->named; named < model->named + model->named_count;
-         named++)
+         named++) {
+        bool untrained = false;
         if (with_base || named->group != SL_IN_BASE)
             slots[count++] = sl_value_slot(named, named->name);
-    sl_status status = sl_tensor_io_save(model->backend, slots, count, path, error);
+        if (compact && named->group == SL_IN_ADAPTERS && named->start == SL_START_ZERO)
+            SL_CHECK(is_all_zeros(model->backend, named->parameter.value, &untrained, error));
+        count -= untrained ? 2 : 0; /* `up`, and the `down` before it */
+    }
+    status = sl_tensor_io_save(model->backend, slots, count,
+                               compact ? SL_WRITE_BFLOAT16 : SL_WRITE_FLOAT32, path, error);
+done:
     free(slots);
     return status;
 }
@@ -68,9 +90,9 @@ sl_status sl_load_moments(const sl_optimizer *optimizer, const char *path, sl_er
 sl_status sl_save_moments(const sl_optimizer *optimizer, const char *path, sl_error *error) {
     int64_t count;
     sl_tensor_slot *slots = moment_slots(optimizer, &count);
-    sl_status status = slots
-                           ? sl_tensor_io_save(optimizer->model->backend, slots, count, path, error)
-                           : sl_out_of_memory(error);
+    sl_status status = slots ? sl_tensor_io_save(optimizer->model->backend, slots, count,
+                                                 SL_WRITE_FLOAT32, path, error)
+                             : sl_out_of_memory(error);
     free(slots);
     return status;
 }

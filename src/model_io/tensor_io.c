@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "store/weights/safetensors.h"
 
 /* What is to be packed should stay in the cache between reading, checking and packing. */
 enum { BUFFER_FLOATS = 1 << 18, PACKING_FLOATS = 1 << 16 };
@@ -192,14 +191,14 @@ static sl_status append_slot(sl_backend *backend, const sl_tensor_slot *slot,
 }
 
 sl_status sl_tensor_io_save(sl_backend *backend, const sl_tensor_slot *slots, int64_t count,
-                            const char *path, sl_error *error) {
+                            sl_written_type type, const char *path, sl_error *error) {
     sl_stored_tensor *forms = sl_allocate(count, sizeof *forms);
     if (!forms)
         return sl_out_of_memory(error);
     for (int64_t i = 0; i < count; i++)
         forms[i] = stored_form(&slots[i]);
     sl_safetensors_writer *writer;
-    sl_status status = sl_safetensors_create(&writer, path, forms, count, error);
+    sl_status status = sl_safetensors_create(&writer, path, forms, count, type, error);
     for (int64_t i = 0; i < count && status == SL_OK; i++)
         status = append_slot(backend, &slots[i], writer, error);
     status = sl_safetensors_finish(writer, status, error);

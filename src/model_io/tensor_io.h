@@ -4,6 +4,7 @@
 
 #include "kernels/backend.h"
 #include "model/parameters.h"
+#include "store/weights/safetensors.h"
 #include "store/weights/weights.h"
 
 /* A float32 tensor under the name and rank that it has in a file. Rank 1 is its only row. */
@@ -58,6 +59,6 @@ sl_status sl_tensor_io_load(sl_backend *backend, const sl_tensor_slot *slot, sl_
 
 /* As a safetensors file, whole or not at all. */
 sl_status sl_tensor_io_save(sl_backend *backend, const sl_tensor_slot *slots, int64_t count,
-                            const char *path, sl_error *error);
+                            sl_written_type type, const char *path, sl_error *error);
 
 #endif

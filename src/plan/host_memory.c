@@ -70,6 +70,7 @@ int64_t sl_document_host_bytes(const sl_document *document) {
     int64_t used = HOST_BYTES_A_WORD * words + HOST_BYTES_A_BYTE * text +
                    HOST_BYTES_A_MENTION * sl_max(document->clusters.mention_count - words, 0) +
                    HOST_BYTES_A_BYTE * sl_max(document->sentence_count - words, 0) +
+                   HOST_BYTES_A_MENTION * document->attributes.count +
                    HOST_BYTES_A_JSON_BYTE * length_of(document->other_members);
     /* What the reader frees serves again. */
     return sl_max(used, document->reading_bytes + used / 4);
@@ -83,6 +84,7 @@ int64_t sl_document_held_bytes(const sl_document *document) {
     /* The arrays grew by doubling. */
     return names_and_headers + name_bytes(document) +
            document->clusters.capacity * (int64_t)sizeof(sl_mention) +
+           document->attributes.capacity * (int64_t)sizeof(sl_attributes) +
            2 * (document->word_offsets[words] + 8 * words + 4 * (int64_t)document->sentence_count +
                 extras);
 }
@@ -91,7 +93,8 @@ int64_t sl_example_bytes(const sl_example *example) {
     int64_t names_and_headers = sl_max(1024, 512 + (int64_t)strlen(example->name));
     return names_and_headers + example->piece_count * (int64_t)(sizeof *example->pieces + 4) +
            4 * (example->segment_count + 2 * example->words) +
-           example->gold_count * (int64_t)sizeof *example->gold;
+           example->gold_count * (int64_t)sizeof *example->gold +
+           example->label_count * (int64_t)sizeof *example->labels;
 }
 
 /* What is freed again once the example is made. */
@@ -136,8 +139,10 @@ int64_t sl_window_host_bytes(const sl_example *window, const sl_config *config,
            SL_BYTES_AN_ENTITY * (kept + SL_EARLIER_MENTIONS);
 }
 
-int64_t sl_decoded_host_bytes(int64_t spans, int64_t slots) {
-    return spans * (DECODED_BYTES_A_SPAN + DECODED_BYTES_A_SLOT * slots);
+int64_t sl_decoded_host_bytes(int64_t spans, int64_t slots, const sl_config *config) {
+    /* Each span's own, and a list of the reported ones that grows by doubling. */
+    int64_t attributes = sl_has_attributes(config) ? 3 * (int64_t)sizeof(sl_attributes) : 0;
+    return spans * (DECODED_BYTES_A_SPAN + attributes + DECODED_BYTES_A_SLOT * slots);
 }
 
 int64_t sl_reading_room(int64_t budget, int64_t held) {

@@ -49,7 +49,7 @@ enum {
 };
 
 /* A document's links and clusters, for so many kept spans with so many antecedents each. */
-int64_t sl_decoded_host_bytes(int64_t spans, int64_t slots);
+int64_t sl_decoded_host_bytes(int64_t spans, int64_t slots, const sl_config *config);
 
 /* What the budget leaves for reading a document, or for its example, beside `held` bytes. It is
  * always enough for an ordinary one, whose job is better refused by its plan. 0 is no limit. */

@@ -51,8 +51,8 @@ static sl_link_extent windowed_extent(const sl_document *document, const sl_conf
     return extent;
 }
 
-static int64_t link_bytes(sl_link_extent extent) {
-    return sl_decoded_host_bytes(extent.spans, extent.slots);
+static int64_t link_bytes(sl_link_extent extent, const sl_config *config) {
+    return sl_decoded_host_bytes(extent.spans, extent.slots, config);
 }
 
 sl_status sl_synthetic_work(sl_work *work, int64_t words, const sl_config *config,
@@ -70,8 +70,8 @@ sl_status sl_synthetic_work(sl_work *work, int64_t words, const sl_config *confi
             ? (sl_link_extent){windows * (sl_most_kept(sl_divide_up(words, windows), config) + 1),
                                window_slots(config)}
             : whole_extent(&example, config);
-    item.host_bytes =
-        sl_synthetic_host_bytes(words) + sl_example_bytes(&example) + link_bytes(item.extent);
+    item.host_bytes = sl_synthetic_host_bytes(words) + sl_example_bytes(&example) +
+                      link_bytes(item.extent, config);
     return sl_work_add(work, &item, &example, error);
 }
 
@@ -133,7 +133,7 @@ static sl_status add(sl_batcher *b, sl_work_item *item, sl_example *example, sl_
 static sl_status put_windows(sl_batcher *b, sl_document *document, sl_error *error) {
     SL_TRY(yield(b, true, error));
     sl_work_item item = {.extent = windowed_extent(document, config_of(b))};
-    int64_t bytes = sl_document_host_bytes(document) + link_bytes(item.extent);
+    int64_t bytes = sl_document_host_bytes(document) + link_bytes(item.extent, config_of(b));
     int64_t held_bytes = sl_document_held_bytes(document);
     sl_parts windows;
     sl_status status;
@@ -170,7 +170,7 @@ static sl_status put_whole(sl_batcher *b, sl_document *document, sl_error *error
     sl_work_item item = {.extent = whole_extent(&example, config_of(b)),
                          .held_bytes = held_bytes + sl_example_bytes(&example)};
     item.packed_bytes = item.held_bytes + sl_pack_member_bytes(&example, config_of(b));
-    item.host_bytes = sl_document_host_bytes(document) + link_bytes(item.extent) +
+    item.host_bytes = sl_document_host_bytes(document) + link_bytes(item.extent, config_of(b)) +
                       sl_example_host_bytes(&example, document, 0);
     sl_status status;
     if (!can_pack(b, sl_work_size_with(&b->waiting, &item, &example)))

@@ -24,6 +24,15 @@ sl_status sl_decode_anchor_names(sl_decoded *p, const sl_document *document, sl_
     return SL_OK;
 }
 
+sl_status sl_decode_prepare(sl_decoded *p, int64_t spans, const sl_document *document,
+                            const sl_config *config, sl_error *error) {
+    if (sl_has_attributes(config))
+        SL_TRY(SL_RESERVE(p->attributes.items, p->attributes.capacity, spans, error));
+    if (!config->model.speakers || !document->speakers)
+        return SL_OK;
+    return sl_speaker_rules_create(&p->speakers, document, spans, error);
+}
+
 void sl_decode_free(sl_decoded *p) {
     free(p->links.spans);
     free(p->links.antecedents);
@@ -31,6 +40,8 @@ void sl_decode_free(sl_decoded *p) {
     free(p->mentions);
     free(p->reported);
     free(p->names);
+    sl_speaker_rules_free(&p->speakers);
+    sl_attribute_list_free(&p->attributes);
     *p = (sl_decoded){0};
 }
 
@@ -111,6 +122,22 @@ static int32_t antecedent_of_name(const sl_decoded *p, const choices *c, const s
     return antecedent;
 }
 
+/* A speaker's first "I" goes to the best cluster that is no other speaker's. */
+static int32_t antecedent_of_speaker(const sl_decoded *p, const choices *c, int32_t speaker,
+                                     double threshold) {
+    int32_t antecedent = p->speakers.latest[speaker];
+    if (antecedent >= 0)
+        return antecedent;
+    for (int64_t choice = 0; choice < c->count; choice++) {
+        if (score_of(c, choice) > threshold &&
+            !p->speakers.claimed[p->mentions[span_of(c, choice)].cluster]) {
+            threshold = score_of(c, choice);
+            antecedent = span_of(c, choice);
+        }
+    }
+    return antecedent;
+}
+
 static void link_span(sl_decoded *p, const choices *c, sl_mention mention,
                       const sl_config *config) {
     sl_name_rules *names = p->names;
@@ -123,7 +150,17 @@ static void link_span(sl_decoded *p, const choices *c, sl_mention mention,
         names && (best >= 0 || scores_well) ? sl_name_rules_name(names, mention) : (sl_name){0};
     if (name.count)
         antecedent = antecedent_of_name(p, c, names, name, threshold);
+    int32_t speaker =
+        mention.start == mention.end
+            ? sl_speaker_rules_owner(&p->speakers, mention.start, best >= 0 || scores_well)
+            : -1;
+    if (speaker >= 0)
+        antecedent = antecedent_of_speaker(p, c, speaker, threshold);
     mention.cluster = antecedent < 0 ? span : p->mentions[antecedent].cluster;
+    if (speaker >= 0) {
+        p->speakers.latest[speaker] = span;
+        p->speakers.claimed[mention.cluster] = true;
+    }
     p->mentions[span] = mention;
     p->reported[span] = config->model.singletons && c->output->mention_scores[c->row] > 0;
     if (names && antecedent >= 0 && !p->reported[antecedent])
@@ -152,6 +189,10 @@ void sl_decode_add(sl_decoded *p, int32_t first_word, const sl_pass_output *outp
         sl_mention mention = {.start = first_word + output->kept[c.row][SL_SPAN_START],
                               .end = first_word + output->kept[c.row][SL_SPAN_END]};
         link_span(p, &c, mention, config);
+        if (p->attributes.capacity)
+            p->attributes.items[p->attributes.count++] = sl_classes_decode(
+                mention.start, mention.end, output->class_scores + row * sl_class_count(config),
+                output->head_scores + output->kept[row][SL_SPAN_START], config);
         p->gold_spans_kept += output->kept[c.row][SL_SPAN_CLUSTER] >= 0;
     }
     /* Most spans of a whole document are never reported. A window's may yet be, by a later one. */
@@ -163,9 +204,64 @@ void sl_decode_add(sl_decoded *p, int32_t first_word, const sl_pass_output *outp
     }
 }
 
+static int by_cluster(const void *first, const void *second) {
+    return ((const sl_mention *)first)->cluster - ((const sl_mention *)second)->cluster;
+}
+
+static bool is_kept(const sl_decoded *p, sl_mention mention) {
+    return bsearch(&mention, p->mentions, (size_t)p->links.span_count, sizeof mention, sl_by_span);
+}
+
+/* A speaker's "I" that is no kept span still joins that speaker's others. */
+static sl_status add_missed_speakers(const sl_decoded *p, sl_clusters *clusters, sl_error *error) {
+    const sl_speaker_rules *rules = &p->speakers;
+    sl_clusters missed = {0};
+    sl_status status = SL_OK;
+    for (int32_t word = 0; rules->document && word < rules->document->word_count; word++) {
+        int32_t speaker = sl_speaker_rules_owner(rules, word, false);
+        sl_mention mention = {word, word, .confidence = 1};
+        if (speaker < 0 || is_kept(p, mention))
+            continue;
+        int32_t span = rules->latest[speaker];
+        mention.cluster = span < 0 ? p->links.span_count + speaker : p->mentions[span].cluster;
+        SL_CHECK(sl_clusters_add(&missed, mention, error));
+    }
+    if (missed.mentions)
+        qsort(missed.mentions, (size_t)missed.mention_count, sizeof(sl_mention), by_cluster);
+    for (int64_t i = 0; i < missed.mention_count; i++) {
+        const sl_mention *own = &missed.mentions[i];
+        bool is_first = i == 0 || own[-1].cluster != own->cluster;
+        bool is_last = i + 1 == missed.mention_count || own[1].cluster != own->cluster;
+        bool joins = own->cluster < p->links.span_count;
+        if (joins && is_first && !p->reported[own->cluster])
+            SL_CHECK(sl_clusters_add(clusters, p->mentions[own->cluster], error));
+        if (joins || !is_first || !is_last)
+            SL_CHECK(sl_clusters_add(clusters, *own, error));
+    }
+    if (missed.mention_count && clusters->mentions) /* so that clusters stay in the text's order */
+        qsort(clusters->mentions, (size_t)clusters->mention_count, sizeof(sl_mention), sl_by_span);
+done:
+    sl_clusters_free(&missed);
+    return status;
+}
+
 sl_status sl_decode_clusters(const sl_decoded *p, sl_clusters *clusters, sl_error *error) {
     for (int32_t span = 0; span < p->links.span_count; span++)
         if (p->reported[span])
             SL_TRY(sl_clusters_add(clusters, p->mentions[span], error));
+    SL_TRY(add_missed_speakers(p, clusters, error));
     return sl_clusters_group(clusters, error);
+}
+
+sl_status sl_decode_attributes(const sl_decoded *p, const sl_clusters *clusters,
+                               sl_attribute_list *attributes, sl_error *error) {
+    for (int64_t i = 0; i < clusters->mention_count && p->attributes.capacity; i++) {
+        sl_mention mention = clusters->mentions[i];
+        const sl_attributes *found =
+            sl_attribute_list_find(&p->attributes, mention.start, mention.end);
+        const sl_attributes missed_speaker = {mention.start, mention.end,     mention.start,
+                                              SL_SINGULAR,   SL_FORM_PRONOUN, ""};
+        SL_TRY(sl_attribute_list_add(attributes, found ? *found : missed_speaker, error));
+    }
+    return sl_attribute_list_sort(attributes, error);
 }

@@ -20,6 +20,7 @@ static sl_status begin_document(sl_predictor *p, const sl_work *work, int64_t in
     const sl_work_item *item = &work->items[index];
     p->document = item->document;
     SL_TRY(sl_decode_create(&p->decoded, item->extent.spans, item->extent.slots, error));
+    SL_TRY(sl_decode_prepare(&p->decoded, item->extent.spans, &p->document, &model->config, error));
     if (anchors == SL_YES || (anchors == SL_AUTO && work->is_window))
         SL_TRY(sl_decode_anchor_names(&p->decoded, &p->document, error));
     return work->is_window ? sl_entity_memory_create(&p->memory, model->span_width, error) : SL_OK;

@@ -30,12 +30,15 @@ sl_status sl_job_open_device(const sl_job *job, sl_backend *backend, int card, c
     if (card >= 0)
         return sl_cuda_open(backend, card, precision, !job->devices.shares_process, error);
     if (precision == SL_PRECISION_TF32 || precision == SL_PRECISION_FP16)
-        return sl_fail(error, "the CPU computes in fp32, bf16 or int8; set precision=auto, or use a GPU");
+        return sl_fail(error,
+                       "the CPU computes in fp32, bf16 or int8; set precision=auto, or use a GPU");
     SL_TRY(sl_cpu_open(backend, job->devices.threads, NULL, error));
     bool lacking = precision == SL_PRECISION_BF16 && !sl_cpu_has_bf16(backend);
     if (lacking)
         sl_warn(log, "using fp32, because precision=bf16 needs AVX-512 BF16 or AMX, which this "
                      "processor lacks or ONEDNN_MAX_CPU_ISA rules out");
+    if (precision == SL_PRECISION_AUTO && !job->training && job->config->prediction.prefer_int8)
+        precision = SL_PRECISION_INT8;
     if (lacking || precision == SL_PRECISION_AUTO)
         precision = SL_PRECISION_FP32;
     sl_cpu_configure(backend, precision, job->training);

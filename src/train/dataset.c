@@ -1,5 +1,6 @@
 #include "train/dataset.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +18,7 @@ typedef struct {
     int64_t room; /* for the data set and the document at hand; 0 is no limit */
     int64_t reader_bytes;
     int64_t host_bytes, held_bytes; /* of the document at hand */
-    int64_t documents, mentions, too_wide, merged;
+    int64_t documents, words, partly_labelled, mentions, too_wide, merged;
     int64_t truncated, truncated_words, truncated_mentions;
     int64_t split, parts, severed_clusters, severed_mentions;
 } reading;
@@ -52,6 +53,10 @@ static sl_status take_in(reading *r, const sl_document *document, int32_t first,
                                     error));
     dataset->count++;
     dataset->words += example->words;
+    r->words += example->words;
+    if (dataset->training)
+        SL_TRY(sl_example_take_labels(example, document, first, &r->spec->config, error));
+    dataset->label_count += example->label_count;
     dataset->document_bytes =
         sl_max(dataset->document_bytes,
                r->reader_bytes + r->host_bytes + sl_example_host_bytes(example, document, first));
@@ -63,6 +68,10 @@ static sl_status take_in(reading *r, const sl_document *document, int32_t first,
         sl_mention gold = example->gold[i];
         absorb(dataset, (int32_t[]){gold.start, gold.end, gold.cluster}, 3);
     }
+    if (example->partly_labelled)
+        absorb(dataset, NULL, 0);
+    if (example->label_count)
+        absorb(dataset, example->labels, example->label_count * SL_LABEL_COLUMNS);
     return SL_OK;
 }
 
@@ -136,6 +145,7 @@ static sl_status add_document(reading *r, sl_document *document, sl_error *error
     int64_t sentences = config->training.max_sentences;
     int32_t last = document->word_count;
     r->documents++;
+    r->partly_labelled += document->partly_labelled;
     r->host_bytes = sl_document_host_bytes(document);
     r->held_bytes = sl_document_held_bytes(document);
     if (!r->dataset->training)
@@ -157,7 +167,10 @@ static sl_status add_document(reading *r, sl_document *document, sl_error *error
 
 static void report(const reading *r, const char *path, const sl_log *log) {
     sl_note(log, "%s: %s document%s, %s words", path, COUNT(r->documents),
-            r->documents == 1 ? "" : "s", COUNT(r->dataset->words + r->truncated_words));
+            r->documents == 1 ? "" : "s", COUNT(r->words + r->truncated_words));
+    if (r->partly_labelled)
+        sl_note(log, "  %s partly labelled, so only the marked mentions count",
+                COUNT(r->partly_labelled));
     if (r->merged && r->dataset->training)
         sl_warn(log, "%s: clusters that share a span are merged (%s merged away)", path,
                 COUNT(r->merged));
@@ -178,12 +191,35 @@ static void report(const reading *r, const char *path, const sl_log *log) {
                 COUNT(r->severed_mentions));
 }
 
+/* Counts the entries from `first` on as a corpus. With one of weight 1 the fingerprint stays. */
+static void end_corpus(const reading *r, int64_t first, double weight, const sl_log *log) {
+    sl_dataset *dataset = r->dataset;
+    int64_t count = dataset->count - first, an_epoch = sl_max(llround(weight * (double)count), 1);
+    dataset->corpora[dataset->corpus_count++] = (sl_corpus_entries){first, count, an_epoch};
+    dataset->epoch_count += an_epoch;
+    dataset->epoch_words += llround((double)r->words * (double)an_epoch / (double)count);
+    if (an_epoch == count)
+        return;
+    dataset->fingerprint =
+        sl_seed_with(sl_seed_with(dataset->fingerprint, (uint64_t)first), (uint64_t)an_epoch);
+    sl_note(log, "  with --weight %g, an epoch takes %s from its %s documents or parts", weight,
+            COUNT(an_epoch), COUNT(count));
+}
+
 sl_status sl_dataset_read(sl_dataset *dataset, const char *path, sl_read_options options,
                           bool training, int64_t budget, const sl_model_spec *spec,
                           sl_error *error) {
     *dataset = (sl_dataset){.training = training};
-    /* The last document may take the least room twice over, to be read and to be cut. */
-    int64_t held = sl_resident_bytes() + 2 * (int64_t)SL_LEAST_READING_ROOM;
+    return sl_dataset_add(dataset, (sl_corpus){path, 1}, options, budget, spec, error);
+}
+
+sl_status sl_dataset_add(sl_dataset *dataset, sl_corpus corpus, sl_read_options options,
+                         int64_t budget, const sl_model_spec *spec, sl_error *error) {
+    const char *path = corpus.path;
+    const int64_t first = dataset->count;
+    /* The last document may take the least room twice over, to be read and to be cut. The earlier
+     * corpora are resident, and count against the room too. */
+    int64_t held = sl_resident_bytes() - dataset->bytes + 2 * (int64_t)SL_LEAST_READING_ROOM;
     reading r = {
         .dataset = dataset, .spec = spec, .path = path, .room = sl_reading_room(budget, held)};
     options.need_labels = options.need_words = true;
@@ -202,16 +238,18 @@ sl_status sl_dataset_read(sl_dataset *dataset, const char *path, sl_read_options
     }
     sl_reader_close(reader);
     SL_TRY(status);
-    if (dataset->words == 0)
+    if (r.words == 0)
         return sl_fail(error, "%s: no documents with words; give labelled JSON Lines or CoNLL",
                        path);
     report(&r, path, options.log);
+    end_corpus(&r, first, corpus.weight, options.log);
     return SL_OK;
 }
 
 sl_status sl_dataset_synthetic(sl_dataset *dataset, int64_t words, const sl_config *config,
                                sl_error *error) {
-    *dataset = (sl_dataset){.training = true, .entries = sl_allocate(1, sizeof(sl_entry))};
+    *dataset = (sl_dataset){
+        .training = true, .epoch_count = 1, .entries = sl_allocate(1, sizeof(sl_entry))};
     if (!dataset->entries)
         return sl_out_of_memory(error);
     sl_example *example = &dataset->entries[dataset->count++].example;

@@ -14,14 +14,30 @@ typedef struct {
     sl_tiling tiling; /* once planned */
 } sl_entry;
 
+enum { SL_MOST_CORPORA = 64 };
+
+typedef struct {
+    const char *path;
+    double weight; /* how often an epoch takes each of its documents, on average */
+} sl_corpus;
+
+typedef struct {
+    int64_t first, count; /* among the data set's */
+    int64_t an_epoch;
+} sl_corpus_entries;
+
 typedef struct {
     sl_entry *entries;      /* for training */
     sl_document *documents; /* for validation */
     sl_rank_task *tasks;    /* the rank that validates each document */
     int64_t count, capacity, words;
-    bool training;          /* else validation */
-    int64_t bytes;          /* of main memory, throughout */
-    int64_t document_bytes; /* the most that reading one document adds */
+    sl_corpus_entries corpora[SL_MOST_CORPORA];
+    int corpus_count;
+    int64_t epoch_count, epoch_words; /* by the weights; the words are those of an average epoch */
+    int64_t label_count;              /* of the entries' spans with attributes */
+    bool training;                    /* else validation */
+    int64_t bytes;                    /* of main memory, throughout */
+    int64_t document_bytes;           /* the most that reading one document adds */
     /* Of all that the model sees. Checkpoints record it, so its formula never changes. */
     uint64_t fingerprint;
 } sl_dataset;
@@ -32,6 +48,10 @@ typedef struct {
 sl_status sl_dataset_read(sl_dataset *dataset, const char *path, sl_read_options options,
                           bool training, int64_t budget, const sl_model_spec *spec,
                           sl_error *error);
+
+/* The same for one more corpus. Start from {.training = true}. */
+sl_status sl_dataset_add(sl_dataset *dataset, sl_corpus corpus, sl_read_options options,
+                         int64_t budget, const sl_model_spec *spec, sl_error *error);
 
 /* For planning only: one training document of so many words, or its longest part. */
 sl_status sl_dataset_synthetic(sl_dataset *dataset, int64_t words, const sl_config *config,

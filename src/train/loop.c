@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/random.h"
 #include "distributed/placement.h"
+#include "train/mixture.h"
 #include "train/report.h"
 #include "train/saving.h"
 #include "train/step.h"
@@ -26,27 +26,28 @@ typedef struct {
 static int64_t documents_done(const loop *l) {
     const sl_training *t = l->training;
     int64_t steps = t->state.step - t->state.epochs_done * sl_training_steps_an_epoch(t);
-    return sl_min(steps * l->config->training.documents_per_step, t->train.count);
+    return sl_min(steps * l->config->training.documents_per_step, t->train.epoch_count);
 }
 
-static void start_epoch(loop *l) {
-    const sl_dataset *train = &l->training->train;
-    sl_random random = {
-        sl_training_seed(l->training, SL_SEED_OF_ORDER, l->training->state.epochs_done)};
-    for (int64_t i = 0; i < train->count; i++) {
-        int64_t other = l->config->training.shuffle ? sl_random_below(&random, i + 1) : i;
-        l->order[i] = l->order[other];
-        l->order[other] = i;
-    }
+static sl_status start_epoch(loop *l, sl_error *error) {
+    const sl_training *t = l->training;
+    sl_mixture_seeds seeds = {sl_training_seed(t, SL_SEED_OF_ROUND, 0),
+                              sl_training_seed(t, SL_SEED_OF_ORDER, t->state.epochs_done)};
+    SL_TRY(sl_mixture_list(l->order, &t->train, t->state.epochs_done, l->config->training.shuffle,
+                           seeds, error));
     l->clock = (sl_epoch_clock){0};
-    for (int64_t i = 0; i < documents_done(l); i++)
-        l->clock.words_done += train->entries[l->order[i]].example.words;
+    for (int64_t i = 0; i < t->train.epoch_count; i++) {
+        int64_t words = t->train.entries[l->order[i]].example.words;
+        l->clock.words += words;
+        l->clock.words_done += i < documents_done(l) ? words : 0;
+    }
+    return SL_OK;
 }
 
 static sl_status take_step(loop *l, sl_error *error) {
     sl_training *t = l->training;
     int64_t first = documents_done(l);
-    int64_t count = sl_min(l->config->training.documents_per_step, t->train.count - first);
+    int64_t count = sl_min(l->config->training.documents_per_step, t->train.epoch_count - first);
     const char *document = t->train.entries[l->order[first]].example.name;
     sl_step_result result;
     if (l->clock.words_timed == 0)
@@ -92,6 +93,16 @@ static sl_status validate(const loop *l, sl_evaluation *evaluation, sl_error *er
     return SL_OK;
 }
 
+/* The score to improve on. It does not compete for best/. */
+static sl_status validate_start(loop *l, sl_error *error) {
+    sl_evaluation evaluation = {0};
+    SL_TRY(validate(l, &evaluation, error));
+    if (evaluation.documents < l->training->dev.count)
+        return SL_OK;
+    l->training->state.start_f1 = sl_scores_conll(&evaluation.scores).f1;
+    return sl_report_start(l->training, &evaluation, error);
+}
+
 static sl_status save(loop *l, bool is_best, sl_error *error) {
     l->saved_step = l->training->state.step;
     return sl_training_save(l->training, is_best, error);
@@ -112,7 +123,7 @@ static sl_status end_epoch(loop *l, sl_error *error) {
     }
     SL_TRY(sl_report_epoch(l->training, &l->clock, &evaluation, error));
     state->epoch_loss = 0;
-    start_epoch(l);
+    SL_TRY(start_epoch(l, error));
     return save(l, is_best, error);
 }
 
@@ -121,19 +132,21 @@ static sl_status run_loop(loop *l, sl_error *error) {
     int64_t every = l->config->training.checkpoint_every;
     if (t->engine.model)
         SL_TRY(sl_stepper_create(&l->stepper, t, error));
-    start_epoch(l);
+    SL_TRY(start_epoch(l, error));
+    if (t->starts_trained && t->dev.count)
+        SL_TRY(validate_start(l, error));
     while (!sl_training_is_over(t)) {
         int64_t stop = *l->stop;
         SL_TRY(sl_ranks_maximum(t->ranks, &stop, error));
         t->stopped_by = (int)stop;
         if (stop)
             break;
-        if (documents_done(l) == t->train.count) {
+        if (documents_done(l) == t->train.epoch_count) {
             SL_TRY(end_epoch(l, error));
             continue;
         }
         SL_TRY(take_step(l, error));
-        bool epoch_saves_next = documents_done(l) == t->train.count && t->dev.count == 0;
+        bool epoch_saves_next = documents_done(l) == t->train.epoch_count && t->dev.count == 0;
         if (every && t->state.step % every == 0 && !epoch_saves_next)
             SL_TRY(save(l, false, error));
     }
@@ -144,7 +157,7 @@ sl_status sl_training_run(sl_training *t, const volatile sig_atomic_t *stop, sl_
     loop l = {.training = t,
               .config = &t->spec.config,
               .stop = stop,
-              .order = sl_allocate(t->train.count, sizeof *l.order),
+              .order = sl_allocate(t->train.epoch_count, sizeof *l.order),
               .saved_step = t->state.step};
     sl_status status = l.order ? run_loop(&l, error) : sl_out_of_memory(error);
     free(l.order);

@@ -32,8 +32,11 @@ sl_status sl_rank_checks_request(sl_training *t, const sl_training_request *requ
     sl_path flags = only_planning
                         ? sl_path_format("--dry-run")
                         : sl_path_format("-s %s%s", request->folder, modes[request->mode]);
-    if (strcmp(request->config->training.train_data.text, "-") == 0 ||
-        strcmp(request->config->training.dev_data.text, "-") == 0)
+    bool piped = strcmp(request->config->training.train_data.text, "-") == 0 ||
+                 strcmp(request->config->training.dev_data.text, "-") == 0;
+    for (int i = 0; i < request->corpus_count; i++)
+        piped |= strcmp(request->corpora[i].path, "-") == 0;
+    if (piped)
         return sl_fail_as(SL_ERROR_USAGE, error,
                           "every rank reads all the data, so give a file in place of -");
     SL_TRY(sl_ranks_require_same(t->ranks, "their flags", flags.text, SAME_COMMAND, error));

@@ -16,11 +16,11 @@ static void describe_memory(sl_training *t, sl_text *text) {
 void sl_report_progress(sl_training *t, const sl_epoch_clock *clock, double loss) {
     const int64_t epochs = t->state.config.training.epochs,
                   most = t->state.config.training.max_steps;
-    int64_t later = (epochs - t->state.epochs_done - 1) * t->train.words;
+    int64_t later = (epochs - t->state.epochs_done - 1) * t->train.epoch_words;
     if (most) {
-        double a_step = (double)t->train.words / (double)sl_training_steps_an_epoch(t);
+        double a_step = (double)t->train.epoch_words / (double)sl_training_steps_an_epoch(t);
         double left = (double)(most - t->state.step) * a_step;
-        later = (int64_t)fmin((double)later, left - (double)(t->train.words - clock->words_done));
+        later = (int64_t)fmin((double)later, left - (double)(clock->words - clock->words_done));
     }
     char task[64];
     snprintf(task, sizeof task, "epoch %" PRId64 "/%" PRId64, t->state.epochs_done + 1, epochs);
@@ -28,7 +28,7 @@ void sl_report_progress(sl_training *t, const sl_epoch_clock *clock, double loss
     describe_memory(t, &detail);
     if (isfinite(loss))
         sl_text_printf(&detail, "  loss %.4g", loss);
-    sl_log_progress(t->log, (sl_progress){task, "words", clock->words_done, t->train.words, later,
+    sl_log_progress(t->log, (sl_progress){task, "words", clock->words_done, clock->words, later,
                                           sl_text_string(&detail)});
     sl_text_free(&detail);
 }
@@ -75,6 +75,15 @@ static void warn_of_singletons(const sl_training *t, const sl_evaluation *evalua
                 marked ? "marks" : "does not mark", marked ? "false" : "true");
 }
 
+sl_status sl_report_start(sl_training *t, const sl_evaluation *evaluation, sl_error *error) {
+    sl_note(t->log, "before step 1: dev F1 %.2f  mention recall %.1f", 100 * t->state.start_f1,
+            100 * sl_evaluation_mention_recall(evaluation));
+    return log_line(t,
+                    json_pack("{sisnso}", "epoch", 0, "mean_loss", "validation",
+                              sl_evaluation_json(evaluation)),
+                    error);
+}
+
 sl_status sl_report_epoch(sl_training *t, const sl_epoch_clock *clock,
                           const sl_evaluation *evaluation, sl_error *error) {
     double loss = t->state.epoch_loss / (double)sl_training_steps_an_epoch(t);
@@ -114,6 +123,11 @@ void sl_report_end(const sl_training *t) {
     if (state->epochs_done < state->config.training.epochs)
         sl_note(t->log, "Stopped early after step %" PRId64 ", by %s.", state->step,
                 most && state->step >= most ? "training.max_steps" : "training.patience");
+    if (state->best_epoch && state->best_f1 < state->start_f1)
+        sl_warn(t->log,
+                "no epoch reached the dev F1 of the model that the run started from, %.2f; try "
+                "lower learning rates, or keep that model",
+                100 * state->start_f1);
     if (!sl_is_folder(t->folder.best.text))
         sl_warn(t->log, "the run is finished, but %s is gone; the latest model is in %s",
                 t->folder.best.text, t->folder.last.text);

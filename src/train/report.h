@@ -13,7 +13,7 @@ typedef struct {
 
 /* How far the epoch at hand has come. */
 typedef struct {
-    int64_t words_done, words_timed; /* the second, by this process */
+    int64_t words, words_done, words_timed; /* the last, by this process */
     double seconds_timed;
 } sl_epoch_clock;
 
@@ -24,6 +24,9 @@ sl_status sl_report_step(sl_training *training, const sl_step_result *result, sl
 
 /* Of a step whose gradient was not finite. */
 void sl_report_skip(const sl_training *training, const char *document);
+
+/* Of the validation before step 1. */
+sl_status sl_report_start(sl_training *training, const sl_evaluation *evaluation, sl_error *error);
 
 sl_status sl_report_epoch(sl_training *training, const sl_epoch_clock *clock,
                           const sl_evaluation *evaluation, sl_error *error);

@@ -60,6 +60,7 @@ static sl_status parse(json_t *object, sl_run_state *state, sl_error *error) {
     const char *bundled = json_string_value(json_object_get(object, "bundled_config"));
     snprintf(state->config.bundled, sizeof state->config.bundled, "%s", bundled ? bundled : "");
     state->lacks_bundled = !bundled;
+    state->start_f1 = json_number_value(json_object_get(object, "start_f1"));
     return SL_OK;
 }
 
@@ -84,6 +85,8 @@ sl_status sl_run_state_write(const char *folder, const sl_run_state *state, sl_e
                                 to_json((const char *)state + fields[i].offset, fields[i].kind));
     failed |=
         json_object_set_new(object, "config", sl_config_json(&state->config, SL_ROLE_ANY, version));
+    if (state->start_f1 > 0)
+        failed |= json_object_set_new(object, "start_f1", json_real(state->start_f1));
     if (!state->lacks_bundled)
         failed |= json_object_set_new(object, "bundled_config", json_string(state->config.bundled));
     sl_status status = sl_json_write(sl_path_join(folder, SL_CHECKPOINT_STATE).text,

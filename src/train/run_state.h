@@ -17,6 +17,7 @@ typedef struct {
     int64_t step, epochs_done;
     int64_t best_epoch; /* 0 before any validation */
     double best_f1;
+    double start_f1;   /* of the model from --init, or 0. Release 1.0.0 passes over it. */
     double epoch_loss; /* summed over the steps of the epoch at hand */
     int64_t updates, steps_at_scale;
     double loss_scale;

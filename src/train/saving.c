@@ -22,8 +22,8 @@ static sl_status save_folder(sl_training *t, const char *path, bool as_checkpoin
     sl_path staging;
     sl_status status = sl_checkpoint_begin(path, &staging, error);
     if (status == SL_OK)
-        status =
-            sl_model_folder_write(staging.text, t->engine.model, t->spec.tokenizer, base, error);
+        status = sl_model_folder_write(staging.text, t->engine.model, t->spec.tokenizer, base,
+                                       t->spec.config.model.compact && !as_checkpoint, error);
     if (status == SL_OK && as_checkpoint)
         status = write_checkpoint(t, staging.text, error);
     status = sl_checkpoint_finish(path, status, error);

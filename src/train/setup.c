@@ -8,6 +8,7 @@
 #include "predict/work_plan.h"
 #include "runtime/engine_open.h"
 #include "runtime/engine_plan.h"
+#include "train/mixture.h"
 #include "train/rank_checks.h"
 #include "train/rank_sharing.h"
 #include "train/recovery.h"
@@ -34,6 +35,7 @@ static sl_status peek_at_folder(sl_training *t, const sl_training_request *reque
 static sl_status open_spec(sl_training *t, const sl_training_request *request, sl_error *error) {
     if (!request->words && !t->state.config.training.train_data.text[0])
         return sl_fail_as(SL_ERROR_USAGE, error, "no training data; give --train FILE");
+    t->starts_trained = request->init && !t->folder.recovering;
     const char *init = t->folder.recovering ? t->folder.last.text : request->init;
     return sl_model_spec_open_config(&t->spec, &t->state.config, request->config_path, init, t->log,
                                      error);
@@ -50,11 +52,17 @@ static sl_status read_data(sl_training *t, const sl_training_request *request, i
                            sl_error *error) {
     if (request->words)
         return sl_dataset_synthetic(&t->train, request->words, &t->spec.config, error);
-    const char *train = t->state.config.training.train_data.text;
+    const sl_corpus only = {t->state.config.training.train_data.text, 1};
     const char *dev = t->state.config.training.dev_data.text;
     sl_outputs outputs = sl_outputs_of(NULL, request->folder);
     sl_read_options options = {.from = request->from, .outputs = &outputs, .log = t->log};
-    SL_TRY(sl_dataset_read(&t->train, train, options, true, budget, &t->spec, error));
+    t->train.training = true;
+    for (int i = 0; i < sl_max(request->corpus_count, 1); i++)
+        SL_TRY(sl_dataset_add(&t->train, request->corpus_count ? request->corpora[i] : only,
+                              options, budget, &t->spec, error));
+    if (sl_has_attributes(&t->spec.config) && t->train.label_count == 0)
+        sl_warn(t->log, "the training data has no \"mention_attributes\", so the model's types, "
+                        "heads, numbers and forms are not trained; model.entity_types= drops them");
     if (*dev)
         SL_TRY(sl_dataset_read(&t->dev, dev, options, false, budget, &t->spec, error));
     SL_TRY(sl_dataset_balance(&t->dev, t->ranks, error));
@@ -99,7 +107,7 @@ typedef sl_status engine_starter(sl_engine *, const sl_job *, const sl_log *, sl
 static sl_status start_engine(sl_training *t, engine_starter *start, sl_error *error) {
     sl_job job = sl_model_spec_job(&t->spec, sl_recover_devices(t));
     job.training = true;
-    job.data_bytes += t->train.bytes + t->dev.bytes;
+    job.data_bytes += t->train.bytes + t->dev.bytes + sl_mixture_bytes(&t->train);
     job.document_bytes = sl_max(t->train.document_bytes, t->dev.document_bytes);
     job.list_documents = list_documents;
     job.context = t;

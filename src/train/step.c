@@ -11,7 +11,7 @@
 #include "distributed/placement.h"
 
 sl_status sl_stepper_create(sl_stepper *s, sl_training *t, sl_error *error) {
-    int64_t most = sl_min(t->train.count, t->state.config.training.documents_per_step);
+    int64_t most = sl_min(t->train.epoch_count, t->state.config.training.documents_per_step);
     *s = (sl_stepper){.training = t, .tasks = sl_allocate(most, sizeof *s->tasks)};
     if (!s->tasks)
         return sl_out_of_memory(error);

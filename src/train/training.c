@@ -4,7 +4,7 @@
 #include "base/random.h"
 
 int64_t sl_training_steps_an_epoch(const sl_training *t) {
-    return sl_divide_up(t->train.count, t->state.config.training.documents_per_step);
+    return sl_divide_up(t->train.epoch_count, t->state.config.training.documents_per_step);
 }
 
 uint64_t sl_training_seed(const sl_training *t, sl_seed_purpose purpose, int64_t number) {

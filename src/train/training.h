@@ -11,6 +11,8 @@
 typedef struct {
     const sl_config *config; /* with the data's paths */
     const char *config_path;
+    const sl_corpus *corpora; /* if there are any, in place of training.train_data */
+    int corpus_count;
     const char *init; /* a model to start from, or NULL */
     const char *from; /* the data's form, or NULL */
     const char *folder;
@@ -25,6 +27,7 @@ typedef struct {
     sl_ranks *ranks, alone;
     sl_device_options devices; /* with this rank's device */
     bool on_cpu;
+    bool starts_trained; /* from --init, and not from a checkpoint */
     sl_model_spec spec;
     sl_dataset train, dev;
     sl_engine engine;
@@ -36,7 +39,7 @@ typedef struct {
 
 int64_t sl_training_steps_an_epoch(const sl_training *training);
 
-typedef enum { SL_SEED_OF_ORDER = 1, SL_SEED_OF_DROPOUT } sl_seed_purpose;
+typedef enum { SL_SEED_OF_ORDER = 1, SL_SEED_OF_DROPOUT, SL_SEED_OF_ROUND } sl_seed_purpose;
 
 /* For the epoch or the step with this number. */
 uint64_t sl_training_seed(const sl_training *training, sl_seed_purpose purpose, int64_t number);

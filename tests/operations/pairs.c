@@ -148,7 +148,8 @@ static void link_loss(trial *t) {
     sl_tensor d_scores = output(t, F32, p.pairs, 1);
     sl_tensor scores = some_scores(t, p.pairs);
     sl_tensor pairs = some_pairs(t, p);
-    sl_tensor clusters = indices(t, p.spans, -1, 1 + below(t, 8));
+    sl_tensor clusters =
+        indices(t, p.spans, flip(t) ? SL_NO_MENTION : SL_UNLABELLED, 1 + below(t, 8));
     RUN(t, link_loss, losses, d_scores, scores, pairs, clusters, p.tile, 3);
     t->magnitude = 3;
 }

@@ -61,8 +61,19 @@ static void mention_loss(trial *t) {
     sl_tensor losses = output(t, F32, t->rows, 1);
     sl_tensor d_scores = output(t, F32, t->rows, 1);
     sl_tensor scores = uniform(t, INPUT, F32, t->rows, 1, -spread, spread);
-    sl_tensor clusters = indices(t, t->rows, -1, 2);
+    sl_tensor clusters = indices(t, t->rows, SL_UNLABELLED, 2);
     RUN(t, mention_loss, losses, d_scores, scores, clusters, 0.7f, 3);
+}
+
+static void class_loss(trial *t) {
+    float spread = flip(t) ? 3 : 120;
+    int64_t classes = 1 + below(t, 30), fewest = 1 + below(t, classes);
+    sl_tensor losses = output(t, F32, t->rows, 1);
+    sl_tensor d_scores = output(t, F32, t->rows, classes);
+    sl_tensor scores = uniform(t, INPUT, F32, t->rows, classes, -spread, spread);
+    sl_tensor targets = indices(t, t->rows, -1, fewest);
+    sl_tensor lasts = flip(t) ? indices(t, t->rows, fewest - 1, classes) : SL_ABSENT;
+    RUN(t, class_loss, losses, d_scores, scores, targets, lasts, 0.7f, 3);
 }
 
 /* One document has all the candidates, or several have some or none. */
@@ -98,6 +109,7 @@ const operation_case SPAN_CASES[] = {CASE(span_sum_forward, ONE_PRECISION),
                                      CASE(span_sum_backward, EACH_STORAGE),
                                      CASE(span_layer, EACH_STORAGE),
                                      CASE(mention_loss, ONE_PRECISION),
+                                     CASE(class_loss, ONE_PRECISION),
                                      CASE(select_top, ONE_PRECISION),
                                      CASE_UP_TO(select_top_with_ties, ONE_PRECISION, 20001, 3),
                                      {0}};

@@ -13,7 +13,8 @@ static sl_status copy(sl_weights *weights, const char *path, float *values, int6
     sl_safetensors_writer *writer;
     sl_status status = SL_OK;
     int64_t tensors = sl_weights_count(weights);
-    SL_TRY(sl_safetensors_create(&writer, path, sl_weights_at(weights, 0), tensors, error));
+    SL_TRY(sl_safetensors_create(&writer, path, sl_weights_at(weights, 0), tensors,
+                                 SL_WRITE_FLOAT32, error));
     for (int64_t i = 0; i < tensors; i++) {
         const sl_stored_tensor *tensor = sl_weights_at(weights, i);
         for (int64_t first = 0; first < tensor->count; first += piece) {

@@ -19,7 +19,8 @@ static sl_status save_gradients(const sl_model *model, const char *path, sl_erro
         if (named->parameter.gradient.data)
             slots[count++] = sl_parameter_slot("", named->name, named, named->parameter.gradient);
     }
-    sl_status status = sl_tensor_io_save(model->backend, slots, count, path, error);
+    sl_status status =
+        sl_tensor_io_save(model->backend, slots, count, SL_WRITE_FLOAT32, path, error);
     free(slots);
     return status;
 }
@@ -47,7 +48,7 @@ static sl_status take_step(sl_training *training, const char *folder, int step, 
     SL_TRY(sl_backend_finish(&engine->backend, error));
     printf("%.17g %.17g %.17g\n", rates.learning_rate, rates.encoder_learning_rate, norm);
     sl_path weights = sl_path_format("%s/weights-%d", folder, step);
-    return sl_save_weights(engine->model, true, weights.text, error);
+    return sl_save_weights(engine->model, true, false, weights.text, error);
 }
 
 static sl_status run(const char *path, const char *folder, int steps, sl_assignments assignments,
@@ -64,8 +65,8 @@ static sl_status run(const char *path, const char *folder, int steps, sl_assignm
     sl_training training;
     sl_status status;
     SL_CHECK(sl_training_prepare(&training, &request, NULL, error));
-    SL_CHECK(sl_save_weights(training.engine.model, true, sl_path_join(folder, "weights-0").text,
-                             error));
+    SL_CHECK(sl_save_weights(training.engine.model, true, false,
+                             sl_path_join(folder, "weights-0").text, error));
     for (int step = 1; step <= steps; step++)
         SL_CHECK(take_step(&training, folder, step, steps, error));
 done:

@@ -38,7 +38,7 @@ TEST(a_file_has_the_real_elements_in_order) {
     assert_int_equal(named->parameter.value.rows, PADDED);
     sl_path path = scratch_file("coarse.safetensors", "");
     sl_tensor_slot slot = sl_parameter_slot("", "coarse", named, named->parameter.value);
-    assert_ok(sl_tensor_io_save(&r->engine.backend, &slot, 1, path.text, &error));
+    assert_ok(sl_tensor_io_save(&r->engine.backend, &slot, 1, SL_WRITE_FLOAT32, path.text, &error));
     sl_weights *file;
     assert_ok(sl_weights_open(&file, path.text, &error));
     const sl_stored_tensor *tensor = sl_weights_find(file, "coarse");

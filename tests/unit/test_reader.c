@@ -137,7 +137,7 @@ TEST(dropping_extras_keeps_what_training_needs) {
     assert_string_equal(sl_speaker_name(&document, 1), "Bo");
     sl_document_drop_extras(&document);
     assert_null(document.other_members);
-    assert_null(sl_speaker_name(&document, 1));
+    assert_string_equal(sl_speaker_name(&document, 1), "Bo");
     assert_memory_equal(document.speakers, ((int32_t[]){0, 1, 0}), sizeof(int32_t[3]));
     assert_string_equal(sl_word(&document, 2), "c");
     sl_document_free(&document);

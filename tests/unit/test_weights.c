@@ -220,7 +220,7 @@ static sl_status write_values(const char *path, int64_t count, sl_error *error) 
     static const float values[] = {1, 2, 3, 4, 5, 6};
     sl_safetensors_writer *writer;
     sl_status status;
-    SL_CHECK(sl_safetensors_create(&writer, path, tensors, 2, error));
+    SL_CHECK(sl_safetensors_create(&writer, path, tensors, 2, SL_WRITE_FLOAT32, error));
     SL_CHECK(sl_safetensors_append(writer, values, 3, error));
     SL_CHECK(sl_safetensors_append(writer, values + 3, count - 3, error));
 done:

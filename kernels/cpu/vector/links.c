@@ -47,18 +47,26 @@ INLINE bool is_gold(sl_tensor pairs, int64_t pair, sl_tensor clusters) {
            cluster == *integers_of(clusters, integers_of(pairs, pair)[SL_PAIR_ANTECEDENT]);
 }
 
+INLINE bool is_labelled(sl_tensor pairs, int64_t pair, sl_tensor clusters) {
+    const int32_t *spans = integers_of(pairs, pair);
+    return *integers_of(clusters, spans[SL_PAIR_ANAPHOR]) != SL_UNLABELLED &&
+           *integers_of(clusters, spans[SL_PAIR_ANTECEDENT]) != SL_UNLABELLED;
+}
+
 static void link_loss(sl_backend *backend, sl_tensor losses, sl_tensor d_scores, sl_tensor scores,
                       sl_tensor pairs, sl_tensor clusters, sl_anaphors tile, float scale) {
     for (int64_t row = 0; row < tile.count; row++) {
         sl_anaphor anaphor = sl_tile_row(&tile, row);
         int64_t first = anaphor.first_pair, last = anaphor.end_pair, golds = 0;
-        double all = log_total(scores, first, last), gold = 0;
+        for (int64_t p = first; p < last; p++) /* for now, the scores that count */
+            *row_of(d_scores, p) = is_labelled(pairs, p, clusters) ? *row_of(scores, p) : -INFINITY;
+        double all = log_total(d_scores, first, last), gold = 0;
         for (int64_t p = first; p < last; p++)
             if (is_gold(pairs, p, clusters))
                 gold = golds++ ? log_add(gold, *row_of(scores, p)) : *row_of(scores, p);
         *row_of(losses, row) = (float)(all - gold);
         for (int64_t p = first; p < last; p++) {
-            double score = *row_of(scores, p);
+            double score = *row_of(d_scores, p);
             double wanted = is_gold(pairs, p, clusters) ? exp(score - gold) : 0;
             *row_of(d_scores, p) = (float)(scale * (exp(score - all) - wanted));
         }

@@ -1,4 +1,4 @@
-/* Sums over a span's words, the mention scorer's first layer, and the mention loss. */
+/* Sums over a span's words, the mention scorer's first layer, and the losses on spans. */
 #include "kernels/cpu/vector/vector.h"
 
 /* A softmax taken one word at a time. */
@@ -143,8 +143,26 @@ static void mention_loss(sl_backend *backend, sl_tensor losses, sl_tensor d_scor
     for (int64_t s = 0; s < scores.rows; s++) {
         float sign = *integers_of(clusters, s) >= 0 ? -1.0f : 1.0f;
         float wrongness = sign * *row_of(scores, s), small = expf(-fabsf(wrongness));
-        *row_of(losses, s) = weight * (relu(wrongness) + log1pf(small));
-        *row_of(d_scores, s) = scale * weight * sign * (wrongness > 0 ? 1 : small) / (1 + small);
+        float own = *integers_of(clusters, s) == SL_UNLABELLED ? 0 : weight;
+        *row_of(losses, s) = own * (relu(wrongness) + log1pf(small));
+        *row_of(d_scores, s) = scale * own * sign * (wrongness > 0 ? 1 : small) / (1 + small);
+    }
+}
+
+static void class_loss(sl_backend *backend, sl_tensor losses, sl_tensor d_scores, sl_tensor scores,
+                       sl_tensor targets, sl_tensor lasts, float weight, float scale) {
+    for (int64_t s = 0; s < scores.rows; s++) {
+        const float *row = row_of(scores, s);
+        int32_t target = *integers_of(targets, s);
+        int64_t count = target < 0 ? 0 : lasts.data ? *integers_of(lasts, s) + 1 : scores.columns;
+        running_softmax all = {0};
+        for (int64_t c = 0; c < count; c++)
+            take_word(&all, row[c]);
+        *row_of(losses, s) = count ? weight * (all.highest - row[target] + logf(all.total)) : 0;
+        set_zero(row_of(d_scores, s), scores.columns);
+        for (int64_t c = 0; c < count; c++)
+            row_of(d_scores, s)[c] =
+                scale * weight * (expf(row[c] - all.highest) / all.total - (float)(c == target));
     }
 }
 
@@ -153,4 +171,5 @@ SL_INSTALLER(spans, SL_INSTRUCTION_SET) {
     ops->span_sum_backward = span_sum_backward;
     ops->span_layer = span_layer;
     ops->mention_loss = mention_loss;
+    ops->class_loss = class_loss;
 }

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "data/read/dialects.h"
+#include "data/read/labels.h"
 #include "data/read/values.h"
 
 /* We write these keys or tell dialects by them, so passing one on would change how our own
@@ -153,6 +154,7 @@ sl_status sl_parse_json(sl_input *input, bool *found, sl_error *error) {
     if (!dialect)
         return no_dialect(record, error);
     SL_TRY(dialect(record, &input->builder, error));
+    SL_TRY(sl_read_more_labels(record, &input->builder.document, error));
     SL_TRY(name_document(record, &input->builder.document, error));
     sl_record_take(record, "doc_key");
     SL_TRY(keep_other_members(input, record, error));

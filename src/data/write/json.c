@@ -153,6 +153,27 @@ static sl_status append_char_spans(sl_page *page, const sl_document *document, s
     return SL_OK;
 }
 
+static void append_attributes(sl_page *page, const sl_attribute_list *list) {
+    sl_text *text = &page->text;
+    for (int64_t i = 0; i < list->count; i++) {
+        const sl_attributes *item = &list->items[i];
+        sl_text_add(text, i ? "}, {\"span\": " : ", \"mention_attributes\": [{\"span\": ");
+        append_range(text, item->start, item->end);
+        if (item->head != SL_NOT_KNOWN)
+            sl_text_printf(text, ", \"head\": %d", item->head);
+        if (item->type[0]) {
+            sl_text_add(text, ", \"type\": ");
+            append_string(page, sl_slice_of(item->type));
+        }
+        if (item->number != SL_NOT_KNOWN)
+            sl_text_printf(text, ", \"number\": \"%s\"", sl_number_names[item->number]);
+        if (item->form != SL_NOT_KNOWN)
+            sl_text_printf(text, ", \"form\": \"%s\"", sl_form_names[item->form]);
+        sl_page_drain(page);
+    }
+    sl_text_add(text, list->count ? "}]" : "");
+}
+
 sl_status sl_write_jsonl(sl_page *page, const sl_document *document, const sl_links *links,
                          sl_error *error) {
     mention_source source = {.document = document};
@@ -170,6 +191,8 @@ sl_status sl_write_jsonl(sl_page *page, const sl_document *document, const sl_li
     } else if (document->cluster_members) {
         append_escaped(page, sl_slice_of(document->cluster_members), true);
     }
+    sl_text_add(&page->text, document->partly_labelled ? ", \"partly_labelled\": true" : "");
+    append_attributes(page, &document->attributes);
     if (document->other_members)
         append_escaped(page, sl_slice_of(document->other_members), true);
     sl_text_add(&page->text, "}\n");

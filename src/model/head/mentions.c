@@ -40,15 +40,70 @@ void sl_words_backward(const sl_pass *pass, const sl_words *words) {
                SL_ACCUMULATE);
 }
 
+static sl_span_sum sum_over(const sl_pass *pass, const sl_words *words, sl_tensor spans) {
+    return (sl_span_sum){words->vectors, words->logits, spans, 0,
+                         pass->model->config.model.max_span_width};
+}
+
+sl_tensor sl_span_vectors_forward(const sl_pass *pass, const sl_words *words, sl_tensor spans) {
+    const sl_model *model = pass->model;
+    sl_tensor vectors = sl_floats(pass, SL_FOR_SPANS, spans.rows, model->span_width);
+    sl_span_sum sum = sum_over(pass, words, spans);
+    SL_RUN(pass, gather, vector_part(model, vectors, START), words->vectors,
+           sl_column(spans, SL_SPAN_START), SL_ABSENT);
+    SL_RUN(pass, gather, vector_part(model, vectors, END), words->vectors,
+           sl_column(spans, SL_SPAN_END), SL_ABSENT);
+    SL_RUN(pass, gather, vector_part(model, vectors, WIDTH), model->widths.value,
+           sl_column(spans, SL_SPAN_WIDTH), SL_ABSENT);
+    SL_RUN(pass, span_sum_forward, vector_part(model, vectors, ATTENDED), &sum);
+    return vectors;
+}
+
+void sl_span_vectors_backward(const sl_pass *pass, const sl_words *words, sl_tensor spans,
+                              sl_tensor d_vectors) {
+    const sl_model *model = pass->model;
+    sl_mark mark = sl_pass_mark(pass);
+    sl_span_sum sum = sum_over(pass, words, spans);
+    sl_tensor scratch = sl_floats(pass, SL_FOR_SPANS, spans.rows, 2);
+    if (words->d_vectors.data) {
+        SL_RUN(pass, scatter_add, words->d_vectors, sl_column(spans, SL_SPAN_START), 0,
+               vector_part(model, d_vectors, START), SL_ABSENT, SL_ABSENT);
+        SL_RUN(pass, scatter_add, words->d_vectors, sl_column(spans, SL_SPAN_END), 0,
+               vector_part(model, d_vectors, END), SL_ABSENT, SL_ABSENT);
+    }
+    SL_RUN(pass, scatter_add, model->widths.gradient, sl_column(spans, SL_SPAN_WIDTH), 0,
+           vector_part(model, d_vectors, WIDTH), SL_ABSENT, SL_ABSENT);
+    SL_RUN(pass, span_sum_backward, words->d_vectors, words->d_logits,
+           vector_part(model, d_vectors, ATTENDED), &sum, scratch);
+    sl_pass_give_back(pass, mark);
+}
+
+/* Goes through the candidates in order, and knows which document each is in. */
+typedef struct {
+    const sl_example *document;
+    int64_t end_word;
+} document_cursor;
+
+static void mark_unlabelled(document_cursor *at, int32_t (*spans)[SL_SPAN_COLUMNS], int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        while (spans[i][SL_SPAN_START] >= at->end_word)
+            at->end_word += (++at->document)->words;
+        if (at->document->partly_labelled && spans[i][SL_SPAN_CLUSTER] == SL_NO_MENTION)
+            spans[i][SL_SPAN_CLUSTER] = SL_UNLABELLED;
+    }
+}
+
 static sl_tensor list_candidates(const sl_pass *pass) {
     enum { AT_ONCE = 4096 };
     int32_t listed[AT_ONCE][SL_SPAN_COLUMNS];
     int64_t total = pass->example->candidate_count;
     sl_tensor candidates = sl_integers(pass, SL_FOR_SPANS, total, SL_SPAN_COLUMNS);
+    document_cursor at = {sl_pass_documents(pass), sl_pass_documents(pass)->words};
     for (int64_t first = 0; first < total && sl_backend_computes(pass->model->backend);
          first += AT_ONCE) {
         int64_t count = sl_min(AT_ONCE, total - first);
         sl_example_list_candidates(pass->example, first, count, listed);
+        mark_unlabelled(&at, listed, count);
         SL_RUN(pass, upload, sl_rows(candidates, first, count), listed);
     }
     return candidates;
@@ -165,28 +220,14 @@ static void keep_best(const sl_pass *pass, const sl_words *words, const sl_resul
     sl_pass_give_back(pass, mark);
 }
 
-static sl_span_sum kept_sum(const sl_pass *pass, const sl_words *words, const sl_kept *kept) {
-    return (sl_span_sum){words->vectors, words->logits, kept->spans, 0,
-                         pass->model->config.model.max_span_width};
-}
-
 sl_kept sl_mentions_forward(const sl_pass *pass, const sl_words *words, sl_results *results) {
-    const sl_model *model = pass->model;
     keep_best(pass, words, results);
     sl_results_apply_threshold(pass, results);
 
     sl_kept kept = {.spans = results->spans, .scores = results->mention_scores};
-    kept.vectors = sl_floats(pass, SL_FOR_SPANS, kept.spans.rows, model->span_width);
+    kept.vectors = sl_span_vectors_forward(pass, words, kept.spans);
     kept.d_vectors = sl_gradient_for(pass, SL_FOR_SPANS, kept.vectors);
     kept.d_scores = sl_gradient_for(pass, SL_FOR_SPANS, kept.scores);
-    sl_span_sum sum = kept_sum(pass, words, &kept);
-    SL_RUN(pass, gather, vector_part(model, kept.vectors, START), words->vectors,
-           sl_column(kept.spans, SL_SPAN_START), SL_ABSENT);
-    SL_RUN(pass, gather, vector_part(model, kept.vectors, END), words->vectors,
-           sl_column(kept.spans, SL_SPAN_END), SL_ABSENT);
-    SL_RUN(pass, gather, vector_part(model, kept.vectors, WIDTH), model->widths.value,
-           sl_column(kept.spans, SL_SPAN_WIDTH), SL_ABSENT);
-    SL_RUN(pass, span_sum_forward, vector_part(model, kept.vectors, ATTENDED), &sum);
     return kept;
 }
 
@@ -212,20 +253,6 @@ static void kept_scores_backward(const sl_pass *pass, const sl_kept *kept) {
 }
 
 void sl_mentions_backward(const sl_pass *pass, const sl_words *words, const sl_kept *kept) {
-    const sl_model *model = pass->model;
     kept_scores_backward(pass, kept);
-    sl_mark mark = sl_pass_mark(pass);
-    sl_span_sum sum = kept_sum(pass, words, kept);
-    sl_tensor scratch = sl_floats(pass, SL_FOR_SPANS, kept->spans.rows, 2);
-    if (words->d_vectors.data) {
-        SL_RUN(pass, scatter_add, words->d_vectors, sl_column(kept->spans, SL_SPAN_START), 0,
-               vector_part(model, kept->d_vectors, START), SL_ABSENT, SL_ABSENT);
-        SL_RUN(pass, scatter_add, words->d_vectors, sl_column(kept->spans, SL_SPAN_END), 0,
-               vector_part(model, kept->d_vectors, END), SL_ABSENT, SL_ABSENT);
-    }
-    SL_RUN(pass, scatter_add, model->widths.gradient, sl_column(kept->spans, SL_SPAN_WIDTH), 0,
-           vector_part(model, kept->d_vectors, WIDTH), SL_ABSENT, SL_ABSENT);
-    SL_RUN(pass, span_sum_backward, words->d_vectors, words->d_logits,
-           vector_part(model, kept->d_vectors, ATTENDED), &sum, scratch);
-    sl_pass_give_back(pass, mark);
+    sl_span_vectors_backward(pass, words, kept->spans, kept->d_vectors);
 }

@@ -7,7 +7,8 @@
 
 static sl_block_layout layout_of(const sl_results *results) {
     const sl_anaphors *all = &results->anaphors;
-    return sl_block_layout_of(all->documents.count, all->count, all->pair_count);
+    return sl_block_layout_of((sl_block_sizes){all->documents.count, results->words, all->count,
+                                               all->pair_count, results->classes});
 }
 
 static sl_tensor part(sl_tensor block, int64_t first, sl_type type, int64_t rows, int64_t columns) {
@@ -40,6 +41,8 @@ static void lay_out(const sl_pass *pass, sl_results *results) {
     results->mention_scores = part(block, at.mention_scores, SL_F32, all->count, 1);
     results->pairs = part(block, at.pairs, SL_I32, all->pair_count, SL_PAIR_COLUMNS);
     results->scores = part(block, at.scores, SL_F32, all->pair_count, 1);
+    results->class_scores = part(block, at.class_scores, SL_F32, all->count, results->classes);
+    results->head_scores = part(block, at.head_scores, SL_F32, at.end - at.head_scores, 1);
     SL_RUN(pass, upload, all->documents.device_starts, results->starts);
 }
 
@@ -47,6 +50,8 @@ void sl_results_start(const sl_pass *pass, sl_results *results, sl_pass_output *
     const sl_config *config = &pass->model->config;
     int64_t count = sl_pass_document_count(pass);
     results->outputs = outputs;
+    results->words = pass->example->words;
+    results->classes = pass->training ? 0 : sl_class_count(config);
     memset(results->starts, 0, sizeof *results->starts * (size_t)(count + 1));
     for (int64_t d = 0; d < count; d++) {
         const sl_example *document = &sl_pass_documents(pass)[d];
@@ -119,6 +124,10 @@ static void hand_out(const sl_results *results, int64_t document, int32_t first_
     output->mention_scores = (float *)(host + at.mention_scores) + first_span;
     output->pairs = (int32_t(*)[SL_PAIR_COLUMNS])(host + at.pairs) + first_pair;
     output->scores = (float *)(host + at.scores) + first_pair;
+    if (results->classes) {
+        output->class_scores = (float *)(host + at.class_scores) + first_span * results->classes;
+        output->head_scores = (float *)(host + at.head_scores) + first_word;
+    }
     for (int64_t i = 0; i < output->kept_count; i++) {
         output->kept[i][SL_SPAN_START] -= first_word;
         output->kept[i][SL_SPAN_END] -= first_word;

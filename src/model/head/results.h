@@ -10,6 +10,7 @@ typedef struct {
     int32_t starts[SL_MOST_PACKED + 1][SL_DOCUMENT_COLUMNS];
     sl_anaphors anaphors; /* all the kept spans, in documents that have those starts */
     int64_t most_kept;    /* in one document */
+    int64_t words, classes;
 
     sl_tensor block;          /* I32 [1, n], in which the rest lie */
     sl_tensor losses;         /* F32 [documents, 1] */
@@ -17,6 +18,8 @@ typedef struct {
     sl_tensor mention_scores; /* F32 [k, 1] */
     sl_tensor pairs;          /* I32 [pairs, SL_PAIR_COLUMNS] */
     sl_tensor scores;         /* F32 [pairs, 1] */
+    sl_tensor class_scores;   /* F32 [k, classes], if the model has attributes */
+    sl_tensor head_scores;    /* F32 [words, 1], likewise */
 } sl_results;
 
 /* Takes the block from the arena, and zeroes the losses. */

@@ -2,6 +2,7 @@
 #include "store/weights/safetensors.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -86,25 +87,27 @@ sl_status sl_safetensors_index(sl_tensor_file *file, sl_error *error) {
 struct sl_safetensors_writer {
     sl_output output;
     int64_t expected, written; /* values */
+    sl_written_type type;
 };
 
-/* Adds the tensor to the header, and its values to `total`. */
-static sl_status describe(json_t *header, const sl_stored_tensor *tensor, int64_t *total,
-                          sl_error *error) {
+/* Adds the tensor to the header, and its values to those expected. */
+static sl_status describe(json_t *header, const sl_stored_tensor *tensor,
+                          sl_safetensors_writer *writer, sl_error *error) {
+    const int64_t size = writer->type == SL_WRITE_FLOAT32 ? 4 : 2;
     if (json_object_get(header, tensor->name))
         return sl_fail(error, "two tensors are named \"%s\"", tensor->name);
     json_t *shape = json_array();
-    json_int_t begin = *total * (int64_t)sizeof(float);
+    json_int_t begin = writer->expected * size;
     int64_t count = 1;
     bool failed = false;
     for (int axis = 0; axis < tensor->rank; axis++) {
         failed |= json_array_append_new(shape, json_integer(tensor->shape[axis])) != 0;
         count *= tensor->shape[axis];
     }
-    *total += count;
-    json_int_t end = *total * (int64_t)sizeof(float);
-    json_t *entry =
-        json_pack("{ss so s[II]}", "dtype", "F32", "shape", shape, "data_offsets", begin, end);
+    writer->expected += count;
+    json_int_t end = writer->expected * size;
+    json_t *entry = json_pack("{ss so s[II]}", "dtype", size == 4 ? "F32" : "BF16", "shape", shape,
+                              "data_offsets", begin, end);
     failed |= json_object_set_new(header, tensor->name, entry) != 0;
     return failed ? sl_out_of_memory(error) : SL_OK;
 }
@@ -115,7 +118,7 @@ static sl_status write_header(sl_safetensors_writer *writer, const sl_stored_ten
     char *text = NULL;
     json_t *header = json_pack("{s{ss}}", "__metadata__", "format", "pt");
     for (int64_t i = 0; i < count; i++)
-        SL_CHECK(describe(header, &tensors[i], &writer->expected, error));
+        SL_CHECK(describe(header, &tensors[i], writer, error));
     text = json_dumps(header, JSON_COMPACT);
     SL_CHECK(text ? SL_OK : sl_out_of_memory(error));
     int64_t length = (int64_t)strlen(text), padded = sl_round_up(length, 8);
@@ -129,10 +132,12 @@ done:
 }
 
 sl_status sl_safetensors_create(sl_safetensors_writer **writer, const char *path,
-                                const sl_stored_tensor *tensors, int64_t count, sl_error *error) {
+                                const sl_stored_tensor *tensors, int64_t count,
+                                sl_written_type type, sl_error *error) {
     *writer = sl_allocate(1, sizeof **writer);
     if (!*writer)
         return sl_out_of_memory(error);
+    (*writer)->type = type;
     sl_status status = sl_output_open(&(*writer)->output, path, error);
     if (status == SL_OK)
         status = write_header(*writer, tensors, count, error);
@@ -148,11 +153,30 @@ static sl_status wrong_count(const sl_safetensors_writer *writer, int64_t given,
                    writer->output.path.text, writer->expected, given);
 }
 
+/* To the nearest, and ties to even. What is not finite stays so. */
+static sl_status write_bfloat16(sl_output *output, const float *values, int64_t count,
+                                sl_error *error) {
+    uint16_t rounded[4096];
+    for (int64_t first = 0; first < count; first += SL_COUNT(rounded)) {
+        int64_t part = sl_min(SL_COUNT(rounded), count - first);
+        for (int64_t i = 0; i < part; i++) {
+            uint32_t bits;
+            memcpy(&bits, &values[first + i], sizeof bits);
+            bits += isfinite(values[first + i]) ? 0x7fff + (bits >> 16 & 1) : 0;
+            rounded[i] = (uint16_t)(bits >> 16);
+        }
+        SL_TRY(sl_output_write(output, rounded, 2 * part, error));
+    }
+    return SL_OK;
+}
+
 sl_status sl_safetensors_append(sl_safetensors_writer *writer, const float *values, int64_t count,
                                 sl_error *error) {
     if (count < 0 || count > writer->expected - writer->written)
         return wrong_count(writer, writer->written + count, error);
-    SL_TRY(sl_output_write(&writer->output, values, count * (int64_t)sizeof *values, error));
+    SL_TRY(writer->type == SL_WRITE_FLOAT32
+               ? sl_output_write(&writer->output, values, 4 * count, error)
+               : write_bfloat16(&writer->output, values, count, error));
     writer->written += count;
     return SL_OK;
 }

@@ -6,10 +6,13 @@
 
 typedef struct sl_safetensors_writer sl_safetensors_writer;
 
-/* Starts a file of float32 tensors, of which only the name, rank and shape are used. The same
+typedef enum { SL_WRITE_FLOAT32, SL_WRITE_BFLOAT16 } sl_written_type;
+
+/* Starts a file of tensors of one type, of which only the name, rank and shape are used. The same
  * tensors and values always give the same bytes. On failure `*writer` is NULL. */
 sl_status sl_safetensors_create(sl_safetensors_writer **writer, const char *path,
-                                const sl_stored_tensor *tensors, int64_t count, sl_error *error);
+                                const sl_stored_tensor *tensors, int64_t count,
+                                sl_written_type type, sl_error *error);
 
 /* Takes the values of all the tensors in the order listed, in pieces of any size. */
 sl_status sl_safetensors_append(sl_safetensors_writer *writer, const float *values, int64_t count,

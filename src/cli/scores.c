@@ -40,7 +40,7 @@ void sl_print_scores(const sl_scores *scores) {
 }
 
 sl_status sl_print_scores_json(json_t *object, sl_error *error) {
-    char *line = json_dumps(object, JSON_REAL_PRECISION(15));
+    char *line = json_dumps(object, JSON_REAL_PRECISION(15) | JSON_ENSURE_ASCII);
     json_decref(object);
     if (!line)
         return sl_out_of_memory(error);

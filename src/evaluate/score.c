@@ -158,22 +158,26 @@ static sl_status compare_words(const sl_document *key, const sl_document *respon
     return SL_OK;
 }
 
-static sl_status score_pairs(side *key, bool drop_singletons, sl_scores *scores, const sl_log *log,
-                             sl_error *error) {
+/* Takes the response's clusters. */
+static sl_status score_pairs(side *key, bool drop_singletons, sl_scored_response *scored,
+                             const sl_log *log, sl_error *error) {
     sl_status status = SL_OK;
     sl_singletons singletons = {.drop = drop_singletons};
     finding different = {0}, repeated = {0};
-    const sl_tally *mentions = &scores->tallies[SL_METRIC_MENTIONS];
     for (int64_t i = 0; i < key->count; i++) {
         sl_document absent = {0}, *own = &key->entries[i].document;
         sl_document *other = key->entries[i].partner ? &key->entries[i].partner->document : &absent;
         if (other != &absent)
             SL_CHECK(compare_words(own, other, &different, error));
         sl_singletons_apply(&singletons, &own->clusters, &other->clusters);
-        double before = mentions->precision_denominator;
+        sl_scores *scores = &scored->scores[i];
         SL_CHECK(sl_scores_add(scores, &own->clusters, &other->clusters, error));
-        if (mentions->precision_denominator - before < (double)other->clusters.mention_count)
+        sl_scores_merge(&scored->total, scores, 1);
+        if (scores->tallies[SL_METRIC_MENTIONS].precision_denominator <
+            (double)other->clusters.mention_count)
             note(&repeated, other);
+        scored->clusters[i] = other->clusters;
+        other->clusters = (sl_clusters){0};
     }
     sl_singletons_warn(&singletons, log);
 done:
@@ -182,27 +186,102 @@ done:
     return status;
 }
 
-sl_status sl_score(sl_score_request request, sl_scores *scores, const sl_log *log,
-                   sl_error *error) {
-    if (strcmp(request.key, "-") == 0 && strcmp(request.response, "-") == 0)
-        return sl_fail_as(SL_ERROR_USAGE, error,
-                          "the key and the response cannot both be standard input");
-    sl_status status;
-    side key = {0}, response = {0};
-    sl_outputs outputs = sl_outputs_of(NULL, NULL);
+static sl_status read_side(const sl_score_request *request, const char *path, side *documents,
+                           const sl_log *log, sl_error *error) {
     sl_read_options options = {
-        .from = request.from, .need_labels = true, .outputs = &outputs, .log = log};
-    SL_CHECK(sl_read_each(request.key, options, add_to_side, &key, error));
-    SL_CHECK(sl_read_each(request.response, options, add_to_side, &response, error));
-    if (key.count == 0 || response.count == 0)
-        SL_CHECK(sl_fail(error, "%s: no documents to score",
-                         key.count ? request.response : request.key));
-    SL_CHECK(match(&key, &response, error));
-    report_unmatched(&key, "missing from the response, and scored as having no mentions", log);
+        .from = request->from, .need_labels = true, .outputs = request->outputs, .log = log};
+    return sl_read_each(path, options, add_to_side, documents, error);
+}
+
+static sl_status score_response(const sl_score_request *request, side *key, const char *path,
+                                sl_scored_response *scored, const sl_log *log, sl_error *error) {
+    sl_status status;
+    side response = {0};
+    SL_CHECK(read_side(request, path, &response, log, error));
+    if (key->count == 0 || response.count == 0)
+        SL_CHECK(sl_fail(error, "%s: no documents to score", key->count ? path : request->key));
+    scored->scores = sl_allocate(key->count, sizeof *scored->scores);
+    scored->clusters = sl_allocate(key->count, sizeof *scored->clusters);
+    if (!scored->scores || !scored->clusters)
+        SL_CHECK(sl_out_of_memory(error));
+    SL_CHECK(match(key, &response, error));
+    report_unmatched(key, "missing from the response, and scored as having no mentions", log);
     report_unmatched(&response, "missing from the key, and not scored", log);
-    status = score_pairs(&key, request.drop_singletons, scores, log, error);
+    status = score_pairs(key, request->drop_singletons, scored, log, error);
 done:
-    free_side(&key);
+    for (int64_t i = 0; i < key->count; i++)
+        key->entries[i].partner = NULL;
     free_side(&response);
     return status;
+}
+
+static void say_of_other(void *log, sl_log_level level, const char *text) {
+    sl_log_message(*(const sl_log **)log, level, "--against: %s", text);
+}
+
+static sl_status score_other(const sl_score_request *request, side *key, sl_scoring *scoring,
+                             const sl_log *log, sl_error *error) {
+    sl_log prefixed = {.message = say_of_other, .context = &log};
+    sl_status status =
+        score_response(request, key, request->against, &scoring->other, &prefixed, error);
+    if (status != SL_OK) {
+        sl_error_prefix(error, "--against");
+        return status;
+    }
+    return sl_compare(&scoring->comparison, scoring->response.scores, scoring->other.scores,
+                      key->count, error);
+}
+
+static sl_status take_documents(sl_scoring *scoring, side *key, sl_error *error) {
+    scoring->key = sl_allocate(key->count, sizeof *scoring->key);
+    if (!scoring->key)
+        return sl_out_of_memory(error);
+    for (int64_t i = 0; i < key->count; i++) {
+        scoring->key[i] = key->entries[i].document;
+        key->entries[i].document = (sl_document){0};
+    }
+    return SL_OK;
+}
+
+static sl_status check_standard_input(const sl_score_request *request, sl_error *error) {
+    bool key = strcmp(request->key, "-") == 0, response = strcmp(request->response, "-") == 0;
+    bool other = request->against && strcmp(request->against, "-") == 0;
+    if (key + response + other > 1)
+        return sl_fail_as(SL_ERROR_USAGE, error, "%s and %s cannot both be standard input",
+                          key ? "the key" : "the response",
+                          key && response ? "the response" : "--against");
+    return SL_OK;
+}
+
+sl_status sl_score(const sl_score_request *request, sl_scoring *scoring, const sl_log *log,
+                   sl_error *error) {
+    *scoring = (sl_scoring){0};
+    SL_TRY(check_standard_input(request, error));
+    sl_status status;
+    side key = {0};
+    SL_CHECK(read_side(request, request->key, &key, log, error));
+    scoring->count = key.count;
+    SL_CHECK(score_response(request, &key, request->response, &scoring->response, log, error));
+    if (request->against)
+        SL_CHECK(score_other(request, &key, scoring, log, error));
+    status = take_documents(scoring, &key, error);
+done:
+    free_side(&key);
+    return status;
+}
+
+static void free_response(sl_scored_response *scored, int64_t count) {
+    for (int64_t i = 0; scored->clusters && i < count; i++)
+        sl_clusters_free(&scored->clusters[i]);
+    free(scored->clusters);
+    free(scored->scores);
+}
+
+void sl_scoring_free(sl_scoring *scoring) {
+    for (int64_t i = 0; scoring->key && i < scoring->count; i++)
+        sl_document_free(&scoring->key[i]);
+    free(scoring->key);
+    free_response(&scoring->response, scoring->count);
+    free_response(&scoring->other, scoring->count);
+    *scoring = (sl_scoring){0};
 }

@@ -156,6 +156,17 @@ sl_status sl_scores_add(sl_scores *scores, const sl_clusters *key, const sl_clus
     return status;
 }
 
+static void merge(sl_tally *tally, sl_tally other, double times) {
+    add(tally, times * other.recall_numerator, times * other.recall_denominator,
+        times * other.precision_numerator, times * other.precision_denominator);
+}
+
+void sl_scores_merge(sl_scores *scores, const sl_scores *other, double times) {
+    for (int metric = 0; metric < SL_METRIC_COUNT; metric++)
+        merge(&scores->tallies[metric], other->tallies[metric], times);
+    merge(&scores->non_links, other->non_links, times);
+}
+
 static double ratio(double numerator, double denominator) {
     return denominator > 0 ? numerator / denominator : 0;
 }
@@ -193,6 +204,15 @@ sl_measure sl_scores_measure(const sl_scores *scores, sl_metric metric) {
 sl_measure sl_scores_conll(const sl_scores *scores) {
     const sl_tally *all = scores->tallies;
     return mean((sl_tally[]){all[SL_METRIC_MUC], all[SL_METRIC_BCUB], all[SL_METRIC_CEAFE]}, 3);
+}
+
+double sl_scores_f1(const sl_scores *scores, sl_f1 which) {
+    static const sl_metric metrics[] = {[SL_F1_MENTIONS] = SL_METRIC_MENTIONS,
+                                        [SL_F1_MUC] = SL_METRIC_MUC,
+                                        [SL_F1_BCUB] = SL_METRIC_BCUB,
+                                        [SL_F1_CEAFE] = SL_METRIC_CEAFE};
+    return which == SL_F1_CONLL ? sl_scores_conll(scores).f1
+                                : sl_scores_measure(scores, metrics[which]).f1;
 }
 
 json_t *sl_scores_json(const sl_scores *scores) {

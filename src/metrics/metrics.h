@@ -38,10 +38,18 @@ typedef struct {
 sl_status sl_scores_add(sl_scores *scores, const sl_clusters *key, const sl_clusters *response,
                         sl_error *error);
 
+/* Adds the sums over other documents, so many times. */
+void sl_scores_merge(sl_scores *scores, const sl_scores *other, double times);
+
 sl_measure sl_scores_measure(const sl_scores *scores, sl_metric metric);
 
 /* The means over MUC, B-cubed and CEAF-e. */
 sl_measure sl_scores_conll(const sl_scores *scores);
+
+/* The F1s by which documents and responses are compared. */
+typedef enum { SL_F1_MENTIONS, SL_F1_MUC, SL_F1_BCUB, SL_F1_CEAFE, SL_F1_CONLL, SL_F1_COUNT } sl_f1;
+
+double sl_scores_f1(const sl_scores *scores, sl_f1 which);
 
 /* What `score --json` prints. NULL means out of memory. */
 json_t *sl_scores_json(const sl_scores *scores);

@@ -98,26 +98,9 @@ typedef struct {
     sl_text scratch;
 } article;
 
-static void escape(article *state, sl_slice text) {
-    sl_text_clear(&state->scratch);
-    sl_append_readable(&state->scratch, text);
-    for (sl_slice rest = sl_slice_of(sl_text_string(&state->scratch)); rest.length > 0;) {
-        sl_slice plain = sl_slice_until(&rest, "&<>\"");
-        sl_text_append(&state->page->text, plain.bytes, plain.length);
-        sl_text_add(&state->page->text, sl_slice_skip(&rest, "&")    ? "&amp;"
-                                        : sl_slice_skip(&rest, "<")  ? "&lt;"
-                                        : sl_slice_skip(&rest, ">")  ? "&gt;"
-                                        : sl_slice_skip(&rest, "\"") ? "&quot;"
-                                                                     : "");
-    }
-}
-
 static void show_text(void *context, sl_slice text) {
     article *state = context;
-    do {
-        escape(state, sl_take_part(&text));
-        sl_page_drain(state->page);
-    } while (text.length > 0);
+    sl_page_add_html(state->page, &state->scratch, text);
 }
 
 /* Hues a golden angle apart stay distinct for as many clusters as they can. */

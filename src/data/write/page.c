@@ -28,3 +28,24 @@ void sl_append_readable(sl_text *text, sl_slice value) {
     }
     sl_text_append_printable(text, value.bytes, value.length);
 }
+
+static void append_escaped(sl_text *text, sl_slice rest) {
+    while (rest.length > 0) {
+        sl_slice plain = sl_slice_until(&rest, "&<>\"");
+        sl_text_append(text, plain.bytes, plain.length);
+        sl_text_add(text, sl_slice_skip(&rest, "&")    ? "&amp;"
+                          : sl_slice_skip(&rest, "<")  ? "&lt;"
+                          : sl_slice_skip(&rest, ">")  ? "&gt;"
+                          : sl_slice_skip(&rest, "\"") ? "&quot;"
+                                                       : "");
+    }
+}
+
+void sl_page_add_html(sl_page *page, sl_text *scratch, sl_slice value) {
+    do {
+        sl_text_clear(scratch);
+        sl_append_readable(scratch, sl_take_part(&value));
+        append_escaped(&page->text, sl_slice_of(sl_text_string(scratch)));
+        sl_page_drain(page);
+    } while (value.length > 0);
+}

@@ -29,4 +29,8 @@ sl_slice sl_take_part(sl_slice *value);
 /* Appends text for people to read: line ends become LF, and control characters visible escapes. */
 void sl_append_readable(sl_text *text, sl_slice value);
 
+/* The same, escaped for HTML's text or a quoted attribute. It drains the page. Check `scratch` for
+ * failure at the end. */
+void sl_page_add_html(sl_page *page, sl_text *scratch, sl_slice value);
+
 #endif

@@ -2,10 +2,14 @@
 
 import json
 import os
+import random
+import subprocess
+from collections import Counter
+from html.parser import HTMLParser
 from itertools import accumulate
 from math import comb
 
-from support import ProgramTest
+from support import PROGRAM, ProgramTest
 
 PAIR = [[0, 0], [1, 1]]
 OTHER_PAIR = [[2, 2], [3, 3]]
@@ -171,3 +175,272 @@ class AgainstTest(AnalysisTest):
             self.assertEqual(figures["against"], expected)
         done = self.score("--against", "-", sides=["key", "-"], status=2)
         self.assertIn("the response and --against cannot both be standard input", done.stderr)
+
+
+class Page(HTMLParser):
+    """Every element, with its text, as a dictionary of its attributes. It insists on nesting."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.elements, self.open = [], []
+        self.feed(path.read_text("utf-8"))
+        assert not self.open
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append({**dict(attributes), "tag": tag, "text": ""})
+        if tag not in ("meta", "br", "input"):
+            self.open.append(self.elements[-1])
+
+    def handle_endtag(self, tag):
+        assert self.open.pop()["tag"] == tag
+
+    def handle_data(self, data):
+        for element in self.open:
+            element["text"] += data
+
+    def find(self, tag, having="tag"):
+        return [each for each in self.elements if each["tag"] == tag and having in each]
+
+    def texts(self, tag, having="tag"):
+        return [each["text"] for each in self.find(tag, having)]
+
+
+def spans(*words):
+    return [list(word) if isinstance(word, tuple) else [word, word] for word in words]
+
+
+#        0   1   2   3   4      5   6     7   8     9  10  11   12   13 14  15   16  17  18   19
+STORY = "Ann met the old doctor | She liked him | I told her that | Bob 's dog bit me and it ran"
+STORY_KEY = [spans(0, 5, 10), spans((2, 4), 7), spans(8, 16), spans((12, 13)), spans((12, 14), 18)]
+STORY_RESPONSE = [spans(0, 5, 8), spans((3, 4), 7), spans(10, 16), spans(11, (12, 14)), spans(18)]
+
+
+def naive_counts(key, response):
+    """The definitions of docs/scoring.md, without a thought for speed."""
+    key, response = (
+        {tuple(span): i for i, cluster in list(enumerate(side))[::-1] for span in cluster}
+        for side in (key, response)
+    )
+    counts = Counter()
+    for name, lost, divided, own, other in (
+        ("key", "missed", "splits", key, response),
+        ("response", "spurious", "merges", response, key),
+    ):
+        counts["mentions", name] += len(own)
+        for start, end in own.keys() - other:
+            counts["mentions", lost] += 1
+            overlaps = any(a <= end and start <= b for a, b in other.keys() - own)
+            counts["mentions", f"{lost}_boundaries"] += overlaps
+        for cluster in set(own.values()):
+            parts = sorted(Counter(other[s] for s in other if own.get(s) == cluster).values())
+            found = [1, not parts, len(parts) > 1, len(parts[:-1]), sum(parts[:-1])]
+            fields = ["all", "unmatched", divided, "extra_parts", "misplaced_mentions"]
+            counts.update({(f"{name}_clusters", f): int(n) for f, n in zip(fields, found)})
+    for span, entity in key.items():
+        earlier = [s for s in response if s < span and response[s] == response.get(span)]
+        matched = [s for s in earlier if s in key]
+        if not any(s < span and key[s] == entity for s in key):
+            counts["links", "false_links"] += bool(matched)
+        elif span not in response:
+            counts["links", "missed"] += 1
+        elif matched and key[max(matched)] == entity:
+            counts["links", "right"] += 1
+        else:
+            counts["links", "wrong" if earlier else "unlinked"] += 1
+    return counts
+
+
+class ErrorsTest(AnalysisTest):
+    def errors(self, *flags, **options):
+        return self.figures("--errors", "page.html", *flags, **options)["errors"]
+
+    def page(self, *flags, **options):
+        self.score("--errors", "page.html", *flags, **options)
+        return Page(self.scratch / "page.html")
+
+    def write_story(self):
+        self.write(
+            key=[document("story", *STORY_KEY, words=STORY)],
+            response=[document("story", *STORY_RESPONSE, words=STORY)],
+        )
+
+    def test_counts_of_a_story(self):
+        self.write_story()
+        errors = self.errors()
+        self.assertEqual(list(errors["mentions"].values()), [10, 2, 1, 10, 2, 1])
+        self.assertEqual(list(errors["key_clusters"].values()), [5, 1, 3, 3, 3])
+        self.assertEqual(list(errors["response_clusters"].values()), [5, 0, 2, 2, 2])
+        outcomes = {"right": 1, "wrong": 2, "unlinked": 2, "missed": 0, "false_links": 1}
+        self.assertEqual(errors["links"], {"anaphors": 5, "accuracy": 0.2, **outcomes})
+        kinds = errors["by_kind"]
+        self.assertEqual([k["mentions"]["missed"] for k in kinds.values()], [1, 1, 0, 0, 0, 0])
+        self.assertEqual([k["mentions"]["spurious"] for k in kinds.values()], [0, 1, 0, 0, 1, 0])
+        accuracies = [kind["links"]["accuracy"] for kind in kinds.values()]
+        self.assertEqual(accuracies, [None, None, 0, 0.25, None, None])
+        table = self.score("--errors", "page.html").stdout
+        self.assertTrue(table.startswith(self.score().stdout + "\n"))
+        for row in (
+            "Key (splits) 5 1 3 3 3",
+            "Response (merges) 5 0 2 2 2",
+            "Descriptions 2 1 (1) 2 1 (1)",
+            "I, we, you 1 0 1 0 0 0.00 1",
+            "He, she, it, they 4 1 1 2 0 25.00 0",
+        ):
+            self.assertIn(row.split(), [line.split() for line in table.split("\n")])
+
+    def test_the_page_of_a_story(self):
+        self.write_story()
+        page = self.page()
+        self.assertEqual(
+            [(mark["text"], mark["class"], mark["title"]) for mark in page.find("mark", "title")],
+            [
+                ("the old doctor", "boundaries", "Missed; the response has “old doctor”"),
+                ("old doctor", "boundaries", "Spurious; the key has “the old doctor”"),
+                (
+                    "him",
+                    "link",
+                    "Wrong link to “old doctor”; in the key it follows “the old doctor”",
+                ),
+                ("I", "link", "False link to “She”; in the key it starts an entity"),
+                ("her", "link", "Unlinked; in the key it follows “She”"),
+                ("that", "unmatched", "Spurious"),
+                ("Bob 's", "unmatched", "Missed"),
+                ("me", "link", "Wrong link to “her”; in the key it follows “I”"),
+                ("it", "link", "Unlinked; in the key it follows “Bob 's dog”"),
+            ],
+        )
+        items = [text.replace("\xa0", " ") for text in page.texts("li")]
+        self.assertIn("Ann ×3 is spread over Ann ×2, her ×1", items)
+        self.assertIn("Ann ×3 holds Ann ×2, I ×1", items)
+        self.assertIn("old doctor should be the old doctor", items)
+        self.assertEqual(page.texts("p", "dir"), [s for s in STORY.split(" | ") for _ in "kr"])
+        labels = {}
+        for mark in page.find("mark", "id"):
+            labels.setdefault(mark["text"], []).append(mark["data-n"])
+        self.assertEqual((labels["She"], labels["her"]), (["1", "1"], ["1", "6"]))
+
+    def test_kinds_of_mention(self):
+        examples = {
+            "names": ["Mr. Smith", "the United States", "US", "James '"],
+            "descriptions": ["this man", "her father", " ".join(["Word"] * 30)],
+            "first_or_second_person": ["I", "Thy", "you all", "’s"],
+            "third_person": ["It", "themselves", "his own"],
+            "demonstratives": ["Those", "there"],
+            "other_pronouns": ["who", "both of them"],
+        }
+        documents = [
+            document(kind, spans((0, words.count(" "))), words=words)
+            for kind in examples
+            for words in examples[kind]
+        ]
+        self.write(key=documents, response=documents)
+        for each in self.figures("--errors", "page.html", "--per-document")["documents"]:
+            self.assertEqual(each["errors"]["by_kind"][each["doc_key"]]["mentions"]["key"], 1)
+
+    def test_bands_of_distance(self):
+        starts = list(accumulate([0, 10, 11, 50, 51, 250, 251, 1000, 1001]))
+        words = " ".join("a" * (starts[-1] + 1))
+        self.write(
+            key=[document("x", spans(*starts), words=words)],
+            response=[document("x", spans(*starts[:5]), words=words)],
+        )
+        self.assertEqual(
+            [(b["most_words"], b["right"], b["missed"]) for b in self.errors()["by_distance"]],
+            [(10, 1, 0), (50, 2, 0), (250, 1, 1), (1000, 0, 2), (None, 0, 1)],
+        )
+
+    def test_random_documents_with_crossing_and_repeated_spans(self):
+        chance = random.Random(0)
+        words = "a b c d e | f g h | i | j k l m n o p q r s t"
+        sides = {"key": [], "response": []}
+        for number in range(60):
+            pool = [
+                [at, at + chance.choice([0, 0, 1, 4])] for at in chance.choices(range(16), k=16)
+            ]
+            for documents in sides.values():
+                clusters = [chance.sample(pool, chance.randint(1, 6)) for _ in range(number % 5)]
+                documents.append(document(str(number), *clusters, words=words))
+        self.write(**sides)
+        figures = self.figures("--errors", "page.html", "--per-document")
+        pairs = zip(*sides.values())
+        expected = [naive_counts(key["clusters"], other["clusters"]) for key, other in pairs]
+        total = sum(expected, Counter())
+        self.assertEqual(len(total), 21)
+        for found, counts in zip([figures, *figures["documents"]], [total, *expected]):
+            for group, field in total:
+                self.assertEqual(found["errors"][group][field], counts[group, field], field)
+        page = Page(self.scratch / "page.html")
+        ids = [each["id"] for each in page.elements if "id" in each]
+        self.assertEqual(len(ids), len(set(ids)))
+        self.assertLessEqual({link["href"][1:] for link in page.find("a")}, set(ids))
+        mentions = total["mentions", "key"] + total["mentions", "response"]
+        self.assertEqual(len(page.find("mark", "id")), mentions)
+        self.assertEqual(
+            " ".join(page.texts("p", "dir")[1::2]).split(), words.replace("|", "").split() * 60
+        )
+
+    def test_the_worst_come_first_and_dropped_singletons_are_no_errors(self):
+        key = [document("empty"), *corpus(range(3), 3), document("alone", PAIR, [[3, 3]])]
+        self.write(key=key, response=[key[0], *corpus({0}, 2), document("alone", PAIR)])
+        names = self.page("--against", "key").texts("a")[:5]
+        self.assertEqual(names, ["d2", "d1", "alone", "empty", "d0"])
+        self.assertEqual(self.errors()["mentions"]["missed"], 7)
+        self.assertEqual(self.errors("--singletons", "drop")["mentions"]["missed"], 6)
+
+    def test_users_text_stays_text(self):
+        word = '"><img/src=x>&amp;</script>\x1b'
+        self.write(
+            **{"<i>": [document(word, spans(0, 1), words=f"{word} {word} c")]},
+            response=[document(word, spans(0, (1, 2)), words=f"{word} {word} c")],
+        )
+        page, shown = self.page(sides=["<i>", "response"]), word.replace("\x1b", r"\u001b")
+        self.assertEqual([len(page.find(tag)) for tag in ("img", "i", "script")], [0, 0, 1])
+        self.assertEqual(page.texts("a")[0], shown)
+        self.assertEqual(page.texts("p", "dir")[0], f"{shown} {shown} c")
+        self.assertEqual(page.find("mark", "title")[1]["title"], f"Spurious; the key has “{shown}”")
+
+    def test_long_and_deeply_nested_mentions_keep_the_page_small(self):
+        words = " ".join(["x" * 500] * 600)
+        nested = [spans((i, 599 - i)) for i in range(300)]
+        self.write(
+            key=[document("x", *nested, words=words)], response=[document("x", PAIR, words=words)]
+        )
+        self.assertEqual(self.errors()["mentions"]["missed"], 300)
+        page = (self.scratch / "page.html").read_text()
+        self.assertIn("more than 250 mentions share a word", page)
+        self.assertLess(len(page), 3 * len(words))
+
+    def test_no_input_is_overwritten(self):
+        (self.scratch / "folder").mkdir()
+        files = dict.fromkeys(["key", "response", "other.html", "folder/part"], corpus({}, 1))
+        self.write(**files)
+        (self.scratch / "link.html").symlink_to("response")
+        for page in ["key", "link.html", "other.html"]:
+            done = self.score("--errors", page, "--against", "other.html", status=2)
+            self.assertIn(f"{page} is an input, and would be overwritten", done.stderr)
+        done = self.score("--errors", "folder/part", sides=["key", "folder"], status=2)
+        self.assertIn("is not a page", done.stderr)
+        self.assertIn("needs a file's name", self.score("--errors", "-", status=2).stderr)
+        for tail in ["- --errors other.html < other.html", "response --errors page.html >> key"]:
+            self.assertEqual(self.shell(f'"$0" score key {tail}').returncode, 2)
+        for name, documents in files.items():
+            self.assertEqual((self.scratch / name).read_text(), lines(documents))
+        for _ in range(2):
+            figures = self.figures("--errors", "folder/page", sides=["key", "folder"])
+            self.assertEqual(figures["coref_f1"], 1)
+
+    def shell(self, line):
+        return subprocess.run(
+            ["sh", "-c", line, PROGRAM], cwd=self.scratch, capture_output=True, text=True
+        )
+
+    def test_a_failure_leaves_the_earlier_page(self):
+        self.write(key=corpus({}, 1), response=[document("y", PAIR)], many=corpus({}, 500))
+        (self.scratch / "page.html").write_text("earlier")
+        self.score("--errors", "page.html", status=1)
+        for name in ["key", "many"]:
+            done = self.shell(f'ulimit -f 2; "$0" score {name} {name} --errors page.html')
+            self.assertEqual((done.returncode, done.stdout), (1, ""))
+            self.assertIn("page.html: cannot write", done.stderr)
+        self.assertEqual((self.scratch / "page.html").read_text(), "earlier")
+        self.assertEqual(len(list(self.scratch.iterdir())), 4)

@@ -99,6 +99,24 @@ class Axis:
         return [(self(count * step), f"{count * step:,.{decimals}f}") for count in counts]
 
 
+class LogAxis(Axis):
+    """For positive values. It spans a factor of 5 at least, and so always has two ticks."""
+
+    def __init__(self, values: list[float], start: float, end: float) -> None:
+        low, high = math.log10(min(values)), math.log10(max(values))
+        air = max(0.05 * (high - low), (0.75 - (high - low)) / 2)
+        self.low, self.high, self.start, self.end = low - air, high + air, start, end
+
+    def __call__(self, value: float) -> float:
+        return super().__call__(math.log10(value))
+
+    def ticks(self) -> list[tuple[float, str]]:
+        factors = (1, 2, 5) if self.high - self.low < 4 else (1,)
+        powers = range(math.floor(self.low), math.ceil(self.high) + 1)
+        values = (factor * 10.0**power for power in powers for factor in factors)
+        return [(self(v), f"{v:g}") for v in values if self.low <= math.log10(v) <= self.high]
+
+
 @dataclass
 class Box:
     x: float  # of the centre

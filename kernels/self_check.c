@@ -279,7 +279,7 @@ static const check checks[] = {
     {"LayerNorm", check_norm, false, {72.536112, 20.29085}},
     {"attention", check_attention, true, {7.9489638, 1.9907692}},
     {"attention with relative positions", check_relative_attention, true, {12.266849, 27.17444}},
-    {"the span layers", check_spans, false, {47.905919, -0.92598359}},
+    {"the span layers", check_spans, false, {58.538323, -10.643925}},
     {"the choice of spans and antecedents", check_selection, false, {415.92487, -108.15625}},
     {"the pair layers", check_pairs, false, {35.566198, -4.7781578}},
     {"the links' softmax and loss", check_links, false, {9.2747437, 14.296533}},

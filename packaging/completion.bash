@@ -4,7 +4,7 @@
 _spanlink_choices() {
     local program=$1 command=$2 previous=$3 current=$4
     case $previous in
-    --set) "$program" train --help | sed -n 's/^  \([a-z_.]*=\).*/\1/p' ;;
+    --set) "$program" train --help | sed -n 's/^  \([a-z0-9_.]*=\).*/\1/p' ;;
     --device) echo auto cpu cuda ;;
     --format) echo jsonl conll conllu allennlp resolved text html ;;
     --from) echo text jsonl conll conllu ;;
@@ -20,8 +20,8 @@ _spanlink_choices() {
 
 _spanlink_bundled() {
     case $1 in
-    predict | evaluate) echo en en-fiction ;;
-    train | plan) echo deberta-v3-large en en-fiction small spanbert-base spanbert-large xlm-roberta-base ;;
+    predict | evaluate) echo en en-fiction en-large ;;
+    train | plan) echo deberta-v3-large en en-fiction en-large small spanbert-base spanbert-large xlm-roberta-base ;;
     esac
 }
 

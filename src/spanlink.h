@@ -80,7 +80,8 @@ typedef struct {
 
 typedef struct spanlink_model spanlink_model;
 
-/* `name` is "en", "en-fiction", a run's folder, a model folder or an AllenNLP model.tar.gz.
+/* `name` is "en", "en-large", "en-fiction", a run's folder, a model folder or an AllenNLP
+ * model.tar.gz.
  * A model of such a name in the working directory goes before the bundled one.
  * `listener` may be NULL; it is copied, and serves the model's later calls too. `options` is NULL,
  * or KEY=VALUE strings up to a NULL:

@@ -35,9 +35,9 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
 const sl_command sl_evaluate_command = {
     .name = "evaluate",
     .usage = "MODEL DATA [--json] [--singletons keep|drop]",
-    .summary =
-        "Scores a model on labelled documents.\n"
-        "MODEL is en, en-fiction, a run's folder, a model folder or an AllenNLP model.tar.gz.",
+    .summary = "Scores a model on labelled documents.\n"
+               "MODEL is en, en-large, en-fiction, a run's folder, a model folder or an AllenNLP\n"
+               "model.tar.gz.",
     .fewest_operands = 2,
     .most_operands = 2,
     .flags = {sl_score_flags, sl_model_flags, sl_input_flags},

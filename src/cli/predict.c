@@ -78,8 +78,8 @@ const sl_command sl_predict_command = {
     .usage = "MODEL INPUT... [--format FORMAT] [--output-file FILE]",
     .summary =
         "Finds the clusters in documents or raw text.\n"
-        "MODEL is en (general text), en-fiction, a run's folder, a model folder or an AllenNLP\n"
-        "model.tar.gz. An INPUT is a file, a folder, or - for standard input.",
+        "MODEL is en (general text), en-large, en-fiction, a run's folder, a model folder or an\n"
+        "AllenNLP model.tar.gz. An INPUT is a file, a folder, or - for standard input.",
     .fewest_operands = 2,
     .most_operands = -1,
     .flags = {sl_output_flags, sl_model_flags, sl_input_flags},

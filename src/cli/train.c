@@ -125,8 +125,8 @@ const sl_command sl_train_command = {
     .usage = "CONFIG -s DIR [--train FILE] [--dev FILE] [--init MODEL] [--recover] [--force]",
     .summary = "Trains a model on labelled documents.\n"
                "CONFIG is a JSON file of the keys below, an AllenNLP config, or a bundled name:\n"
-               "small, spanbert-base, spanbert-large, deberta-v3-large, xlm-roberta-base, en or\n"
-               "en-fiction.",
+               "small, spanbert-base, spanbert-large, deberta-v3-large, xlm-roberta-base, en,\n"
+               "en-large or en-fiction.",
     .fewest_operands = 1,
     .most_operands = 1,
     .flags = {flags, sl_model_flags, sl_input_flags},

@@ -58,13 +58,6 @@ sl_status sl_evaluation_add(void *context, sl_document *document, const sl_decod
     return status;
 }
 
-static void add_tally(sl_tally *sum, sl_tally other) {
-    sum->recall_numerator += other.recall_numerator;
-    sum->recall_denominator += other.recall_denominator;
-    sum->precision_numerator += other.precision_numerator;
-    sum->precision_denominator += other.precision_denominator;
-}
-
 sl_status sl_evaluate(sl_files files, sl_evaluation *evaluation, const sl_log *log,
                       sl_error *error) {
     files.reading.need_labels = files.reading.need_words = true;
@@ -76,9 +69,7 @@ sl_status sl_evaluate(sl_files files, sl_evaluation *evaluation, const sl_log *l
 }
 
 void sl_evaluation_merge(sl_evaluation *evaluation, const sl_evaluation *other) {
-    for (int metric = 0; metric < SL_METRIC_COUNT; metric++)
-        add_tally(&evaluation->scores.tallies[metric], other->scores.tallies[metric]);
-    add_tally(&evaluation->scores.non_links, other->scores.non_links);
+    sl_scores_merge(&evaluation->scores, &other->scores, 1);
     evaluation->singletons.in_key += other->singletons.in_key;
     evaluation->singletons.in_response += other->singletons.in_response;
     evaluation->documents += other->documents;

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "data/reader.h"
 #include "data/string_table.h"
+#include "metrics/partial.h"
 #include "metrics/singletons.h"
 
 enum { MOST_EXAMPLES = 3 };
@@ -169,6 +170,8 @@ static sl_status score_pairs(side *key, bool drop_singletons, sl_scored_response
         sl_document *other = key->entries[i].partner ? &key->entries[i].partner->document : &absent;
         if (other != &absent)
             SL_CHECK(compare_words(own, other, &different, error));
+        if (own->partly_labelled)
+            SL_CHECK(sl_restrict_to_key(&other->clusters, &own->clusters, error));
         sl_singletons_apply(&singletons, &own->clusters, &other->clusters);
         sl_scores *scores = &scored->scores[i];
         SL_CHECK(sl_scores_add(scores, &own->clusters, &other->clusters, error));

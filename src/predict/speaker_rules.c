@@ -61,8 +61,11 @@ void sl_speaker_rules_free(sl_speaker_rules *rules) {
     *rules = (sl_speaker_rules){0};
 }
 
-/* It follows a word that has a capital although it starts no sentence. */
+/* As in "i . e ." and "( i )", or after a word that has a capital although it starts no sentence.
+ */
 static bool may_be_numeral(const sl_document *document, int32_t word) {
+    if (is_mark(document, word, "i"))
+        return sl_word_is(document, word + 1, " . ) ");
     return word >= 2 && sl_is_capitalized(document, word - 1) &&
            sl_has_letter_or_digit(document, word - 2) &&
            document->sentence_starts[sl_sentence_from(document, word - 1)] > word;
@@ -73,6 +76,6 @@ int32_t sl_speaker_rules_owner(const sl_speaker_rules *rules, int32_t word, bool
     if (!document || rules->quoted[word] || !sl_speaker_name(document, word))
         return -1;
     bool is_own = found ? sl_word_is(document, word, " i me my mine myself ")
-                        : is_mark(document, word, "I") && !may_be_numeral(document, word);
+                        : sl_word_is(document, word, " i ") && !may_be_numeral(document, word);
     return is_own ? document->speakers[word] : -1;
 }

@@ -3,6 +3,7 @@
 import json
 import shutil
 import zlib
+from array import array
 
 from mock_hub import Server
 from models import (
@@ -14,6 +15,7 @@ from models import (
     RANDOM,
     ModelTest,
     log_of,
+    read_safetensors,
     sets,
     tensors_of,
     weights_of,
@@ -52,6 +54,22 @@ class Adapters(AdapterTest):
         for rank in ("off", 2, 3):
             run = self.train(f"rank-{rank}", {**still, "encoder.lora_rank": rank}, "--init", first)
             self.assertEqual(self.loss_of(run), self.loss_of(first))
+
+    def test_a_compact_model_is_rounded_lacks_idle_adapters_and_trains_on(self):
+        settings = {**ADAPTERS, "encoder.frozen_layers": 1, "model.compact": "true"}
+        run = self.train("run", settings, "--init", ARCHIVE)
+        best, last = (read_safetensors(run / own / "model.safetensors") for own in ("best", "last"))
+        self.assertEqual({name[:11] for name in last.keys() - best.keys()}, {"adapters.0."})
+        for name, (about, rounded) in best.items():
+            self.assertEqual((about["dtype"], last[name][0]["dtype"]), ("BF16", "F32"))
+            for half, whole in zip(array("H", rounded), array("I", last[name][1]), strict=True):
+                self.assertLessEqual(abs((half << 16) - whole), 0x8000)
+        self.assertEqual(json.loads((run / "best/config.json").read_text())["format_version"], 2)
+        loss = self.loss_of(run)
+        self.assertAlmostEqual(loss, self.loss_of(run / "last"), delta=0.02 * loss)
+        further = self.train("further", ADAPTERS, "--init", run, "--dev", DOCUMENTS)
+        self.assertAlmostEqual(log_of(further)[0]["validation"]["loss"], loss, delta=1e-4 * loss)
+        self.assertTrue(any(tensors_of(further)["adapters.0.qkv.up"]))
 
     def test_the_base_needs_no_gradients_and_no_moments(self):
         large = self.wide_encoder()

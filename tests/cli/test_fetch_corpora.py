@@ -1,11 +1,14 @@
 """scripts/fetch-corpora, against a mirror in a folder."""
 
+import gzip
 import os
 import runpy
+import sys
 
 from support import BUILD, ROOT, ProgramTest, json_lines
 
 SCRIPT = ROOT / "scripts" / "fetch-corpora"
+sys.path.append(str(SCRIPT.parent))
 PINS = runpy.run_path(str(SCRIPT))
 SPLITS = """# Splits
 ## dev
@@ -30,6 +33,7 @@ class FetchCorpora(ProgramTest):
             word = "\t".join(["1", "Ada", *"_______", "Entity=(1)"])
             text = f"# newdoc id = {name}\n# global.Entity = GRP\n{word}\n\n"
             self.serve("GUM", f"coref/ontogum/conllu/{name}.conllu", text)
+            self.serve("GUM", f"dep/{name}.conllu", f"{name}\n")
         for split in ("train", "dev"):
             self.serve(
                 "LITBANK_FOLDS", f"data/litbank_tenfold_splits/0/{split}.ids", f"1_{split}.tsv\n"
@@ -37,6 +41,11 @@ class FetchCorpora(ProgramTest):
             word = "\t".join([f"1_{split}", "0", "0", "Ada", *"________", "(0)"])
             text = f"#begin document (1_{split}); part 0\n{word}\n\n#end document\n"
             self.serve("LITBANK", f"coref/conll/1_{split}.conll", text)
+            self.serve("LITBANK", f"coref/tsv/1_{split}.ann", "")
+        for split in ("development", "validation"):
+            self.serve("GAP", f"gap-{split}.tsv", split)
+        for name in PINS["winobias"].NAMES:
+            self.serve("WINOBIAS", PINS["WINOBIAS_FILE"].format(name)[1:], name)
 
     def serve(self, repository, name, text):
         path = self.mirror / PINS[repository] / name
@@ -59,6 +68,10 @@ class FetchCorpora(ProgramTest):
         for name in ("ontogum/dev", "litbank/train", "litbank/dev"):
             [document] = self.documents(name)
             self.assertEqual((document["sentences"], document["clusters"]), ([["Ada"]], [[[0, 0]]]))
+        trees = gzip.decompress((self.data / "gum/train.conllu.gz").read_bytes())
+        self.assertEqual(trees, b"GUM_bio_a\nGUM_vlog_b\n")
+        self.assertEqual((self.data / "gap/gap-validation.tsv").read_text(), "validation")
+        self.assertEqual(len(list((self.data / "winobias").iterdir())), 4)
 
     def test_the_whole_development_set_leaves_the_training_data_as_it_is(self):
         self.fetch("--whole-dev")

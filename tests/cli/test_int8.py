@@ -1,6 +1,16 @@
 import json
 
-from models import ARCHIVE, CONFIG, CPU, DOCUMENTS, ModelTest
+from models import (
+    ARCHIVE,
+    CONFIG,
+    CPU,
+    DOCUMENTS,
+    RANDOM,
+    ModelTest,
+    steps_of,
+    tensors_of,
+    weights_of,
+)
 
 INT8 = ("--set", "precision=int8")
 
@@ -48,7 +58,30 @@ class Int8(ModelTest):
             done = self.spanlink(*job, "--device=cuda", "--budget=4GiB", *INT8, status=1)
             self.assertIn("precision=int8 is for the CPU; use --device cpu", done.stderr)
 
-    def test_training_is_refused_before_anything_is_written(self):
+    def test_a_model_that_prefers_it_takes_it_for_auto_alone(self):
+        model = self.train("run", {"prediction.prefer_int8": "true", "training.max_steps": 1})
+        self.assertNotIn("int8", self.said)
+        preferred = self.report("evaluate", model, DOCUMENTS, *CPU)
+        self.assertIn(", int8)", self.said)
+        self.assertEqual(self.report("evaluate", model, DOCUMENTS, *CPU, *INT8), preferred)
+        self.report("evaluate", model, DOCUMENTS, *CPU, "--set=precision=fp32")
+        self.assertNotIn("int8", self.said)
+
+    def test_adapters_train_as_in_float32_and_leave_the_encoder_all_its_digits(self):
+        settings = {**RANDOM, "encoder.lora_rank": 3, "training.epochs": 1}
+        exact, rounded, again = (
+            self.train(name, settings, "--init", ARCHIVE, "--dev", DOCUMENTS, *flags)
+            for name, flags in (("exact", ()), ("rounded", INT8), ("again", INT8))
+        )
+        self.assertEqual(weights_of(again), weights_of(rounded))
+        for key in ("loss", "gradient_norm"):
+            expected = steps_of(exact)[0][key]
+            self.assertAlmostEqual(steps_of(rounded)[0][key], expected, delta=0.1 * expected)
+        before, after = tensors_of(exact), tensors_of(rounded)
+        changed = {name.split(".")[0] for name in before if before[name] != after[name]}
+        self.assertEqual(changed, {"adapters", "head"})
+
+    def test_training_the_encoder_itself_is_refused_before_anything_is_written(self):
         run = self.train("run", {"precision": "int8"}, status=1)
         self.assertIn("precision=int8 is for prediction", self.said)
         self.assertFalse(run.exists())

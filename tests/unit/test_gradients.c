@@ -139,6 +139,54 @@ TEST(with_speakers) {
     assert_int_equal(check(options), ALL + 1);
 }
 
+/* Two alike, of which DOCUMENT is the second. Their labels fill more than one tile, and each kind
+ * of label is missing from some. */
+static sl_path labelled_documents(const char *more) {
+    enum { WORDS = 70 };
+    static const char *const words[] = {"The", "owl", "she", "her", "it", "Mara", "fell"};
+    sl_text line = {0};
+    sl_text_printf(&line, "{%s\"clusters\": [[", more);
+    for (int word = 0; word < WORDS; word += 2)
+        sl_text_printf(&line, "%s[%d, %d]", word == 0 ? "" : word % 20 ? "," : "],[", word, word);
+    sl_text_add(&line, "]], \"tokens\": [");
+    for (int word = 0; word < WORDS; word++)
+        sl_text_printf(&line, "%s\"%s\"", word ? "," : "", words[word * word % 11 % 7]);
+    sl_text_add(&line, "], \"mention_attributes\": [");
+    for (int i = 0; i < 4 * (WORDS - 3); i++) {
+        int start = i / 4, width = i % 4;
+        sl_text_printf(&line, "%s{\"span\": [%d, %d]", i ? "}," : "", start, start + width);
+        if (i % 3)
+            sl_text_printf(&line, ", \"head\": %d, \"type\": \"%c\"", start + start % (width + 1),
+                           'a' + start % 3);
+        if (i % 5)
+            sl_text_printf(&line, ", \"number\": \"%s\", \"form\": \"%s\"",
+                           sl_number_names[width / 2], sl_form_names[start % SL_FORMS]);
+    }
+    sl_text both = {0};
+    sl_text_printf(&both, "%s}]}\n%s}]}\n", line.data, line.data);
+    sl_path path = scratch_file("labelled.jsonl", both.data);
+    sl_text_free(&line);
+    sl_text_free(&both);
+    return path;
+}
+
+TEST(with_attributes) {
+    enum { CLASSIFIERS = 8 };
+    sl_path data = labelled_documents("");
+    rig_options options = {.settings = SETTINGS(DROPOUT, "model.entity_types=a,b,c"),
+                           .data = data.text};
+    assert_int_equal(check(options), ALL + CLASSIFIERS);
+    options.settings = SETTINGS("model.entity_types=a,b,c", "encoder.frozen_layers=2");
+    assert_int_equal(check(options), HEAD + CLASSIFIERS);
+}
+
+TEST(with_partial_labels) {
+    sl_path data = labelled_documents("\"partly_labelled\": true, ");
+    check((rig_options){.settings =
+                            SETTINGS(DROPOUT, "model.mention_loss=0.1", "model.spans_per_word=3"),
+                        .data = data.text});
+}
+
 TEST(with_sentence_breaks) {
     check((rig_options){.settings = SETTINGS("encoder.sentence_breaks=true"),
                         .encoder_dropout = 0.1});
@@ -195,6 +243,8 @@ int main(void) {
         cmocka_unit_test(with_mention_loss_alone),
         cmocka_unit_test(with_projection),
         cmocka_unit_test(with_speakers),
+        cmocka_unit_test(with_attributes),
+        cmocka_unit_test(with_partial_labels),
         cmocka_unit_test(with_sentence_breaks),
         cmocka_unit_test(with_frozen_layers),
         cmocka_unit_test(with_adapters),

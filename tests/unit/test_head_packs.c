@@ -19,7 +19,7 @@ static void write_sentences(sl_text *text, int words, const char *const *choices
                                                : "],");
 }
 
-/* Every third names no speakers. */
+/* Every third names no speakers, and every fourth is partly labelled. */
 static sl_path write_documents(void) {
     static const char *const words[] = {"The", "owl", "she", "her", "it", "Mara", "a", "fell", "."};
     static const char *const speakers[] = {"Ines", "Mara"};
@@ -35,7 +35,7 @@ static sl_path write_documents(void) {
         sl_text_add(&text, "], \"clusters\": [[");
         for (int word = d % 2; word < lengths[d]; word += 2)
             sl_text_printf(&text, "%s[%d, %d]", word > 1 ? "," : "", word, word);
-        sl_text_add(&text, "]]}\n");
+        sl_text_add(&text, d % 4 == 1 ? "]], \"partly_labelled\": true}\n" : "]]}\n");
     }
     sl_path path = scratch_file("pack.jsonl", text.data);
     sl_text_free(&text);
@@ -82,8 +82,9 @@ static void predict(rig *r, const sl_pass *pass, sl_pass_output *outputs) {
     rig_run(r, pass, outputs);
 }
 
-static void assert_same(const sl_pass_output *found, const sl_pass_output *alone, int64_t limit) {
-    int64_t kept = alone->kept_count, pairs = sl_pairs_before(kept, limit);
+static void assert_same(const sl_pass_output *found, const sl_pass_output *alone,
+                        const sl_config *config, int64_t words) {
+    int64_t kept = alone->kept_count, pairs = sl_pairs_before(kept, config->model.max_antecedents);
     assert_int_equal(found->kept_count, kept);
     assert_near("the loss", found->loss, alone->loss, 5e-5 + 1e-6 * alone->loss);
     if (kept == 0)
@@ -93,6 +94,11 @@ static void assert_same(const sl_pass_output *found, const sl_pass_output *alone
     assert_all_near("mention scores", found->mention_scores, alone->mention_scores, kept, 2e-5);
     assert_all_near("scores", found->scores, alone->scores, pairs,
                     2e-5 + 1e-6 * largest_magnitude(alone->scores, pairs));
+    if (!sl_has_attributes(config))
+        return;
+    assert_all_near("head scores", found->head_scores, alone->head_scores, words, 2e-5);
+    assert_all_near("class scores", found->class_scores, alone->class_scores,
+                    kept * sl_class_count(config), 2e-5);
 }
 
 static int64_t kept_by(const sl_pass_output outputs[COUNT]) {
@@ -117,7 +123,7 @@ static int64_t check_tilings(pack *p) {
         p->pass.tiling.pair_tile = tiles[t][1];
         predict(p->rig, &p->pass, packed);
         for (int d = 0; d < COUNT; d++)
-            assert_same(&packed[d], &alone[d], p->pass.model->config.model.max_antecedents);
+            assert_same(&packed[d], &alone[d], &p->pass.model->config, lengths[d]);
         sl_pass_output_free(packed);
     }
     for (int d = 0; d < COUNT; d++)
@@ -154,8 +160,8 @@ TEST(with_coarse_scores_and_two_orders) {
     check((rig_options){.reference = "coarse_to_fine"});
 }
 
-TEST(with_the_nearest_antecedents) {
-    check((rig_options){.reference = "distance"});
+TEST(with_the_nearest_antecedents_and_attributes) {
+    check((rig_options){.reference = "distance", .settings = SETTINGS("model.entity_types=a,b")});
 }
 
 TEST(with_speakers_a_projection_and_the_mention_loss) {
@@ -207,7 +213,7 @@ TEST(a_document_that_is_not_finite_spoils_no_other) {
     assert_true(isnan(found[SPOILT].loss));
     for (int d = 0; d < COUNT; d++)
         if (d != SPOILT)
-            assert_same(&found[d], &sound[d], p->pass.model->config.model.max_antecedents);
+            assert_same(&found[d], &sound[d], &p->pass.model->config, lengths[d]);
     sl_pass_output_free(sound);
     sl_pass_output_free(found);
     pack_close(p);
@@ -231,7 +237,7 @@ TEST(the_work_is_linear_in_the_number_of_documents) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(with_coarse_scores_and_two_orders),
-        cmocka_unit_test(with_the_nearest_antecedents),
+        cmocka_unit_test(with_the_nearest_antecedents_and_attributes),
         cmocka_unit_test(with_speakers_a_projection_and_the_mention_loss),
         cmocka_unit_test(the_threshold_never_makes_a_pack_outgrow_its_plan),
         cmocka_unit_test(a_document_that_is_not_finite_spoils_no_other),

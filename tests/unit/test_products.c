@@ -61,11 +61,11 @@ static sl_packed packed_copy(sl_backend *backend, sl_tensor weight) {
     return packed;
 }
 
-/* As the model does: for its backward pass bf16 has a packed transpose. */
+/* As the model does: for its backward pass all but float32 have a packed transpose. */
 static void multiply_packed(sl_backend *backend, sl_tensor out, sl_tensor a, sl_tensor b,
                             problem p) {
-    bool turns = p.precision == BF16 && !(p.flags & SL_TRANSPOSE_B);
-    sl_packed packed = turns ? room_for(b.columns, b.rows, BF16) : packed_copy(backend, b);
+    bool turns = p.precision != FP32 && !(p.flags & SL_TRANSPOSE_B);
+    sl_packed packed = turns ? room_for(b.columns, b.rows, p.precision) : packed_copy(backend, b);
     if (turns)
         backend->ops->pack_transposed(backend, packed, b);
     backend->ops->packed_product(backend, out, a, packed, p.flags | (turns ? SL_TRANSPOSE_B : 0),
@@ -218,6 +218,19 @@ TEST(a_huge_term_swallows_only_its_own_run) {
 /* The steps are about 1/36 and 1/64, so a term's error has a deviation of 0.0053. Six of those. */
 TEST(int8_is_exact_to_its_steps) {
     assert_all_shapes(INT8, 0.032);
+}
+
+TEST(a_transpose_in_int8_gives_what_the_weight_would) {
+    problem forward = random_problem(21, 53, 210, INT8), backward = forward;
+    backward.flags = 0;
+    for (int i = 0; i < PROCESSOR_COUNT; i++) {
+        sl_tensor expected = solve(forward, PROCESSORS[i]), found = solve(backward, PROCESSORS[i]);
+        for (int64_t r = 0; r < found.rows; r++)
+            assert_memory_equal(at(found, r, 0), at(expected, r, 0), 53 * sizeof(float));
+        free(expected.data);
+        free(found.data);
+    }
+    forget(forward);
 }
 
 /* With VNNI both steps are 1/127, so a term's error has a deviation of 0.0019. Six of those. */
@@ -377,6 +390,7 @@ int main(void) {
         cmocka_unit_test(a_blocks_output_at_once_is_that_of_its_steps_to_the_bit),
         cmocka_unit_test(a_huge_term_swallows_only_its_own_run),
         cmocka_unit_test(int8_is_exact_to_its_steps),
+        cmocka_unit_test(a_transpose_in_int8_gives_what_the_weight_would),
         cmocka_unit_test(int8_sums_do_not_overflow),
         cmocka_unit_test(an_outlier_costs_only_its_own_block_its_digits),
         cmocka_unit_test(zeros_give_zeros_and_a_nan_stays_in_its_row),

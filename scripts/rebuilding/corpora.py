@@ -1,0 +1,56 @@
+"""The files that the models are trained on."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from . import attributes, augment, documents, gap, people
+from .documents import Document
+from .workshop import NOT_COMMERCIAL, Workshop
+
+
+def ontogum(shop: Workshop, split: str, *, every_genre: bool = False) -> Path:
+    def make() -> Iterator[Document]:
+        read = documents.read(shop.data / "ontogum" / f"{split}.jsonl")
+        usable = [own for own in read if every_genre or not NOT_COMMERCIAL.match(own.key)]
+        return attributes.with_gum_attributes(usable, shop.data / "gum" / f"{split}.conllu.gz")
+
+    return shop.documents(f"ontogum-{split}{'-whole' if every_genre else ''}", make)
+
+
+def gap_passages(shop: Workshop, finder: Path) -> Path:
+    """GAP's development set, which is for training. The model `finder` says where the names'
+    mentions start and end."""
+    passages = gap.read(shop.data / "gap" / "gap-development.tsv")
+    texts = shop.lines("gap-texts.jsonl", lambda: gap.text_lines(passages))
+    found = shop.predict("gap-mentions", finder, texts, {"model.singletons": "true"})
+    return shop.documents("gap", lambda: map(gap.partly_labelled, passages, documents.read(found)))
+
+
+@dataclass(frozen=True)
+class Variants:
+    """Files of several variants of each document, so that a weight of 1 / copies takes each
+    document about once an epoch, and never twice in one form."""
+
+    shop: Workshop
+    named_in: tuple[Path, ...]  # the corpora whose names are swapped in
+
+    def make(self, name: str, corpus: Path, copies: int, *, cut: bool = False) -> Path:
+        def varied() -> Iterator[Document]:
+            chance, names = random.Random(name), names_in(self.named_in)
+            for whole in list(documents.read(corpus)) * copies:
+                if whole.partly_labelled and chance.random() < 0.8:
+                    whole = augment.from_first_label(whole)
+                for own in augment.excerpts(whole, chance, singletons=False) if cut else [whole]:
+                    yield augment.variant(own, names, augment.Rates(), chance)
+
+        return self.shop.documents(name, varied)
+
+
+@cache
+def names_in(corpora: tuple[Path, ...]) -> people.Names:
+    return people.Names(own for corpus in corpora for own in documents.read(corpus))

@@ -1,0 +1,133 @@
+"""The data that scripts/rebuild-models makes, and the measures of scripts/measure-model."""
+
+import gzip
+import json
+import random
+import sys
+from dataclasses import replace
+
+from support import ROOT, ProgramTest, of_a_script
+
+sys.path.append(str(ROOT / "scripts"))
+from rebuilding import attributes, augment, documents, gap, people, winobias
+from rebuilding.documents import Attributes, Document, Word
+
+NAME = Attributes(type="person", form="name")
+
+
+def marked(text, *, partly=False):
+    """Ada:0 Quill:0 is one mention of cluster 0, and | ends a sentence. Names get attributes."""
+    words, clusters, sentence, before = [], {}, 0, ""
+    for token in text.split():
+        if token == "|":
+            sentence, before = sentence + 1, ""
+            continue
+        word, _, cluster = token.partition(":")
+        if cluster:
+            spans = clusters.setdefault(cluster, [])
+            spans.append((spans.pop()[0] if cluster == before else len(words), len(words)))
+        words.append(Word(word, sentence))
+        before = cluster
+    spans = [span for cluster in clusters.values() for span in cluster]
+    names = {s: NAME for s in spans if words[s[1]].text.lower() not in (*people.PRONOUNS, "i")}
+    return Document("d", words, list(clusters.values()), {} if partly else names, partly)
+
+
+def text_of(document):
+    return " ".join(word.text for word in document.words)
+
+
+def mentions_of(document):
+    return [[" ".join(document.texts(span)) for span in own] for own in document.clusters]
+
+
+@of_a_script
+class Augmentation(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.names = people.Names(
+            [
+                marked("Ines:0 Vale:0 lost her:0 hat"),
+                marked("Ada:0 Reed:0 lost her:0 hat"),
+                marked("Tomas:0 Hale:0 lost his:0 hat"),
+            ]
+        )
+
+    def test_a_swap_of_genders_takes_names_pronouns_and_nouns_along(self):
+        story = marked("Ada:0 Quill:0 told her:0 father to call her:0 . | Ada:0 left")
+        other = people.with_other_names(story, self.names, random.Random(1), other_genders=True)
+        pattern = r"Tomas (Vale|Reed|Hale) told his mother to call him \. Tomas left"
+        self.assertRegex(text_of(other), pattern)
+        self.assertEqual(other.clusters, story.clusters)
+
+    def test_a_clashing_gender_parts_the_pronoun_from_its_antecedent(self):
+        passage = marked("Ada:0 met Ines:1 before she:0 left", partly=True)
+        other = people.with_clashing_gender(passage, self.names, random.Random(1))
+        self.assertEqual(mentions_of(other), [["Tomas"], ["she"]])
+
+    def test_speakers_lines_join_their_speakers_clusters(self):
+        talk = marked("I:0 won . | I:1 lost . | I:0 know .")
+        speakers = ["AdaQuill", "Bo", "AdaQuill"]
+        talk = replace(talk, words=[replace(w, speaker=speakers[w.sentence]) for w in talk.words])
+        lines = augment.with_speaker_lines(talk)
+        self.assertEqual(text_of(lines), "Ada Quill : I won . Bo : I lost . Ada Quill : I know .")
+        self.assertEqual(mentions_of(lines), [["Ada Quill", "I"] * 2, ["Bo", "I"]])
+
+    def test_labels_follow_their_words_when_stops_go(self):
+        story = marked("Well , Ada:0 ,:0 Bo:0 ,:0 left . | She:0 ran .")
+        story.attributes[2, 5] = Attributes(head=4)
+        bare = documents.parse(documents.line_of(augment.without_stops(story)))
+        self.assertEqual(mentions_of(bare), [["Ada Bo", "She"]])
+        self.assertEqual(bare.attributes, {(1, 2): Attributes(head=2)})
+
+
+@of_a_script
+class Corpora(ProgramTest):
+    def test_attributes_come_from_the_trees(self):
+        rows = [
+            ("Every", "DET", "_", 2, "det", "Entity=(1-animal-new"),
+            ("owl", "NOUN", "Number=Sing", 3, "nsubj", "Entity=1)"),
+            ("fed", "VERB", "_", 0, "root", "_"),
+            ("its", "PRON", "Poss=Yes", 5, "nmod", "Entity=(2-animal-new(1-animal-giv)"),
+            ("chick", "NOUN", "Number=Sing", 3, "obj", "_"),
+            ("and", "CCONJ", "_", 7, "cc", "_"),
+            ("Bo", "PROPN", "Number=Sing", 5, "conj", "Entity=(3-person-new)2)"),
+        ]
+        lines = [
+            f"{at}\t{word}\t_\t{tag}\t_\t{features}\t{parent}\t{relation}\t_\t{rest}\n"
+            for at, (word, tag, features, parent, relation, rest) in enumerate(rows, 1)
+        ]
+        trees = self.scratch / "trees.gz"
+        trees.write_bytes(gzip.compress(("# newdoc id = d\n" + "".join(lines)).encode()))
+        plain = marked(" ".join(row[0] for row in rows))
+        [found] = attributes.with_gum_attributes([plain], trees)
+        self.assertEqual(
+            found.attributes,
+            {
+                (0, 1): Attributes(1, "animal", "singular", "quantified"),
+                (3, 3): Attributes(3, "animal", None, "possessive"),
+                (3, 6): Attributes(4, "animal", "plural", "description"),
+                (6, 6): Attributes(6, "person", "singular", "name"),
+            },
+        )
+
+    PASSAGE = gap.Passage(
+        "p", "Dr Ada met Bo's aunt and she left", (25, 28), ((3, 6), (11, 13)), (True, False)
+    )
+
+    def test_a_gap_name_becomes_its_whole_mention(self):
+        found = marked("Dr:0 Ada:0 met Bo:1 's:1 aunt:1 and she left")
+        labelled = gap.partly_labelled(self.PASSAGE, found)
+        self.assertEqual(mentions_of(labelled), [["Dr Ada", "she"], ["Bo 's"]])
+        self.assertTrue(labelled.partly_labelled)
+
+    def test_gap_counts_a_mention_that_holds_one_name_but_not_both(self):
+        for others, f1 in (([[0, 6]], 1), ([[0, 20]], 0), ([[3, 6], [11, 20]], 2 / 3), ([], 0)):
+            path = self.scratch / "predicted.jsonl"
+            path.write_text(json.dumps({"char_spans": [[*others, [25, 28]]]}))
+            self.assertAlmostEqual(gap.f1([self.PASSAGE], path), f1)
+
+    def test_winobias_wants_all_marked_mentions_in_one_cluster(self):
+        key = marked("Ada:0 saw Bo and she:0 left")
+        self.assertTrue(winobias.is_right(key, marked("Ada:0 saw Bo:0 and she:0 left")))
+        self.assertFalse(winobias.is_right(key, marked("Ada:0 saw Bo:1 and she:1 left")))

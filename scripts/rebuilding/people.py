@@ -106,11 +106,12 @@ class Names:
     def draw(self, role: str, taken: dict[str, str], chance: random.Random) -> str:
         """Some of the names without a gender start like another, as two real names may."""
         alike = [word for word, own in taken.items() if own == role and len(word) > 5]
+        free = [word for word in self.by_role[role] if word not in taken]
         while True:
-            word: str = chance.choice(self.by_role[role])
+            word: str = chance.choice(free or self.by_role[role])
             if role not in OPPOSITE and alike and chance.random() < 0.3:
                 word = chance.choice(alike)[:4] + word[-chance.randint(2, 4) :].lower()
-            if word not in taken:
+            if word not in taken or not free:
                 taken[word] = role
                 return word
 

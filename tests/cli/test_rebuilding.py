@@ -6,6 +6,7 @@ import random
 import sys
 from dataclasses import replace
 
+from models import CASE, CPU, sets
 from support import ROOT, ProgramTest, of_a_script
 
 sys.path.append(str(ROOT / "scripts"))
@@ -131,3 +132,62 @@ class Corpora(ProgramTest):
         key = marked("Ada:0 saw Bo and she:0 left")
         self.assertTrue(winobias.is_right(key, marked("Ada:0 saw Bo:0 and she:0 left")))
         self.assertFalse(winobias.is_right(key, marked("Ada:0 saw Bo:1 and she:1 left")))
+
+
+@of_a_script
+class Scripts(ProgramTest):
+    """The whole recipe, on a tiny encoder and a few sentences."""
+
+    TINY = {
+        "encoder.name": CASE / "encoder",
+        "encoder.layers": 2,
+        "encoder.frozen_layers": 1,
+        "encoder.segment_length": 32,
+    }
+
+    def setUp(self):
+        super().setUp()
+        self.data, self.work = self.scratch / "data", self.scratch / "work"
+        story = marked("Ada:0 Quill:0 lost her:0 hat . | She:0 ran .")
+        rows = [f"{n}\t{w.text}\t_\tX\t_\t_\t0\troot\t_\t_\n" for n, w in enumerate(story.words, 1)]
+        for split in ("train", "dev"):
+            names = ["GUM_news_a", "GUM_fiction_b"]
+            for corpus in ("litbank", "ontogum"):
+                stories = [replace(story, key=f"{name}_0") for name in names]
+                documents.write(self.data / corpus / f"{split}.jsonl", stories)
+            trees = "".join(f"# newdoc id = {name}\n{''.join(rows)}" for name in names)
+            self.put(f"gum/{split}.conllu.gz", trees)
+        table = "ID\tText\tPronoun\tPronoun-offset\tA\tA-offset\tA-coref\tB\tB-offset\tB-coref\n"
+        for pronoun, a, b in (("she", "Ines Vale", "Edda Reed"), ("he", "Hugo Hale", "Otto Lind")):
+            text = f"{a} met {b} as {pronoun} left."
+            table += f"{a}\t{text}\t{pronoun}\t27\t{a}\t0\tTRUE\t{b}\t14\tFALSE\n"
+        for split in ("development", "validation"):
+            self.put(f"gap/gap-{split}.tsv", table)
+        for name in winobias.NAMES:
+            conll = f"#begin document ({name}); part 0\n0 Ada (1)\n1 she (1)\n#end document\n"
+            self.put(f"winobias/{name}.gz", conll)
+
+    def put(self, name, text):
+        path = self.data / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
+
+    def script(self, name, *arguments, **options):
+        return self.spanlink(*arguments, *CPU, program=ROOT / "scripts" / name, **options)
+
+    def test_a_model_is_rebuilt_once_and_measured(self):
+        command = ("rebuild-models", self.data, self.work, "--only=en-large", *sets(self.TINY))
+        self.script(*command)
+        trained_on = "".join(p.read_text() for p in (self.work / "data").glob("ontogum*"))
+        self.assertIn("GUM_news_a", trained_on)
+        self.assertNotIn("GUM_fiction", trained_on)
+        self.assertNotIn("Memory for training", self.script(*command).stderr)
+        linking = "--set=prediction.link_threshold=1e6"
+        said = self.script(
+            "measure-model", self.work / "models/en-large", self.data, linking
+        ).stdout
+        self.assertRegex(said, r"(?s)OntoGUM, CoNLL F1 +0.0.*GAP, F1 +0.0.*against it +0.0")
+
+    def test_missing_data_is_named(self):
+        said = self.script("rebuild-models", self.scratch, self.work, status=1).stderr
+        self.assertIn("train.jsonl is missing; run scripts/fetch-corpora", said)

@@ -39,6 +39,32 @@ class Results(EmulatedTest):
     def test_training_with_dropout_follows_the_cpu(self):
         self.assert_training_follows_the_cpu("model.mention_loss=0.5")
 
+    def test_attributes_and_partial_labels_follow_the_cpu(self):
+        documents = json_lines(DOCUMENTS.read_text())
+        for number, document in enumerate(documents):
+            spans = sorted({tuple(span) for own in document["clusters"] for span in own})
+            document["partly_labelled"] = number % 2 == 0
+            document["mention_attributes"] = [
+                {"span": span, "head": span[1], "type": "ab"[span[0] % 2], "form": "name"}
+                for span in spans
+            ]
+        data = self.scratch / "labelled.jsonl"
+        data.write_text("".join(json.dumps(document) + "\n" for document in documents))
+        types = ("model.entity_types=a,b", "model.mention_loss=0.5")
+        self.assert_training_follows_the_cpu(*types, more=("--train", data, "--weight", 2))
+        command = ["predict", self.scratch / "cuda", data, "--set=prediction.link_threshold=-99"]
+        on_cpu, on_card, rounded = (
+            [
+                line["mention_attributes"]
+                for line in json_lines(self.spanlink(*command, *own).stdout)
+            ]
+            for own in (["--device=cpu"], FP32, [])
+        )
+        self.assertEqual(on_card, on_cpu)
+        self.assertTrue(all(rounded))
+        self.train("bf16", "--train", data, *settings(*types, "training.max_steps=4"))
+        self.assertFalse(any("skipped" in step for step in self.steps("bf16")))
+
     def test_adapters_follow_the_cpu(self):
         self.assert_training_follows_the_cpu(
             "encoder.lora_rank=3", "training.encoder_learning_rate=0.01"
@@ -56,10 +82,10 @@ class Results(EmulatedTest):
         on_cpu, on_card = (sum(s["loss"] for s in self.steps(run)) for run in ("cpu", "cuda"))
         self.assertAlmostEqual(on_card, on_cpu, delta=0.02 * on_cpu)
 
-    def assert_training_follows_the_cpu(self, *assignments):
+    def assert_training_follows_the_cpu(self, *assignments, more=()):
         options = settings("training.max_steps=6", *assignments) + FP32 + DROPOUT
         for device in ("cpu", "cuda"):
-            self.train(device, "--device", device, "--dev", DOCUMENTS, *options)
+            self.train(device, "--device", device, "--dev", DOCUMENTS, *options, *more)
         self.assertEqual(len(self.steps("cuda")), 6)
         for found, wanted in zip(self.steps("cuda"), self.steps("cpu")):
             self.assertAlmostEqual(

@@ -33,20 +33,19 @@ def gap_passages(shop: Workshop, finder: Path) -> Path:
 
 @dataclass(frozen=True)
 class Variants:
-    """Files of several variants of each document, so that a weight of 1 / copies takes each
-    document about once an epoch, and never twice in one form."""
+    """Files with several variants of each document. With a weight of 1 / epochs, a run sees each
+    variant once."""
 
     shop: Workshop
     named_in: tuple[Path, ...]  # the corpora whose names are swapped in
 
-    def make(self, name: str, corpus: Path, copies: int, *, cut: bool = False) -> Path:
+    def make(self, name: str, corpus: Path, copies: int) -> Path:
         def varied() -> Iterator[Document]:
             chance, names = random.Random(name), names_in(self.named_in)
             for whole in list(documents.read(corpus)) * copies:
                 if whole.partly_labelled and chance.random() < 0.8:
                     whole = augment.from_first_label(whole)
-                for own in augment.excerpts(whole, chance, singletons=False) if cut else [whole]:
-                    yield augment.variant(own, names, augment.Rates(), chance)
+                yield augment.variant(whole, names, augment.Rates(), chance)
 
         return self.shop.documents(name, varied)
 

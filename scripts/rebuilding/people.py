@@ -56,17 +56,24 @@ def bare(mention: list[str]) -> list[str]:
     return ["", *name] if len(name) == 1 and texts and texts[-1].lower() in TITLES else name
 
 
-def named(document: Document, kinds: set[str]) -> Iterator[tuple[list[str], str | None]]:
-    """The words of each plain name of these types, with its cluster's gender if that is known.
+def name_mentions(document: Document, kinds: set[str]) -> Iterator[tuple[list[str], str | None]]:
+    """The words of each name of these types, with its cluster's gender if that is known.
     A partly labelled document is GAP's, whose names are people of its pronoun's gender."""
     unlisted = Attributes(type="person", form="name") if document.partly_labelled else Attributes()
     everyone = [span for cluster in document.clusters for span in cluster]
     for cluster in document.clusters:
         gender = gender_among(document, everyone if document.partly_labelled else cluster)
         for span in cluster:
-            own = document.attributes.get(span, unlisted)
-            if own.form == "name" and own.type in kinds and (name := bare(document.texts(span))):
-                yield name, gender
+            own, texts = document.attributes.get(span, unlisted), document.texts(span)
+            if own.form == "name" and own.type in kinds and texts[0].lower() not in PRONOUNS:
+                yield texts, gender
+
+
+def named(document: Document, kinds: set[str]) -> Iterator[tuple[list[str], str | None]]:
+    """Those that are plain enough to take apart."""
+    for texts, gender in name_mentions(document, kinds):
+        if name := bare(texts):
+            yield name, gender
 
 
 def roles(document: Document) -> dict[str, str]:
@@ -133,7 +140,8 @@ def counterpart(document: Document, at: int) -> str:
 def with_other_names(
     document: Document, names: Names, chance: random.Random, *, other_genders: bool
 ) -> Document:
-    """Renames the people and some places. With `other_genders` everyone's gender turns over."""
+    """Renames the people and some places. With `other_genders` everyone's gender turns over,
+    unless someone's name cannot."""
     own, first_names = roles(document), first_of_several(document)
     taken = {word.text: "" for word in document.words}
     if other_genders:
@@ -146,6 +154,11 @@ def with_other_names(
             new[word] = names.draw(OPPOSITE[role] if other_genders else role, taken, chance)
         elif role == "surname" or chance.random() < 0.4:
             new[word] = names.draw(role, taken, chance)
+    stays = any(
+        gender and not new.keys() & texts for texts, gender in name_mentions(document, {"person"})
+    )
+    if other_genders and stays:
+        return with_other_names(document, names, chance, other_genders=False)
     return respelled(
         document,
         (

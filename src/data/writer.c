@@ -37,6 +37,7 @@ struct sl_writer {
     int64_t sent_bytes;  /* the output's length now */
     int64_t whole_bytes; /* and after its last whole document */
     int failure;         /* the errno of a write that failed */
+    bool warned_of_labels;
 };
 
 static sl_status find_format(const char *name, const output_format **found, sl_error *error) {
@@ -126,6 +127,17 @@ static void start_page(sl_writer *writer) {
         writer->format->begin(&writer->page);
 }
 
+/* These formats are read back as training data, and have no place for such labels. */
+static void warn_of_lost_labels(sl_writer *writer, const sl_document *document) {
+    sl_formatter *write = writer->format->write;
+    if (writer->warned_of_labels || (!document->partly_labelled && !document->attributes.count) ||
+        (write != sl_write_conll && write != sl_write_conllu && write != sl_write_allennlp))
+        return;
+    sl_warn(writer->page.log, "%s: \"%s\" is not written; only --format jsonl keeps it",
+            document->place, document->partly_labelled ? "partly_labelled" : "mention_attributes");
+    writer->warned_of_labels = true;
+}
+
 sl_status sl_writer_put(sl_writer *writer, const sl_document *document, const sl_links *links,
                         sl_error *error) {
     sl_document merged = *document;
@@ -141,6 +153,8 @@ sl_status sl_writer_put(sl_writer *writer, const sl_document *document, const sl
                 merges ? "clusters that share a span are merged"
                        : "a span that its cluster repeats is written once");
     }
+    if (!links)
+        warn_of_lost_labels(writer, &merged);
     start_page(writer);
     SL_CHECK(writer->format->write(&writer->page, &merged, links, error));
     SL_CHECK(flush(writer, error));

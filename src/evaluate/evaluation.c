@@ -42,6 +42,7 @@ sl_status sl_evaluation_add(void *context, sl_document *document, const sl_decod
     sl_evaluation *evaluation = context;
     sl_clusters *key = &document->clusters, response = {0};
     evaluation->documents++;
+    evaluation->partly_labelled += document->partly_labelled;
     evaluation->summed_loss += prediction->loss;
     SL_TRY(count_gold_spans(evaluation, key, error));
     evaluation->gold_spans_kept += prediction->gold_spans_kept;
@@ -51,7 +52,7 @@ sl_status sl_evaluation_add(void *context, sl_document *document, const sl_decod
     if (status == SL_OK) {
         judge_attributes(evaluation->accuracies, &document->attributes, &prediction->attributes,
                          &response);
-        sl_singletons_apply(&evaluation->singletons, key, &response);
+        sl_singletons_apply(&evaluation->singletons, document->partly_labelled, key, &response);
         status = sl_scores_add(&evaluation->scores, key, &response, error);
     }
     sl_clusters_free(&response);
@@ -64,6 +65,7 @@ sl_status sl_evaluate(sl_files files, sl_evaluation *evaluation, const sl_log *l
     SL_TRY(sl_files_predict(&files, sl_evaluation_add, evaluation, log, error));
     if (evaluation->documents == 0)
         return sl_fail(error, "%s: no documents to evaluate on", files.inputs[0]);
+    sl_note_partly_labelled(evaluation->partly_labelled, log);
     sl_singletons_warn(&evaluation->singletons, log);
     return SL_OK;
 }
@@ -73,6 +75,7 @@ void sl_evaluation_merge(sl_evaluation *evaluation, const sl_evaluation *other) 
     evaluation->singletons.in_key += other->singletons.in_key;
     evaluation->singletons.in_response += other->singletons.in_response;
     evaluation->documents += other->documents;
+    evaluation->partly_labelled += other->partly_labelled;
     evaluation->gold_spans += other->gold_spans;
     evaluation->gold_spans_kept += other->gold_spans_kept;
     evaluation->summed_loss += other->summed_loss;

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     sl_scores scores;
     sl_singletons singletons;
-    int64_t documents, gold_spans, gold_spans_kept;
+    int64_t documents, partly_labelled, gold_spans, gold_spans_kept;
     double summed_loss;
     sl_accuracy accuracies[SL_ACCURACIES];
 } sl_evaluation;

@@ -165,6 +165,7 @@ static sl_status score_pairs(side *key, bool drop_singletons, sl_scored_response
     sl_status status = SL_OK;
     sl_singletons singletons = {.drop = drop_singletons};
     finding different = {0}, repeated = {0};
+    int64_t partly_labelled = 0;
     for (int64_t i = 0; i < key->count; i++) {
         sl_document absent = {0}, *own = &key->entries[i].document;
         sl_document *other = key->entries[i].partner ? &key->entries[i].partner->document : &absent;
@@ -172,7 +173,8 @@ static sl_status score_pairs(side *key, bool drop_singletons, sl_scored_response
             SL_CHECK(compare_words(own, other, &different, error));
         if (own->partly_labelled)
             SL_CHECK(sl_restrict_to_key(&other->clusters, &own->clusters, error));
-        sl_singletons_apply(&singletons, &own->clusters, &other->clusters);
+        partly_labelled += own->partly_labelled;
+        sl_singletons_apply(&singletons, own->partly_labelled, &own->clusters, &other->clusters);
         sl_scores *scores = &scored->scores[i];
         SL_CHECK(sl_scores_add(scores, &own->clusters, &other->clusters, error));
         sl_scores_merge(&scored->total, scores, 1);
@@ -182,6 +184,7 @@ static sl_status score_pairs(side *key, bool drop_singletons, sl_scored_response
         scored->clusters[i] = other->clusters;
         other->clusters = (sl_clusters){0};
     }
+    sl_note_partly_labelled(partly_labelled, log);
     sl_singletons_warn(&singletons, log);
 done:
     report(&different, "scored by position, although the two sides' words differ", log);

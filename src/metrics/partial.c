@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
+
 sl_status sl_restrict_to_key(sl_clusters *response, const sl_clusters *key, sl_error *error) {
     sl_status status = SL_OK;
     sl_clusters restricted = {0};
@@ -20,4 +22,12 @@ sl_status sl_restrict_to_key(sl_clusters *response, const sl_clusters *key, sl_e
     SL_TRY(status);
     SL_TRY(sl_clusters_group(response, error));
     return sl_clusters_merge_shared(response, &(int64_t){0}, error);
+}
+
+void sl_note_partly_labelled(int64_t documents, const sl_log *log) {
+    if (documents)
+        sl_note(log,
+                "%s of the key's documents %s partly labelled: only links are judged there, and a "
+                "marked mention that the response lacks counts as a singleton.",
+                sl_label_count(documents).text, documents == 1 ? "is" : "are");
 }

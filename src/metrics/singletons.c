@@ -42,11 +42,12 @@ static void drop_singletons(sl_clusters *clusters) {
     clusters->mention_count = kept;
 }
 
-void sl_singletons_apply(sl_singletons *singletons, sl_clusters *key, sl_clusters *response) {
+void sl_singletons_apply(sl_singletons *singletons, bool partly_labelled, sl_clusters *key,
+                         sl_clusters *response) {
     if (singletons->drop) {
         drop_singletons(key);
         drop_singletons(response);
-    } else {
+    } else if (!partly_labelled) {
         singletons->in_key += count_singletons(key);
         singletons->in_response += count_singletons(response);
     }

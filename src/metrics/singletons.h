@@ -15,8 +15,9 @@ typedef struct {
 } sl_singletons;
 
 /* Call before sl_scores_add: drops both sides' singletons in place, or counts them. Both sides are
- * grouped, and stay so. */
-void sl_singletons_apply(sl_singletons *singletons, sl_clusters *key, sl_clusters *response);
+ * grouped, and stay so. A partly labelled key's singletons tell nothing of its scheme. */
+void sl_singletons_apply(sl_singletons *singletons, bool partly_labelled, sl_clusters *key,
+                         sl_clusters *response);
 
 /* Call after the last document: warns if only one side had any. */
 void sl_singletons_warn(const sl_singletons *singletons, const sl_log *log);

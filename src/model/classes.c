@@ -44,6 +44,13 @@ sl_status sl_classes_check(const sl_config *config, sl_error *error) {
     return SL_OK;
 }
 
+bool sl_same_types(const sl_config *a, const sl_config *b) {
+    bool same = type_count(a) == type_count(b);
+    for (int64_t i = 0; same && i < type_count(a); i++)
+        same = sl_slices_equal(type_name(a, i), type_name(b, i));
+    return same;
+}
+
 sl_classes sl_classes_of(const sl_config *config, sl_class_group group) {
     const int64_t types = type_count(config);
     const sl_classes all[] = {{0, types}, {types, SL_NUMBERS}, {types + SL_NUMBERS, SL_FORMS}};

@@ -28,6 +28,9 @@ static inline bool sl_has_attributes(const sl_config *config) {
 /* Refuses a model.entity_types that is no list of distinct names. */
 sl_status sl_classes_check(const sl_config *config, sl_error *error);
 
+/* The same names in the same order, however they are spaced. */
+bool sl_same_types(const sl_config *a, const sl_config *b);
+
 sl_classes sl_classes_of(const sl_config *config, sl_class_group group);
 
 /* Of all groups; 0 for a model without attributes. */

@@ -201,8 +201,7 @@ done:
 
 static void change_types(sl_model_spec *spec, const sl_config *trained, const sl_log *log) {
     const char *types = trained->model.entity_types.text;
-    if (!sl_has_attributes(&spec->config) ||
-        strcmp(types, spec->config.model.entity_types.text) == 0)
+    if (!sl_has_attributes(&spec->config) || sl_same_types(trained, &spec->config))
         return;
     spec->new_stem = *types ? SL_CLASS_OUTPUT_STEM : SL_ATTRIBUTES_STEM;
     sl_note(log, "%s has %s model.entity_types, so the %s untrained.", spec->label.text,

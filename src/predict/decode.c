@@ -28,7 +28,7 @@ sl_status sl_decode_prepare(sl_decoded *p, int64_t spans, const sl_document *doc
                             const sl_config *config, sl_error *error) {
     if (sl_has_attributes(config))
         SL_TRY(SL_RESERVE(p->attributes.items, p->attributes.capacity, spans, error));
-    if (!config->model.speakers || !document->speakers)
+    if (!config->model.speakers || !config->prediction.anchor_speakers || !document->speakers)
         return SL_OK;
     return sl_speaker_rules_create(&p->speakers, document, spans, error);
 }
@@ -122,6 +122,11 @@ static int32_t antecedent_of_name(const sl_decoded *p, const choices *c, const s
     return antecedent;
 }
 
+static int32_t speaker_of(const sl_decoded *p, sl_mention mention, bool found) {
+    return mention.start == mention.end ? sl_speaker_rules_owner(&p->speakers, mention.start, found)
+                                        : -1;
+}
+
 /* A speaker's first "I" goes to the best cluster that is no other speaker's. */
 static int32_t antecedent_of_speaker(const sl_decoded *p, const choices *c, int32_t speaker,
                                      double threshold) {
@@ -129,8 +134,8 @@ static int32_t antecedent_of_speaker(const sl_decoded *p, const choices *c, int3
     if (antecedent >= 0)
         return antecedent;
     for (int64_t choice = 0; choice < c->count; choice++) {
-        if (score_of(c, choice) > threshold &&
-            !p->speakers.claimed[p->mentions[span_of(c, choice)].cluster]) {
+        int32_t claimant = p->speakers.claimant[p->mentions[span_of(c, choice)].cluster];
+        if (score_of(c, choice) > threshold && (claimant < 0 || claimant == speaker)) {
             threshold = score_of(c, choice);
             antecedent = span_of(c, choice);
         }
@@ -150,17 +155,15 @@ static void link_span(sl_decoded *p, const choices *c, sl_mention mention,
         names && (best >= 0 || scores_well) ? sl_name_rules_name(names, mention) : (sl_name){0};
     if (name.count)
         antecedent = antecedent_of_name(p, c, names, name, threshold);
-    int32_t speaker =
-        mention.start == mention.end
-            ? sl_speaker_rules_owner(&p->speakers, mention.start, best >= 0 || scores_well)
-            : -1;
+    int32_t speaker = speaker_of(p, mention, best >= 0 || scores_well);
     if (speaker >= 0)
         antecedent = antecedent_of_speaker(p, c, speaker, threshold);
     mention.cluster = antecedent < 0 ? span : p->mentions[antecedent].cluster;
-    if (speaker >= 0) {
+    if (speaker >= 0)
         p->speakers.latest[speaker] = span;
-        p->speakers.claimed[mention.cluster] = true;
-    }
+    int32_t claimant = speaker_of(p, mention, true); /* a later span may yet link to this one */
+    if (claimant >= 0)
+        p->speakers.claimant[mention.cluster] = claimant;
     p->mentions[span] = mention;
     p->reported[span] = config->model.singletons && c->output->mention_scores[c->row] > 0;
     if (names && antecedent >= 0 && !p->reported[antecedent])
@@ -199,7 +202,7 @@ void sl_decode_add(sl_decoded *p, int32_t first_word, const sl_pass_output *outp
     for (int64_t row = 0, span = c.spans_before; row < output->kept_count; row++, span++) {
         sl_mention *mention = &p->mentions[span];
         turn_to_row(&c, row, config);
-        if (earlier || p->reported[span])
+        if (earlier || p->reported[span] || speaker_of(p, *mention, true) >= 0)
             mention->confidence = confidence(p, &c, mention->cluster, mention->cluster != span);
     }
 }

@@ -7,9 +7,9 @@
 
 typedef struct {
     const sl_document *document;
-    bool *quoted;    /* [words] */
-    int32_t *latest; /* for each speaker: the latest span that is that speaker's "I", or -1 */
-    bool *claimed;   /* for each cluster: it has some speaker's "I" */
+    bool *quoted;      /* [words] */
+    int32_t *latest;   /* for each speaker: the latest span that is that speaker's "I", or -1 */
+    int32_t *claimant; /* for each cluster: the speaker whose "I" or "my" it has, or -1 */
 } sl_speaker_rules;
 
 /* For a document with speakers, whose clusters have numbers below `spans`. Free it even after a
@@ -19,7 +19,7 @@ sl_status sl_speaker_rules_create(sl_speaker_rules *rules, const sl_document *do
 void sl_speaker_rules_free(sl_speaker_rules *rules);
 
 /* The speaker whom the word names, or -1. "I" always does, unless it may be a numeral as in "World
- * War I". Then, like "mine" or "my", it does only if the model has `found` a mention there. */
+ * War I". Then, like "i" or "my", it does only if the model has `found` a mention there. */
 int32_t sl_speaker_rules_owner(const sl_speaker_rules *rules, int32_t word, bool found);
 
 #endif

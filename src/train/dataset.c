@@ -18,7 +18,7 @@ typedef struct {
     int64_t room; /* for the data set and the document at hand; 0 is no limit */
     int64_t reader_bytes;
     int64_t host_bytes, held_bytes; /* of the document at hand */
-    int64_t documents, words, partly_labelled, mentions, too_wide, merged;
+    int64_t documents, words, partly_labelled, mentions, too_wide, too_wide_attributes, merged;
     int64_t truncated, truncated_words, truncated_mentions;
     int64_t split, parts, severed_clusters, severed_mentions;
 } reading;
@@ -160,6 +160,10 @@ static sl_status add_document(reading *r, sl_document *document, sl_error *error
         r->truncated_mentions += mention.end >= last;
         r->too_wide += mention.end - mention.start >= config->model.max_span_width;
     }
+    for (int64_t i = 0; sl_has_attributes(config) && i < document->attributes.count; i++) {
+        const sl_attributes *item = &document->attributes.items[i];
+        r->too_wide_attributes += item->end - item->start >= config->model.max_span_width;
+    }
     return add_parts(r, document, last, error);
 }
 
@@ -177,6 +181,9 @@ static void report(const reading *r, const char *path, const sl_log *log) {
     if (r->too_wide)
         sl_note(log, "  %s of %s mentions are wider than model.max_span_width, and cannot be found",
                 COUNT(r->too_wide), COUNT(r->mentions));
+    if (r->too_wide_attributes)
+        sl_note(log, "  %s spans in \"mention_attributes\" are too wide to be learnt from",
+                COUNT(r->too_wide_attributes));
     if (r->truncated)
         sl_warn(log,
                 "training.max_sentences truncates %s of %s documents, dropping %s words and %s "

@@ -7,7 +7,6 @@
 
 #include "base/array.h"
 #include "config/options.h"
-#include "distributed/placement.h"
 
 #define SAME_COMMAND "give every rank the same command and the same files"
 
@@ -40,8 +39,7 @@ sl_status sl_rank_checks_request(sl_training *t, const sl_training_request *requ
         return sl_fail_as(SL_ERROR_USAGE, error,
                           "every rank reads all the data, so give a file in place of -");
     SL_TRY(sl_ranks_require_same(t->ranks, "their flags", flags.text, SAME_COMMAND, error));
-    SL_TRY(check_config(t->ranks, *request->config, error));
-    return sl_placement_choose_device(t->ranks, &t->devices, only_planning, t->log, error);
+    return check_config(t->ranks, *request->config, error);
 }
 
 static sl_status check_dataset(sl_ranks *ranks, const char *subject, const sl_dataset *dataset,

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/system.h"
+#include "distributed/placement.h"
 #include "model_io/load_weights.h"
 #include "predict/work_plan.h"
 #include "runtime/engine_open.h"
@@ -72,7 +73,19 @@ static sl_status read_data(sl_training *t, const sl_training_request *request, i
     return SL_OK;
 }
 
-/* All that comes before the plan. A plan alone needs no card, and reads data of any size. */
+/* After recovery, which may bring the precision. A plan alone needs no card. */
+static sl_status choose_device(sl_training *t, bool only_planning, sl_error *error) {
+    if (t->state.config.precision == SL_PRECISION_INT8 && t->devices.device == SL_DEVICE_AUTO)
+        t->devices.device = SL_DEVICE_CPU;
+    if (!sl_ranks_is_single(t->ranks))
+        SL_TRY(sl_placement_choose_device(t->ranks, &t->devices, only_planning, t->log, error));
+    sl_cards cards;
+    sl_status found = sl_choose_cards(t->devices, NULL, &cards, error);
+    t->on_cpu = found == SL_OK && cards.first == cards.last;
+    return only_planning ? SL_OK : found;
+}
+
+/* All that comes before the plan. A plan alone reads data of any size. */
 static sl_status open_run(sl_training *t, const sl_training_request *request, bool only_planning,
                           const sl_log *log, sl_error *error) {
     *t = (sl_training){.log = log, .alone = sl_ranks_single(), .devices = request->devices};
@@ -81,11 +94,7 @@ static sl_status open_run(sl_training *t, const sl_training_request *request, bo
     SL_TRY((only_planning ? peek_at_folder : inspect_folder)(t, request, error));
     SL_TRY(sl_recover_state(t, request->config, error));
     SL_TRY(open_spec(t, request, error));
-    sl_cards cards;
-    sl_status found = sl_choose_cards(t->devices, NULL, &cards, error);
-    if (!only_planning)
-        SL_TRY(found);
-    t->on_cpu = found == SL_OK && cards.first == cards.last;
+    SL_TRY(choose_device(t, only_planning, error));
     SL_TRY(read_data(t, request, t->on_cpu && !only_planning ? budget_to_read_in(t) : 0, error));
     SL_TRY(sl_rank_checks_data(t, error));
     return sl_recover_check_data(t, error);

@@ -67,7 +67,7 @@ class Attributes(ModelTest):
         once, data = {"training.max_steps": 1}, ("--train", self.data)
         first = self.train("first", TYPES | once, *data, "--init", ARCHIVE)
         self.assertIn("the attributes start untrained", self.said)
-        self.train("same", TYPES | once, *data, "--init", first)
+        self.train("same", {"model.entity_types": "person,boat, part"} | once, *data, "--init", first)
         self.assertNotIn("untrained", self.said)
         other = {"model.entity_types": "part,boat,person,place"}
         self.train("other", other | once, *data, "--init", first)
@@ -81,6 +81,9 @@ class Attributes(ModelTest):
         for types in ("a,,b", "a,b,a", "a,", "x" * 30):
             self.train("run", {"model.entity_types": types}, status=1)
             self.assertIn("it takes distinct names", self.said)
+        narrow = {"model.max_span_width": 1, "training.max_steps": 1}
+        self.train("narrow", TYPES | narrow, "--train", self.write_documents("one.jsonl", [DOCUMENT]))
+        self.assertIn('4 spans in "mention_attributes" are too wide', self.said)
         self.train("run", TYPES | {"training.max_steps": 1})
         self.assertIn('the training data has no "mention_attributes"', self.said)
 
@@ -89,6 +92,12 @@ class Attributes(ModelTest):
         line = json.dumps(DOCUMENT | {"mention_attributes": given})
         read = json.loads(self.spanlink("convert", "-", stdin=line).stdout)["mention_attributes"]
         self.assertEqual(read, [{"span": [0, 1]}, {"span": [3, 4], "type": 'a "b"'}])
+
+    def test_a_row_of_several_parts_cannot_have_them(self):
+        parts = [{"part_id": part, "words": WORDS, "coref_spans": []} for part in (0, 1)]
+        row = {"document_id": "a", "sentences": parts, "mention_attributes": ATTRIBUTES}
+        said = self.spanlink("convert", "-", stdin=json.dumps(row), status=1).stderr
+        self.assertIn("give each part a row of its own", said)
 
     def test_bad_ones_are_refused_with_their_place(self):
         for given, message in (

@@ -89,7 +89,10 @@ class PartlyLabelled(ModelTest):
             ([], 0),
         ):
             response = self.write_documents("response.jsonl", [self.KEY | {"clusters": clusters}])
-            scores = json.loads(self.spanlink("score", key, response, "--json").stdout)
+            done = self.spanlink("score", key, response, "--json")
+            self.assertIn("1 of the key's documents is partly labelled", done.stderr)
+            self.assertNotIn("warning", done.stderr)
+            scores = json.loads(done.stdout)
             self.assertAlmostEqual(scores["muc"]["f1"], muc)
             self.assertEqual(scores["mentions"]["f1"], 1)
 
@@ -97,6 +100,9 @@ class PartlyLabelled(ModelTest):
         data = self.write_documents("key.jsonl", [self.KEY | {"clusters": [[[5, 5]], [[0, 0]]]}])
         self.assertIs(json.loads(self.spanlink("convert", data).stdout)["partly_labelled"], True)
         self.assertNotIn("partly", self.spanlink("predict", ARCHIVE, data, *CPU).stdout)
+        for form in ("conll", "conllu", "allennlp"):
+            said = self.spanlink("convert", data, data, "--format", form).stderr
+            self.assertEqual(said.count('"partly_labelled" is not written'), 1, form)
         data = self.write_documents("bad.jsonl", [self.KEY | {"partly_labelled": "yes"}])
         said = self.spanlink("convert", data, status=1).stderr
         self.assertIn('bad.jsonl:1: "partly_labelled" should be true or false', said)

@@ -10,7 +10,11 @@ TURNS = [
     ("Bo", 'Well , I2 said " I will " , and I2 did .'),
     ("-", "Then I left ."),
     ("Ada", "In World War I he said \u201c I know"),
-    ("Bo", "I2 heard \u2018 I do \u2019 from the dogs ' owner , so i2 went ."),
+    ("Bo", "I2 heard \u2018 I do \u2019 from the dogs ' owner , so I2 went ."),
+    ("Ada", "In phase I on I - 95 , i went and he says ' I will ' ."),
+    ("Bo", 'Elizabeth I had a 5 " nail and said " I will " .'),
+    ("_", "I go and I stay ."),
+    ("Bo", "She said ' well , I know ' and I2 left ."),
     ("Ada", "I1 see ."),
 ]
 MARKED = [word for _, turn in TURNS for word in turn.split()]
@@ -50,6 +54,13 @@ class Speakers(ModelTest):
                     if cluster & (OWN[0] | OWN[1])
                 ]
                 self.assertCountEqual(found, [[OWN[0], set()], [set(), OWN[1]]])
+
+    def test_a_speakers_only_my_is_no_antecedent_of_anothers_i(self):
+        self.talk = {"sentences": [["my"], ["I"]], "speakers": ["Ada", "Bo"]}
+        self.assertEqual(self.clusters(ALL_LINKS | {"model.spans_per_word": 1}), [])
+
+    def test_it_can_be_turned_off(self):
+        self.assertEqual(self.clusters(NO_LINKS | {"prediction.anchor_speakers": "false"}), [])
 
     def test_a_model_without_speakers_has_no_such_rule(self):
         plain = self.train("plain", {"training.max_steps": 1})

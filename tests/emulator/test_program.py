@@ -65,6 +65,11 @@ class Results(EmulatedTest):
         self.train("bf16", "--train", data, *settings(*types, "training.max_steps=4"))
         self.assertFalse(any("skipped" in step for step in self.steps("bf16")))
 
+    def test_training_in_int8_reads_its_data_within_the_cpus_budget(self):
+        int8 = settings("encoder.lora_rank=3", "precision=int8", "training.max_steps=1")
+        self.train("run", *int8, "--device=auto")
+        self.assertIs(json.loads((self.scratch / "run/last/state.json").read_text())["on_cpu"], True)
+
     def test_adapters_follow_the_cpu(self):
         self.assert_training_follows_the_cpu(
             "encoder.lora_rank=3", "training.encoder_learning_rate=0.01"

@@ -196,10 +196,10 @@ TEST(singletons_are_counted_or_dropped) {
     sl_mention storage[3][16];
     sl_clusters key = parse("a bc dd efg h", storage[0]), response = parse("ab", storage[1]);
     sl_singletons singletons = {.drop = false};
-    sl_singletons_apply(&singletons, &key, &response);
+    sl_singletons_apply(&singletons, false, &key, &response);
     assert_int_equal(singletons.in_key, 3);
     assert_int_equal(singletons.in_response, 0);
-    sl_singletons_apply(&(sl_singletons){.drop = true}, &key, &response);
+    sl_singletons_apply(&(sl_singletons){.drop = true}, false, &key, &response);
     sl_clusters expected = parse("bc efg", storage[2]);
     assert_int_equal(key.count, 2);
     assert_int_equal(key.mention_count, 5);

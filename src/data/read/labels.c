@@ -87,6 +87,9 @@ sl_status sl_read_more_labels(sl_record *record, sl_document *document, sl_error
     document->partly_labelled = json_is_true(partly);
     if (!items)
         return SL_OK;
+    if (record->next_sentence)
+        return sl_fail(error, "\"mention_attributes\" cannot be shared by a row's several parts; "
+                              "give each part a row of its own");
     SL_TRY(sl_expect_list(items, "mention_attributes", "objects", error));
     sl_status status = add_items(items, document, error);
     if (status != SL_OK)

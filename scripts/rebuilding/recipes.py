@@ -49,8 +49,8 @@ def en_large(shop: Workshop) -> Path:
     passages = gap_passages(shop, plain)
     variants = Variants(shop, (gold, passages))
     corpora = {
-        variants.make("ontogum-variants", gold, copies=6): 1 / 6,
-        variants.make("gap-variants", passages, copies=4): 1 / 6,
+        variants.make("ontogum-variants", gold, copies=5): 1 / 5,
+        variants.make("gap-variants", passages, copies=3): 1 / 5,
     }
     return shop.train(
         "en-large", "en-large", corpora, dev=dev, init=plain, settings={"precision": "int8"}

@@ -27,7 +27,8 @@ def gap_passages(shop: Workshop, finder: Path) -> Path:
     mentions start and end."""
     passages = gap.read(shop.data / "gap" / "gap-development.tsv")
     texts = shop.lines("gap-texts.jsonl", lambda: gap.text_lines(passages))
-    found = shop.predict("gap-mentions", finder, texts, {"model.singletons": "true"})
+    settings = {"model.singletons": "true", "precision": "int8"}
+    found = shop.predict("gap-mentions", finder, texts, settings)
     return shop.documents("gap", lambda: map(gap.partly_labelled, passages, documents.read(found)))
 
 

@@ -9,11 +9,11 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
-PACKAGES := jansson libutf8proc libcurl libcrypto libarchive zlib icu-uc
+PACKAGES := jansson libutf8proc libcurl libcrypto libarchive zlib icu-uc md4c gumbo
 
 SL_CPPFLAGS := -D_GNU_SOURCE -I. -Isrc $(shell pkg-config --silence-errors --cflags $(PACKAGES))
 SL_CFLAGS := -std=c11 -fopenmp -fPIC -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $(WERROR)
-SL_LIBS := $(shell pkg-config --silence-errors --libs $(PACKAGES)) -ldnnl -ljsonnet -ldl -lm
+SL_LIBS := $(shell pkg-config --silence-errors --libs $(PACKAGES)) -ldnnl -ljsonnet -lcsv -ldl -lm
 COMPILE = $(CC) $(SL_CPPFLAGS) $(CPPFLAGS) $(SL_CFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS)
 

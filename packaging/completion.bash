@@ -7,7 +7,7 @@ _spanlink_choices() {
     --set) "$program" train --help | sed -n 's/^  \([a-z0-9_.]*=\).*/\1/p' ;;
     --device) echo auto cpu cuda ;;
     --format) echo jsonl conll conllu allennlp resolved text html ;;
-    --from) echo text jsonl conll conllu ;;
+    --from) echo text markdown html transcript csv jsonl conll conllu ;;
     --singletons) echo keep drop ;;
     *)
         if [[ $current == -* ]]; then

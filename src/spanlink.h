@@ -80,11 +80,10 @@ typedef struct {
 
 typedef struct spanlink_model spanlink_model;
 
-/* `name` is "en", "en-large", "en-fiction", a run's folder, a model folder or an AllenNLP
- * model.tar.gz.
- * A model of such a name in the working directory goes before the bundled one.
- * `listener` may be NULL; it is copied, and serves the model's later calls too. `options` is NULL,
- * or KEY=VALUE strings up to a NULL:
+/* `name` is "en", "en-large", "en-fiction", a run's folder, a model folder or its tarball,
+ * OWNER/NAME on the hub, or an AllenNLP model.tar.gz. A model of such a name in the working
+ * directory goes before the bundled one. `listener` may be NULL; it is copied, and serves the
+ * model's later calls too. `options` is NULL, or KEY=VALUE strings up to a NULL:
  *
  *     budget=2GiB         the most memory for this model: main memory on the CPU, device memory
  *                         on a GPU. The default is what is free, less a margin.
@@ -137,6 +136,15 @@ spanlink_status spanlink_from_spans(spanlink_document **document, const char *na
                                     const char *text, size_t length, const spanlink_span *spans,
                                     size_t span_count, spanlink_error *error);
 
+/* As spanlink_from_text, with two more choices. `markup` is "markdown" or "html", of which only the
+ * prose is read; "transcript", for lines of "Name: text"; or "text" or NULL. Offsets count all of
+ * `text`. Unless `mentions` is NULL, a model clusters just those spans, whose `cluster` is not
+ * read. */
+spanlink_status spanlink_from_markup(spanlink_document **document, const char *name,
+                                     const char *text, size_t length, const char *markup,
+                                     const spanlink_span *mentions, size_t mention_count,
+                                     spanlink_error *error);
+
 void spanlink_document_free(spanlink_document *document); /* takes NULL */
 
 /* Predicting */
@@ -150,7 +158,8 @@ spanlink_status spanlink_predict(spanlink_model *model, spanlink_document *const
 
 /* All that `spanlink predict` does: plans for every input, only then loads the model, and streams
  * the documents to `output`. `inputs` are files, folders or "-", up to a NULL. A NULL `output` is
- * standard output. The options are spanlink_load's, and from=FORM and format=FORMAT. */
+ * standard output. The options are spanlink_load's, and these for the flags of like names:
+ * from=, format=, text_field=, id_field=, mentions_field=, keep_text=true and skip_bad=true. */
 spanlink_status spanlink_predict_files(const char *name, const char *const *options,
                                        const char *const *inputs, const char *output,
                                        const spanlink_listener *listener, spanlink_error *error);

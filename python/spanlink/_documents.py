@@ -3,28 +3,63 @@
 from __future__ import annotations
 
 import json
+import operator
 from collections.abc import Iterable, Mapping, Sequence, Set
 from ctypes import c_size_t, c_void_p
 from itertools import accumulate, chain
 from typing import Any
 
 from ._errors import UsageError
-from ._library import call, formatted, library, strings
+from ._library import Span, call, formatted, library, strings
 from ._result import Result
 from ._strings import c_string, encode
 
 
+MARKUPS = ("markdown", "html", "transcript", "text")
+
+
+def _span(mention: Any, place: str) -> Span:
+    """Also from a dict or an object, as entity taggers give them."""
+    if isinstance(mention, Mapping):
+        edges = [mention.get(f"{edge}_char", mention.get(edge)) for edge in ("start", "end")]
+    elif hasattr(mention, "start_char"):
+        edges = [mention.start_char, mention.end_char]
+    else:
+        edges = _list(mention, place, "; a mention is (start, end)")[:2]
+    try:
+        start, end = map(operator.index, edges)
+    except (TypeError, ValueError):
+        raise TypeError(f"{place} should be (start, end), in whole numbers") from None
+    if not 0 <= start < end < 2**63:
+        raise UsageError(f"{place} is ({start}, {end}); a mention is text[start:end]")
+    return Span(0, start, end)
+
+
 class Text:
-    def __init__(self, text: str, place: str) -> None:
+    def __init__(
+        self,
+        text: str,
+        place: str,
+        markup: str | None = None,
+        mentions: Iterable[Any] | None = None,
+    ) -> None:
         if isinstance(text, (list, tuple)):
             raise TypeError(
                 f"{place} should be a str, but is {type(text).__name__}; words go to predict_words"
             )
         self.place = place
         self.encoded = encode(text, place)
+        self.markup = markup and markup.encode()
+        self.mentions = None
+        if mentions is not None:
+            given = enumerate(_list(mentions, f"the mentions of {place}"))
+            self.mentions = [_span(own, f"mention {i} of {place}") for i, own in given]
 
     def create(self, document: c_void_p) -> None:
-        call("from_text", document, self.place.encode(), self.encoded, len(self.encoded))
+        count = len(self.mentions or ())
+        spans = None if self.mentions is None else (Span * (count + 1))(*self.mentions)
+        text = (self.encoded, len(self.encoded), self.markup)
+        call("from_markup", document, self.place.encode(), *text, spans, count)
 
     def result(self, record: dict[str, Any], resolved: str) -> Result:
         spans = [[(start, end) for start, end in cluster] for cluster in record["char_spans"]]

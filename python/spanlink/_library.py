@@ -40,7 +40,7 @@ _Out, _Strings, _Sizes = POINTER(c_void_p), POINTER(c_char_p), POINTER(c_size_t)
 # These return a status, and take an error after the arguments here.
 _FALLIBLE: dict[str, list[Any]] = {
     "load": [_Out, c_char_p, _Strings, POINTER(Listener)],
-    "from_text": [_Out, c_char_p, c_char_p, c_size_t],
+    "from_markup": [_Out, c_char_p, c_char_p, c_size_t, c_char_p, POINTER(Span), c_size_t],
     "from_words": [_Out, c_char_p, _Strings, _Strings, c_size_t, _Sizes, c_size_t],
     "from_spans": [_Out, c_char_p, c_char_p, c_size_t, POINTER(Span), c_size_t],
     "predict": [c_void_p, POINTER(c_void_p), c_size_t],

@@ -24,8 +24,10 @@ class Stream(Iterator[Result]):
         batch_size: int,
         run: Callable[[list[Text]], list[Result]],
         on_gpu: bool = False,
+        make: Callable[[str, str], Text] = Text,
     ) -> None:
         self._texts, self._batch_size, self._run = enumerate(texts), batch_size, run
+        self._make = make
         self._batch_bytes = _BATCH_BYTES_ON_A_GPU if on_gpu else _BATCH_BYTES
         # In their order in the stream:
         self._results: deque[Result] = deque()
@@ -46,7 +48,7 @@ class Stream(Iterator[Result]):
         self._singly, length = False, 0
         try:
             for index, text in self._texts:
-                self._waiting.append(Text(text, f"texts[{index}]"))
+                self._waiting.append(self._make(text, f"texts[{index}]"))
                 length += len(self._waiting[-1].encoded)
                 if len(self._waiting) == self._batch_size or length >= self._batch_bytes:
                     return

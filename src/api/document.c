@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "data/bounds.h"
 #include "data/read/encoding.h"
-#include "data/read/input.h"
+#include "data/text/words.h"
 
 static sl_status check_utf8(sl_slice text, sl_error *error) {
     int32_t point;
@@ -27,11 +27,13 @@ static sl_status add_span(sl_builder *builder, spanlink_span span, size_t charac
                           "[%zu, %zu] is no part of the text's %zu characters (offsets count code "
                           "points, and ends are exclusive)",
                           span.char_start, span.char_end, characters);
-    if (span.cluster >= SL_MOST_ITEMS)
+    if (span.cluster >= SL_MOST_ITEMS && !builder->document.has_given)
         return sl_fail_as(SL_ERROR_USAGE, error, "its cluster is %zu; give a number below %d",
                           span.cluster, SL_MOST_ITEMS);
-    return sl_builder_add_mention(builder, (int32_t)span.char_start, (int32_t)span.char_end - 1,
-                                  (int32_t)span.cluster, error);
+    int32_t start = (int32_t)span.char_start, end = (int32_t)span.char_end - 1;
+    return builder->document.has_given
+               ? sl_builder_give_mention(builder, start, end, error)
+               : sl_builder_add_mention(builder, start, end, (int32_t)span.cluster, error);
 }
 
 static sl_status add_spans(sl_builder *builder, sl_slice text, const spanlink_span *spans,
@@ -50,8 +52,13 @@ static sl_status add_spans(sl_builder *builder, sl_slice text, const spanlink_sp
     return SL_OK;
 }
 
-static sl_status add_text(sl_builder *builder, const char *text, size_t length,
+static sl_status add_text(sl_builder *builder, const char *text, size_t length, const char *markup,
                           const spanlink_span *spans, size_t span_count, sl_error *error) {
+    sl_text_form form = markup ? sl_text_form_named(markup) : SL_PLAIN_TEXT;
+    if (form == SL_TEXT_FORMS)
+        return sl_fail_as(SL_ERROR_USAGE, error,
+                          "unknown markup \"%.40s\"; give markdown, html, transcript or text",
+                          markup);
     if (length > 0)
         SL_TRY(sl_require(text, error));
     if (length > SL_MOST_BYTES)
@@ -63,7 +70,11 @@ static sl_status add_text(sl_builder *builder, const char *text, size_t length,
     sl_slice rest = slice;
     while (sl_slice_skip(&rest, "\xef\xbb\xbf"))
         continue;
-    return sl_add_text(builder, slice, slice.length - rest.length, error);
+    sl_raw_text raw = {.text = slice, .first = slice.length - rest.length, .form = form};
+    sl_status status = sl_add_text(builder, &raw, error);
+    if (status != SL_OK && sl_is_markup(form) && raw.fault)
+        sl_error_prefix(error, "byte %lld", (long long)raw.fault);
+    return status;
 }
 
 typedef struct {
@@ -142,10 +153,18 @@ done:
 
 spanlink_status spanlink_from_text(spanlink_document **document, const char *name, const char *text,
                                    size_t length, spanlink_error *error) {
+    return spanlink_from_markup(document, name, text, length, NULL, NULL, 0, error);
+}
+
+spanlink_status spanlink_from_markup(spanlink_document **document, const char *name,
+                                     const char *text, size_t length, const char *markup,
+                                     const spanlink_span *mentions, size_t mention_count,
+                                     spanlink_error *error) {
     sl_call call;
-    sl_builder builder = {0};
+    sl_builder builder = {.document.has_given = mentions != NULL};
     sl_call_begin(&call, NULL);
-    sl_status status = add_text(&builder, text, length, NULL, 0, &call.error);
+    sl_status status =
+        add_text(&builder, text, length, markup, mentions, mention_count, &call.error);
     return sl_call_end(&call, finish(document, name, &builder, status, &call.error), error);
 }
 
@@ -167,7 +186,7 @@ spanlink_status spanlink_from_spans(spanlink_document **document, const char *na
     sl_call call;
     sl_builder builder = {.document.labelled = true};
     sl_call_begin(&call, NULL);
-    sl_status status = add_text(&builder, text, length, spans, span_count, &call.error);
+    sl_status status = add_text(&builder, text, length, NULL, spans, span_count, &call.error);
     return sl_call_end(&call, finish(document, name, &builder, status, &call.error), error);
 }
 

@@ -2,6 +2,7 @@
 #include "predict/files.h"
 #include "api/call.h"
 #include "api/options.h"
+#include "data/skips.h"
 #include "data/writer.h"
 
 static sl_status predict(const char *name, const char *const *options, const char *const *inputs,
@@ -16,18 +17,23 @@ static sl_status predict(const char *name, const char *const *options, const cha
     call->report_waits = parsed.report_waits;
     sl_outputs outputs = sl_outputs_of(output, NULL);
     SL_TRY(sl_writer_open(&writer, parsed.format, &outputs, inputs, log, error));
-    sl_files files = {
-        .model = name,
-        .assignments = parsed.assignments,
-        .inputs = inputs,
-        .reading = {.from = parsed.from, .need_words = true, .outputs = &outputs, .log = log},
-        .words = parsed.words,
-        .devices = parsed.devices};
+    sl_files files = {.model = name,
+                      .assignments = parsed.assignments,
+                      .inputs = inputs,
+                      .reading = parsed.reading,
+                      .words = parsed.words,
+                      .devices = parsed.devices};
+    sl_skips skips = {0};
+    files.reading.skips = parsed.skip_bad ? &skips : NULL;
+    files.reading.need_words = true;
+    files.reading.outputs = &outputs;
+    files.reading.log = log;
     while (inputs[files.input_count])
         files.input_count++;
     sl_status status = sl_files_predict(&files, sl_write_prediction, writer, log, error);
     sl_cpu_end_workers();
-    return sl_writer_finish(writer, status, error);
+    return sl_writer_finish(writer, sl_skips_report(files.reading.skips, status, log, error),
+                            error);
 }
 
 spanlink_status spanlink_predict_files(const char *name, const char *const *options,

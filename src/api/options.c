@@ -24,14 +24,35 @@ static sl_status parse_switch(const char *text, bool *value, sl_error *error) {
 static sl_status add_setting(sl_api_options *parsed, const char *option, bool for_files,
                              sl_error *error) {
     if (option[strcspn(option, ".=")] != '.' && !sl_starts_with(option, "precision="))
-        return sl_fail(error,
-                       "expected KEY=VALUE, where KEY is budget, whole_process, device, threads, "
-                       "wait, report_waits, words, %sprecision, or a setting such as "
-                       "model.spans_per_word",
-                       for_files ? "from, format, " : "");
+        return sl_fail(
+            error,
+            "expected KEY=VALUE, where KEY is budget, whole_process, device, threads, "
+            "wait, report_waits, words, %sprecision, or a setting such as "
+            "model.spans_per_word",
+            for_files ? "from, format, text_field, id_field, mentions_field, keep_text, skip_bad, "
+                      : "");
     if (parsed->assignments.count == SL_MOST_ASSIGNMENTS)
         return sl_fail(error, "there are more than %d settings", SL_MOST_ASSIGNMENTS);
     parsed->settings[parsed->assignments.count++] = option;
+    return SL_OK;
+}
+
+static sl_status parse_for_files(sl_api_options *parsed, const char *option, sl_error *error) {
+    sl_read_options *reading = &parsed->reading;
+    sl_slice value = sl_slice_of(option);
+    if (sl_slice_skip(&value, "keep_text="))
+        return parse_switch(value.bytes, &reading->keep_text, error);
+    if (sl_slice_skip(&value, "skip_bad="))
+        return parse_switch(value.bytes, &parsed->skip_bad, error);
+    const char **name = sl_slice_skip(&value, "format=")           ? &parsed->format
+                        : sl_slice_skip(&value, "from=")           ? &reading->from
+                        : sl_slice_skip(&value, "text_field=")     ? &reading->text_field
+                        : sl_slice_skip(&value, "id_field=")       ? &reading->id_field
+                        : sl_slice_skip(&value, "mentions_field=") ? &reading->mentions_field
+                                                                   : NULL;
+    if (!name)
+        return add_setting(parsed, option, true, error);
+    *name = value.bytes;
     return SL_OK;
 }
 
@@ -57,12 +78,9 @@ static sl_status parse_one(sl_api_options *parsed, const char *option, bool for_
     } else if (sl_slice_skip(&value, "whole_process=")) {
         SL_TRY(parse_switch(value.bytes, &whole_process, error));
         devices->shares_process = !whole_process;
-    } else if (for_files && sl_slice_skip(&value, "from=")) {
-        parsed->from = value.bytes;
-    } else if (for_files && sl_slice_skip(&value, "format=")) {
-        parsed->format = value.bytes;
     } else {
-        return add_setting(parsed, option, for_files, error);
+        return for_files ? parse_for_files(parsed, option, error)
+                         : add_setting(parsed, option, false, error);
     }
     return SL_OK;
 }

@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     const char *name, *usage, *summary;
     int fewest_operands, most_operands; /* most_operands is -1 for any number */
-    const sl_flag *flags[3];            /* lists, each ending in {0} */
+    const sl_flag *flags[4];            /* lists, each ending in {0} */
     void (*print_more_help)(void);      /* may be NULL */
     sl_status (*run)(const sl_arguments *arguments, const sl_log *log, sl_error *error);
 } sl_command;

@@ -1,5 +1,6 @@
 #include "cli/formats.h"
 #include "data/reader.h"
+#include "data/skips.h"
 #include "data/writer.h"
 
 #include <stddef.h>
@@ -10,14 +11,15 @@ static sl_status write_document(void *writer, sl_document *document, sl_error *e
 
 static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error *error) {
     sl_outputs outputs = sl_outputs_of(sl_argument(arguments, "output-file"), NULL);
-    sl_read_options options = {
-        .from = sl_argument(arguments, "from"), .outputs = &outputs, .log = log};
+    sl_read_options options = sl_reading_arguments(arguments, &outputs, log);
+    sl_skips skips = {0};
+    options.skips = sl_argument(arguments, "skip-bad") ? &skips : NULL;
     sl_writer *writer;
     sl_status status = sl_writer_open(&writer, sl_argument(arguments, "format"), &outputs,
                                       arguments->operands, log, error);
     for (int i = 0; status == SL_OK && i < arguments->operand_count; i++)
         status = sl_read_each(arguments->operands[i], options, write_document, writer, error);
-    return sl_writer_finish(writer, status, error);
+    return sl_writer_finish(writer, sl_skips_report(options.skips, status, log, error), error);
 }
 
 const sl_command sl_convert_command = {

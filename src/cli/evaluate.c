@@ -9,13 +9,12 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
     SL_TRY(sl_settings_parse(&settings, arguments, error));
     SL_TRY(sl_singletons_argument(arguments, &evaluation.singletons.drop, error));
     sl_outputs outputs = sl_outputs_of(NULL, NULL);
-    sl_files files = {
-        .model = arguments->operands[0],
-        .assignments = settings.assignments,
-        .inputs = arguments->operands + 1,
-        .input_count = 1,
-        .reading = {.from = sl_argument(arguments, "from"), .outputs = &outputs, .log = log},
-        .devices = settings.devices};
+    sl_files files = {.model = arguments->operands[0],
+                      .assignments = settings.assignments,
+                      .inputs = arguments->operands + 1,
+                      .input_count = 1,
+                      .reading = sl_reading_arguments(arguments, &outputs, log),
+                      .devices = settings.devices};
     SL_TRY(sl_evaluate(files, &evaluation, log, error));
     if (sl_argument(arguments, "json"))
         return sl_print_scores_json(sl_evaluation_json(&evaluation), error);
@@ -35,11 +34,12 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
 const sl_command sl_evaluate_command = {
     .name = "evaluate",
     .usage = "MODEL DATA [--json] [--singletons keep|drop]",
-    .summary = "Scores a model on labelled documents.\n"
-               "MODEL is en, en-large, en-fiction, a run's folder, a model folder or an AllenNLP\n"
-               "model.tar.gz.",
+    .summary =
+        "Scores a model on labelled documents.\n"
+        "MODEL is en, en-large, en-fiction, a run's folder, a model folder or its tarball, a name\n"
+        "on the hub, or an AllenNLP model.tar.gz.",
     .fewest_operands = 2,
     .most_operands = 2,
-    .flags = {sl_score_flags, sl_model_flags, sl_input_flags},
+    .flags = {sl_score_flags, sl_model_flags, sl_input_flags, sl_mention_flags},
     .run = run,
 };

@@ -47,14 +47,18 @@ static sl_status plan_prediction(const sl_arguments *arguments, const sl_setting
         inputs[i] = settings->corpora[i].path;
     inputs[settings->corpus_count] = dev;
     sl_outputs outputs = sl_outputs_of(NULL, NULL);
-    sl_files files = {
-        .model = arguments->operands[0],
-        .assignments = settings->assignments,
-        .inputs = inputs,
-        .input_count = settings->corpus_count + !!dev,
-        .reading = {.from = sl_argument(arguments, "from"), .outputs = &outputs, .log = log},
-        .words = words,
-        .devices = settings->devices};
+    sl_files files = {.model = arguments->operands[0],
+                      .assignments = settings->assignments,
+                      .inputs = inputs,
+                      .input_count = settings->corpus_count + !!dev,
+                      .reading = sl_reading_arguments(arguments, &outputs, log),
+                      .words = words,
+                      .devices = settings->devices};
+    if (sl_argument(arguments, "overrides"))
+        return sl_fail_as(SL_ERROR_USAGE, error,
+                          "%s is a model, which plans prediction: change its keys with --set. To "
+                          "plan its training, use train --dry-run",
+                          files.model);
     if (files.input_count == 0 && !words)
         return sl_fail_as(
             SL_ERROR_USAGE, error,
@@ -64,13 +68,15 @@ static sl_status plan_prediction(const sl_arguments *arguments, const sl_setting
 
 static sl_status plan_training(const sl_arguments *arguments, const sl_settings *settings,
                                int64_t words, const sl_log *log, sl_error *error) {
+    if (sl_argument(arguments, "mentions-field"))
+        return sl_fail_as(SL_ERROR_USAGE, error, "--mentions-field is for a MODEL's prediction");
     sl_config config;
     SL_TRY(sl_settings_config(settings, arguments, &config, log, error));
     sl_training_request request = {.config = &config,
                                    .config_path = arguments->operands[0],
                                    .corpora = settings->corpora,
                                    .corpus_count = settings->corpus_count,
-                                   .from = sl_argument(arguments, "from"),
+                                   .reading = sl_reading_arguments(arguments, NULL, log),
                                    .words = words,
                                    .devices = settings->devices};
     return sl_training_plan(&request, (sl_plan_viewer){print, arguments}, log, error);
@@ -93,6 +99,7 @@ static const sl_flag flags[] = {
     {"weight", 0, "W", "as for train", true},
     {"dev", 0, "FILE", "the validation documents", false},
     {"words", 0, "N", "plan for one document of this many words instead", false},
+    {"overrides", 'o', "JSON", "change CONFIG's own keys, as for train", false},
     {"json", 0, NULL, "print the plan as JSON", false},
     {0},
 };
@@ -105,6 +112,6 @@ const sl_command sl_plan_command = {
                "card need not be here: --device cuda --budget 14GiB.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .flags = {flags, sl_model_flags, sl_input_flags},
+    .flags = {flags, sl_model_flags, sl_input_flags, sl_mention_flags},
     .run = run,
 };

@@ -26,9 +26,9 @@ static void show_progress(void *context, const char *task, const char *unit, int
 
 /* The flags as the library's options. */
 typedef struct {
-    const char *items[SL_MOST_ASSIGNMENTS + 9];
+    const char *items[SL_MOST_ASSIGNMENTS + 14];
     int count;
-    sl_path spelled[6];
+    sl_path spelled[11];
     int spelled_count;
 } options;
 
@@ -55,6 +55,11 @@ static sl_status list_options(options *list, const sl_arguments *arguments, sl_e
         : devices.device == SL_DEVICE_CPU ? "cpu"
                                           : sl_argument(arguments, "device"));
     add(list, "wait", devices.wait ? "true" : NULL);
+    add(list, "keep_text", sl_argument(arguments, "keep-text") ? "true" : NULL);
+    add(list, "skip_bad", sl_argument(arguments, "skip-bad") ? "true" : NULL);
+    add(list, "text_field", sl_argument(arguments, "text-field"));
+    add(list, "id_field", sl_argument(arguments, "id-field"));
+    add(list, "mentions_field", sl_argument(arguments, "mentions-field"));
     for (const char *const *flag = (const char *[]){"budget", "threads", "from", "format", NULL};
          *flag; flag++)
         add(list, *flag, sl_argument(arguments, *flag));
@@ -78,10 +83,12 @@ const sl_command sl_predict_command = {
     .usage = "MODEL INPUT... [--format FORMAT] [--output-file FILE]",
     .summary =
         "Finds the clusters in documents or raw text.\n"
-        "MODEL is en (general text), en-large, en-fiction, a run's folder, a model folder or an\n"
-        "AllenNLP model.tar.gz. An INPUT is a file, a folder, or - for standard input.",
+        "MODEL is en (general text), en-large, en-fiction, a run's folder, a model folder or its\n"
+        "tarball, a name on the hub, or an AllenNLP model.tar.gz. An INPUT is a file, a folder, or "
+        "-\n"
+        "for standard input.",
     .fewest_operands = 2,
     .most_operands = -1,
-    .flags = {sl_output_flags, sl_model_flags, sl_input_flags},
+    .flags = {sl_output_flags, sl_model_flags, sl_input_flags, sl_mention_flags},
     .run = run,
 };

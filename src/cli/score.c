@@ -49,7 +49,7 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
     sl_score_request request = {.key = arguments->operands[0],
                                 .response = arguments->operands[1],
                                 .against = sl_argument(arguments, "against"),
-                                .from = sl_argument(arguments, "from"),
+                                .reading = sl_reading_arguments(arguments, &outputs, log),
                                 .outputs = &outputs};
     bool per_document = sl_argument(arguments, "per-document") != NULL;
     SL_TRY(sl_singletons_argument(arguments, &request.drop_singletons, error));

@@ -6,6 +6,7 @@
 
 #include "config/options.h"
 #include "model_io/config_file.h"
+#include "train/own_config.h"
 
 const sl_flag sl_model_flags[] = {
     {"set", 0, "KEY=VALUE", "change a setting; spanlink train --help lists them", true},
@@ -100,8 +101,15 @@ sl_status sl_settings_parse(sl_settings *settings, const sl_arguments *arguments
 sl_status sl_settings_config(const sl_settings *settings, const sl_arguments *arguments,
                              sl_config *config, const sl_log *log, sl_error *error) {
     const char *train = sl_argument(arguments, "train"), *dev = sl_argument(arguments, "dev");
-    SL_TRY(sl_config_load(config, arguments->operands[0], sl_argument(arguments, "overrides"),
-                          settings->assignments, log, error));
+    const char *name = arguments->operands[0], *overrides = sl_argument(arguments, "overrides");
+    sl_path model = sl_model_as_config(name);
+    if (model.text[0])
+        SL_TRY(
+            sl_config_of_model(config, model.text, overrides, settings->assignments, log, error));
+    else
+        SL_TRY(sl_config_load(config, name, overrides, settings->assignments, log, error));
+    if (model.text[0] && train && strcmp(train, config->training.train_data.text) != 0)
+        config->training.dev_data.text[0] = '\0'; /* a run's own goes with its own training data */
     if (train)
         config->training.train_data = sl_path_format("%s", train);
     if (dev)

@@ -7,6 +7,7 @@
 #include "cli/settings.h"
 #include "cli/terminal.h"
 #include "train/loop.h"
+#include "train/own_config.h"
 #include "train/setup.h"
 
 static volatile sig_atomic_t stop_signal;
@@ -60,12 +61,14 @@ static sl_status run_rank(const sl_arguments *arguments, sl_ranks *ranks, int *s
     sl_config config;
     SL_TRY(sl_settings_parse(&settings, arguments, error));
     SL_TRY(sl_settings_config(&settings, arguments, &config, log, error));
+    const char *init = sl_argument(arguments, "init");
+    sl_path own = sl_model_as_config(arguments->operands[0]);
     sl_training_request request = {.config = &config,
                                    .config_path = arguments->operands[0],
                                    .corpora = settings.corpora,
                                    .corpus_count = settings.corpus_count,
-                                   .init = sl_argument(arguments, "init"),
-                                   .from = sl_argument(arguments, "from"),
+                                   .init = init || !own.text[0] ? init : own.text,
+                                   .reading = sl_reading_arguments(arguments, NULL, log),
                                    .folder = folder,
                                    .mode = recover ? SL_RUN_RECOVER
                                            : force ? SL_RUN_FORCE
@@ -126,7 +129,7 @@ const sl_command sl_train_command = {
     .summary = "Trains a model on labelled documents.\n"
                "CONFIG is a JSON file of the keys below, an AllenNLP config, or a bundled name:\n"
                "small, spanbert-base, spanbert-large, deberta-v3-large, xlm-roberta-base, en,\n"
-               "en-large or en-fiction.",
+               "en-large or en-fiction. It may also be a model or a run, to fine-tune that.",
     .fewest_operands = 1,
     .most_operands = 1,
     .flags = {flags, sl_model_flags, sl_input_flags},

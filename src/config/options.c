@@ -142,9 +142,11 @@ const sl_option sl_options[] = {
     {SWITCH(prediction.anchor_names, MODEL, "auto", "auto"), SINCE(1, "auto"),
      "Keep each proper name in one cluster, and different names apart. auto does so only in a "
      "document of several windows."},
-    {SWITCH(prediction.anchor_speakers, MODEL, "true", NULL), SINCE(2, "false"),
-     "With model.speakers, keep each speaker's \"I\" in one cluster, and two speakers' apart. The "
-     "words are English."},
+    {SWITCH(prediction.anchor_speakers, MODEL, "true", NULL), SINCE(2, "true"),
+     "Keep each speaker's \"I\" in one cluster, and two speakers' apart: in a transcript, or with "
+     "model.speakers."},
+    {SWITCH(prediction.expect_english, MODEL, "false", NULL), SINCE(2, "false"),
+     "Warn of a document that is plainly in another language."},
     {SWITCH(prediction.prefer_int8, MODEL, "false", NULL), SINCE(2, "false"),
      "Make precision=auto mean int8 when this model predicts on the CPU."},
 

@@ -45,7 +45,7 @@ typedef struct {
     struct {
         double mention_threshold, link_threshold;
         int64_t window_words;
-        int anchor_names, anchor_speakers, prefer_int8;
+        int anchor_names, anchor_speakers, expect_english, prefer_int8;
     } prediction;
     struct {
         int64_t segments_per_batch, span_tile, pair_tile;

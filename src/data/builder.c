@@ -72,6 +72,25 @@ sl_status sl_builder_add_mention(sl_builder *builder, int32_t start, int32_t end
     return sl_clusters_add(&builder->document.clusters, mention, error);
 }
 
+sl_status sl_builder_give_mention(sl_builder *builder, int32_t start, int32_t end,
+                                  sl_error *error) {
+    if (builder->document.given.mention_count == SL_MOST_ITEMS)
+        return too_many("mentions", error);
+    return sl_clusters_add(&builder->document.given, (sl_mention){.start = start, .end = end},
+                           error);
+}
+
+static void sort_given(sl_clusters *given) {
+    if (given->mention_count == 0)
+        return;
+    qsort(given->mentions, (size_t)given->mention_count, sizeof(sl_mention), sl_by_span);
+    int64_t kept = 1;
+    for (int64_t i = 1; i < given->mention_count; i++)
+        if (sl_by_span(&given->mentions[i], &given->mentions[kept - 1]) != 0)
+            given->mentions[kept++] = given->mentions[i];
+    given->mention_count = kept;
+}
+
 /* Gives the array whose pointer is at `items` room for just `count`. */
 static bool fit(void *items, int64_t count, size_t item_size) {
     void *old;
@@ -90,6 +109,7 @@ sl_status sl_builder_finish(sl_builder *builder, sl_document *document, sl_error
     if (built->speakers)
         SL_TRY(assign_speaker(builder, built->word_count, sl_slice_of("-"), error));
     SL_TRY(sl_clusters_group(&built->clusters, error));
+    sort_given(&built->given);
     built->clusters.capacity = built->clusters.mention_count;
     if (!FIT(builder->words.data, builder->words.length) ||
         !FIT(built->word_offsets, built->word_count + 1) ||

@@ -32,6 +32,9 @@ sl_status sl_builder_break(sl_builder *builder, sl_error *error);
 sl_status sl_builder_add_mention(sl_builder *builder, int32_t start, int32_t end, int32_t cluster,
                                  sl_error *error);
 
+/* Likewise, in any order. The caller sets `has_given`. */
+sl_status sl_builder_give_mention(sl_builder *builder, int32_t start, int32_t end, sl_error *error);
+
 /* Groups the clusters, trims spare room and moves the document out. */
 sl_status sl_builder_finish(sl_builder *builder, sl_document *document, sl_error *error);
 

@@ -6,8 +6,11 @@
 #include "base/array.h"
 
 bool sl_touches_next(const sl_document *document, int32_t word) {
-    return document->text && word + 1 < document->word_count &&
-           document->word_ranges[word][1] == document->word_ranges[word + 1][0];
+    if (!document->text || word + 1 >= document->word_count)
+        return false;
+    return document->word_flags
+               ? !(document->word_flags[word + 1] & SL_AFTER_SPACE)
+               : document->word_ranges[word][1] == document->word_ranges[word + 1][0];
 }
 
 sl_range *sl_word_characters(const sl_document *document) {
@@ -46,6 +49,18 @@ int32_t sl_part_end(const sl_document *document, int32_t first, int32_t last, in
     return starts[after - 1] > first ? starts[after - 1] : (int32_t)goal;
 }
 
+int64_t sl_given_before(const sl_document *document, int32_t word) {
+    int64_t low = 0;
+    for (int64_t high = document->given.mention_count; low < high;) {
+        int64_t middle = low + (high - low) / 2;
+        if (document->given.mentions[middle].start < word)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 const char *sl_speaker_name(const sl_document *document, int32_t word) {
     if (!document->speakers || !document->speaker_bytes)
         return NULL;
@@ -57,12 +72,16 @@ const char *sl_speaker_name(const sl_document *document, int32_t word) {
 void sl_document_drop_extras(sl_document *document) {
     free(document->text);
     free(document->word_ranges);
+    free(document->word_flags);
+    sl_treebank_free(document->treebank);
     free(document->heading);
     free(document->other_members);
     free(document->cluster_members);
     document->text = document->heading = NULL;
     document->other_members = document->cluster_members = NULL;
     document->word_ranges = NULL;
+    document->word_flags = NULL;
+    document->treebank = NULL;
     document->text_length = 0;
 }
 
@@ -78,5 +97,6 @@ void sl_document_free(sl_document *document) {
     free(document->speaker_offsets);
     sl_attribute_list_free(&document->attributes);
     sl_clusters_free(&document->clusters);
+    sl_clusters_free(&document->given);
     *document = (sl_document){0};
 }

@@ -8,8 +8,17 @@
 #include "data/attributes.h"
 #include "data/clusters.h"
 #include "data/slice.h"
+#include "data/text/forms.h"
+#include "data/treebank.h"
 
 typedef int32_t sl_range[2]; /* the end is exclusive */
+
+/* What markup between its words hides from a text. */
+enum {
+    SL_AFTER_SPACE = 1,
+    SL_STARTS_BLOCK = 2,
+    SL_NEVER_REWRITTEN = 4 /* since it has markup inside, or is a part of some */
+};
 
 typedef struct {
     char *key;   /* doc_key */
@@ -26,13 +35,19 @@ typedef struct {
     int32_t *speaker_offsets;     /* into speaker_bytes */
     sl_clusters clusters;         /* grouped; as given, so two may share a span */
     bool unnamed;                 /* the input gave no name, so `key` comes from the file's */
+    bool has_given;               /* a model is to cluster just these mentions: */
+    sl_clusters given;            /* by start and end, none repeated; all in cluster 0 */
     int64_t reading_bytes; /* a bound on the memory that the reader took, where that is much */
 
     /* Extras, which only writers need. Each may be NULL. */
     char *text; /* the raw text that the words were cut from, in UTF-8 */
     int32_t text_length;
+    sl_text_form text_form;
+    bool keeps_text;       /* JSON Lines output has it */
     sl_range *word_ranges; /* [word_count] bytes of `text` */
-    char *heading;         /* what followed "#begin document " */
+    uint8_t *word_flags;   /* [word_count], for markup, where a word need not be those bytes */
+    sl_treebank *treebank; /* the lines of CoNLL-U input */
+    char *heading;         /* a whole "#begin document" line */
     char *other_members;   /* JSON that passes through: `, "genre": "nw", "year": 1816` */
     char *cluster_members; /* likewise, but true only of the clusters as they were read */
 } sl_document;
@@ -62,6 +77,9 @@ int32_t sl_sentence_from(const sl_document *document, int64_t word);
  * `most` words, 0 being no limit. Parts are about equal, and end with a sentence unless one
  * sentence is too long by itself. */
 int32_t sl_part_end(const sl_document *document, int32_t first, int32_t last, int64_t most);
+
+/* How many of the given mentions start before the word. */
+int64_t sl_given_before(const sl_document *document, int32_t word);
 
 /* The word's speaker, or NULL if that is not known. */
 const char *sl_speaker_name(const sl_document *document, int32_t word);

@@ -5,29 +5,36 @@
 
 #include "base/array.h"
 #include "base/files.h"
-#include "data/read/detect.h"
+#include "data/read/detect/detect.h"
 #include "data/read/dialects.h"
 #include "data/read/encoding.h"
 #include "data/read/folder.h"
-#include "data/read/record.h"
+#include "data/read/given.h"
+#include "data/skips.h"
 
 typedef struct {
     const char *name;
     sl_parser *parser;
     sl_dialect *dialect;
+    sl_text_form text_form;
 } form;
 
 static const form forms[] = {
-    {"text", sl_parse_text, NULL},
-    {"jsonl", sl_parse_json, NULL},
-    {"conll", sl_parse_conll, NULL},
-    {"conllu", sl_parse_conllu, NULL},
-    {"e2e", sl_parse_json, sl_read_e2e},
-    {"preco", sl_parse_json, sl_read_preco},
-    {"word_level", sl_parse_json, sl_read_word_level},
-    {"hub_rows", sl_parse_json, sl_read_hub_row},
-    {"pieces", sl_parse_json, sl_read_pieces},
-    {"characters", sl_parse_json, sl_read_characters},
+    {"text", .parser = sl_parse_text},
+    {"markdown", sl_parse_text, .text_form = SL_MARKDOWN},
+    {"html", sl_parse_text, .text_form = SL_HTML},
+    {"transcript", sl_parse_text, .text_form = SL_TRANSCRIPT},
+    {"csv", .parser = sl_parse_table},
+    {"tsv", .parser = sl_parse_table},
+    {"jsonl", .parser = sl_parse_json},
+    {"conll", .parser = sl_parse_conll},
+    {"conllu", .parser = sl_parse_conllu},
+    {"e2e", sl_parse_json, .dialect = sl_read_e2e},
+    {"preco", sl_parse_json, .dialect = sl_read_preco},
+    {"word_level", sl_parse_json, .dialect = sl_read_word_level},
+    {"hub_rows", sl_parse_json, .dialect = sl_read_hub_row},
+    {"pieces", sl_parse_json, .dialect = sl_read_pieces},
+    {"characters", sl_parse_json, .dialect = sl_read_characters},
 };
 
 struct sl_reader {
@@ -60,23 +67,31 @@ static void close_file(sl_reader *reader) {
     sl_source_close(reader->input.source);
     sl_builder_free(&reader->input.builder);
     sl_record_free(reader->input.record);
+    sl_table_free(reader->input.table);
+    free(reader->input.entity_fields);
     reader->input = (sl_input){0};
 }
 
 static sl_status open_next_file(sl_reader *reader, sl_error *error) {
     char *path = reader->path.text;
-    if (reader->folder_length)
-        snprintf(path + reader->folder_length,
-                 sizeof reader->path.text - (size_t)reader->folder_length, "%s",
-                 reader->listing.paths[reader->next_path++]);
-    reader->input = (sl_input){.name = strcmp(path, "-") == 0 ? "stdin" : path,
-                               .dialect = reader->form.dialect,
-                               .log = reader->options.log,
-                               .need_labels = reader->options.need_labels,
-                               .line = 1};
-    reader->parser = reader->form.parser;
-    return sl_source_open(&reader->input.source, path, reader->input.name, reader->options.log,
-                          error);
+    sl_status status;
+    do {
+        if (reader->folder_length)
+            snprintf(path + reader->folder_length,
+                     sizeof reader->path.text - (size_t)reader->folder_length, "%s",
+                     reader->listing.paths[reader->next_path++]);
+        reader->input = (sl_input){.name = strcmp(path, "-") == 0 ? "stdin" : path,
+                                   .options = &reader->options,
+                                   .log = reader->options.log,
+                                   .line = 1};
+        reader->parser = NULL;
+        status = sl_source_open(&reader->input.source, path, reader->input.name,
+                                reader->options.log, error);
+        if (status == SL_OK || !reader->options.skips)
+            return status;
+        sl_skip_file(&reader->input, error);
+    } while (reader->next_path < reader->listing.count);
+    return SL_OK;
 }
 
 sl_status sl_reader_open(sl_reader **reader, const char *path, sl_read_options options,
@@ -149,9 +164,16 @@ static sl_status check_needs(const sl_reader *reader, const sl_document *documen
         return sl_fail(error,
                        "every word is [WORD], so this is an OntoNotes skeleton file; fill in "
                        "the words with the CoNLL-2012 script skeleton2conll.sh");
-    if (!reader->options.need_labels || document->labelled)
+    const char *mentions = reader->options.mentions_field;
+    if (mentions && !document->has_given)
+        return sl_fail(error,
+                       "this is no JSON record and no table, so it has no \"%.40s\"; "
+                       "--mentions-field clusters takes its labelled mentions",
+                       mentions);
+    if (document->labelled ||
+        !(reader->options.need_labels || sl_gives_labelled_mentions(mentions)))
         return SL_OK;
-    if (reader->parser == sl_parse_json)
+    if (reader->parser == sl_parse_json || reader->parser == sl_parse_table)
         return sl_fail(error, "the document has no \"clusters\", which are needed here; if it has "
                               "no coreference, write \"clusters\": []");
     if (reader->parser == sl_parse_text && document->word_count == 0)
@@ -162,18 +184,34 @@ static sl_status check_needs(const sl_reader *reader, const sl_document *documen
                                                        : "CoNLL without a coreference column");
 }
 
+static sl_status choose_parser(sl_reader *reader, sl_error *error) {
+    form own = reader->form;
+    if (!own.parser) {
+        SL_TRY(sl_detect_form(&reader->input, &own.name, error));
+        SL_TRY(find_form(own.name, &own, error));
+    }
+    reader->parser = own.parser;
+    reader->input.dialect = own.dialect;
+    reader->input.text_form = own.text_form;
+    return SL_OK;
+}
+
 static sl_status read_document(sl_reader *reader, sl_document *document, bool *found,
                                sl_error *error) {
     sl_input *input = &reader->input;
     if (!input->record) /* which holds its memory until all its parts are given */
         sl_source_begin_document(input->source, reader->options.room);
+    input->resumption = SL_RESUME_NOWHERE;
     if (!reader->parser)
-        SL_TRY(sl_detect_parser(input, &reader->parser, error));
+        SL_TRY(choose_parser(reader, error));
     SL_TRY(reader->parser(input, found, error));
     if (!*found)
         return SL_OK;
     input->line = input->first_line;
+    if (sl_gives_labelled_mentions(reader->options.mentions_field))
+        SL_TRY(sl_give_labelled_mentions(&input->builder, error));
     SL_TRY(sl_builder_finish(&input->builder, document, error));
+    document->keeps_text |= reader->options.keep_text;
     document->reading_bytes = sl_source_reserved(input->source);
     sl_text key = {0}, place = {0};
     document->unnamed = !document->key;
@@ -183,15 +221,17 @@ static sl_status read_document(sl_reader *reader, sl_document *document, bool *f
     }
     sl_text_printf(&place, "%s:%" PRId64, input->name, input->line);
     document->place = place.data;
+    SL_TRY(key.failed || place.failed ? sl_out_of_memory(error)
+                                      : check_needs(reader, document, error));
     input->documents++;
-    return key.failed || place.failed ? sl_out_of_memory(error)
-                                      : check_needs(reader, document, error);
+    return SL_OK;
 }
 
 sl_status sl_reader_next(sl_reader *reader, sl_document *document, bool *found, sl_error *error) {
     *document = (sl_document){0};
     *found = false;
     sl_input *input = &reader->input;
+    sl_skips *skips = reader->options.skips;
     while (input->source) {
         sl_status status = read_document(reader, document, found, error);
         if (status != SL_OK) {
@@ -199,16 +239,21 @@ sl_status sl_reader_next(sl_reader *reader, sl_document *document, bool *found, 
             sl_error_prefix(error, "%s:%" PRId64, input->name, line ? line : input->line);
             sl_document_free(document);
             *found = false;
-            return status;
+            if (status != SL_ERROR || !skips)
+                return status;
+            if (sl_skip_document(input, error))
+                continue;
         }
         if (*found)
             break;
-        if (input->documents == 0)
+        if (input->documents == 0 && status == SL_OK)
             sl_warn(input->log, "%s: this file has no documents", input->name);
         close_file(reader);
         if (reader->next_path < reader->listing.count)
             SL_TRY(open_next_file(reader, error));
     }
+    if (skips)
+        skips->documents += *found;
     return SL_OK;
 }
 

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <strings.h>
 
 typedef struct {
     const char *bytes;
@@ -43,6 +44,12 @@ static inline bool sl_slices_equal(sl_slice a, sl_slice b) {
     return a.length == b.length && (!a.length || memcmp(a.bytes, b.bytes, (size_t)a.length) == 0);
 }
 
+/* Whatever the case of their ASCII letters. */
+static inline bool sl_slices_match(sl_slice a, sl_slice b) {
+    return a.length == b.length &&
+           (!a.length || strncasecmp(a.bytes, b.bytes, (size_t)a.length) == 0);
+}
+
 static inline bool sl_slice_is(sl_slice slice, const char *string) {
     return sl_slices_equal(slice, sl_slice_of(string));
 }
@@ -71,6 +78,21 @@ static inline sl_slice sl_slice_until(sl_slice *slice, const char *stops) {
         head.length++;
     *slice = sl_slice_from(*slice, head.length);
     return head;
+}
+
+/* Removes the first line, and returns it without its LF, CRLF or CR. */
+static inline sl_slice sl_slice_line(sl_slice *slice) {
+    sl_slice line = sl_slice_until(slice, "\r\n");
+    sl_slice_skip(slice, "\r");
+    sl_slice_skip(slice, "\n");
+    return line;
+}
+
+/* Removes and returns the next item of a list. */
+static inline sl_slice sl_slice_item(sl_slice *list, const char *separator) {
+    sl_slice item = sl_slice_until(list, separator);
+    sl_slice_skip(list, separator);
+    return item;
 }
 
 /* Removes and returns the digits at the start. */

@@ -23,6 +23,10 @@ static int32_t *find_slot(const sl_string_table *names, sl_slice name) {
     }
 }
 
+int32_t sl_string_table_find(const sl_string_table *names, sl_slice name) {
+    return names->count ? *find_slot(names, name) - 1 : -1;
+}
+
 static sl_status grow_table(sl_string_table *names, sl_error *error) {
     int64_t size = sl_max(16, 2 * names->table_size);
     int32_t *table = sl_allocate(size, sizeof *table);

@@ -16,6 +16,10 @@ typedef struct {
 
 sl_status sl_string_table_number(sl_string_table *names, sl_slice name, int32_t *number,
                                  sl_error *error);
+
+/* The name's number, or -1 if it has none yet. */
+int32_t sl_string_table_find(const sl_string_table *names, sl_slice name);
+
 sl_slice sl_string_table_at(const sl_string_table *names, int32_t number);
 void sl_string_table_free(sl_string_table *names);
 

@@ -147,7 +147,8 @@ sl_status sl_writer_put(sl_writer *writer, const sl_document *document, const sl
     SL_CHECK(sl_clusters_merge_shared(&merged.clusters, &merges, error));
     if (!merged.place)
         merged.place = merged.key;
-    if (merged.clusters.mention_count < document->clusters.mention_count) {
+    bool keeps_brackets = !links && document->treebank && writer->format->write == sl_write_conllu;
+    if (!keeps_brackets && merged.clusters.mention_count < document->clusters.mention_count) {
         merged.cluster_members = NULL;
         sl_warn(writer->page.log, "%s: %s", merged.place,
                 merges ? "clusters that share a span are merged"

@@ -194,8 +194,10 @@ done:
 
 static sl_status read_side(const sl_score_request *request, const char *path, side *documents,
                            const sl_log *log, sl_error *error) {
-    sl_read_options options = {
-        .from = request->from, .need_labels = true, .outputs = request->outputs, .log = log};
+    sl_read_options options = request->reading;
+    options.need_labels = true;
+    options.outputs = request->outputs;
+    options.log = log;
     return sl_read_each(path, options, add_to_side, documents, error);
 }
 

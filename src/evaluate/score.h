@@ -6,14 +6,14 @@
 
 #include "base/log.h"
 #include "data/document.h"
-#include "data/outputs.h"
+#include "data/read/options.h"
 #include "metrics/bootstrap.h"
 #include "metrics/metrics.h"
 
 typedef struct {
     const char *key, *response; /* files, folders, or "-" for standard input */
     const char *against;        /* another response, or NULL */
-    const char *from;           /* the form of all; NULL tells each by its content */
+    sl_read_options reading;    /* the user's choices, for all of them */
     bool drop_singletons;
     const sl_outputs *outputs;
 } sl_score_request;

@@ -103,6 +103,25 @@ static sl_status count_candidates(sl_example *example, const int32_t *sentence_e
     return SL_OK;
 }
 
+static sl_status take_given(sl_example *example, const part *p, sl_error *error) {
+    int64_t first = sl_given_before(p->document, p->first);
+    example->has_given = true;
+    example->candidate_count = sl_given_before(p->document, p->last) - first;
+    example->given = sl_allocate(example->candidate_count, sizeof *example->given);
+    example->first_candidate = sl_allocate(example->words + 1, sizeof(int32_t));
+    if (!example->given || !example->first_candidate)
+        return sl_out_of_memory(error);
+    for (int64_t i = 0; i < example->candidate_count; i++) {
+        sl_mention mention = p->document->given.mentions[first + i];
+        example->given[i].start = mention.start - p->first;
+        example->given[i].end = (int32_t)sl_min(mention.end, p->last - 1) - p->first;
+        example->first_candidate[example->given[i].start + 1]++;
+    }
+    for (int64_t word = 0; word < example->words; word++)
+        example->first_candidate[word + 1] += example->first_candidate[word];
+    return SL_OK;
+}
+
 static sl_status take_gold(sl_example *example, const part *p, sl_error *error) {
     sl_status status = SL_OK;
     sl_clusters gold = {0};
@@ -151,7 +170,8 @@ static sl_status fill(sl_example *example, part *p, const sl_tokenizer *tokenize
         memcpy(example->speakers, p->document->speakers + p->first,
                (size_t)example->words * sizeof(int32_t));
     }
-    SL_TRY(count_candidates(example, p->sentence_end, config, error));
+    SL_TRY(p->document->has_given ? take_given(example, p, error)
+                                  : count_candidates(example, p->sentence_end, config, error));
     return take_gold(example, p, error);
 }
 
@@ -224,7 +244,7 @@ sl_status sl_example_take_labels(sl_example *example, const sl_document *documen
 
 static sl_status make_room_for_all(sl_example *joined, const sl_example *examples, int64_t count,
                                    sl_error *error) {
-    sl_example total = {0};
+    sl_example total = {.has_given = examples->has_given};
     bool has_speakers = false;
     for (const sl_example *e = examples; e < examples + count; e++) {
         total.words += e->words;
@@ -307,6 +327,7 @@ void sl_example_free(sl_example *example) {
     free(example->first_candidate);
     free(example->speakers);
     free(example->gold);
+    free(example->given);
     free(example->labels);
     *example = (sl_example){0};
 }
@@ -323,6 +344,22 @@ int64_t sl_candidate_start(const sl_example *example, int64_t candidate) {
     return low;
 }
 
+static void list_span(const sl_example *example, sl_mention span, int32_t width, int32_t *row) {
+    const sl_mention *gold =
+        bsearch(&span, example->gold, (size_t)example->gold_count, sizeof span, sl_by_span);
+    row[SL_SPAN_START] = span.start;
+    row[SL_SPAN_END] = span.end;
+    row[SL_SPAN_WIDTH] = width;
+    row[SL_SPAN_CLUSTER] = gold ? gold->cluster : SL_NO_MENTION;
+}
+
+void sl_example_list_given(const sl_example *example, int64_t index, const sl_config *config,
+                           int32_t row[SL_SPAN_COLUMNS]) {
+    sl_mention span = example->given[index];
+    int64_t width = sl_min(span.end - span.start, config->model.max_span_width - 1);
+    list_span(example, span, (int32_t)width, row);
+}
+
 void sl_example_list_candidates(const sl_example *example, int64_t first, int64_t count,
                                 int32_t (*spans)[SL_SPAN_COLUMNS]) {
     int32_t start = (int32_t)sl_candidate_start(example, first);
@@ -330,13 +367,7 @@ void sl_example_list_candidates(const sl_example *example, int64_t first, int64_
         if (first + i == example->first_candidate[start + 1])
             start++;
         int32_t width = (int32_t)(first + i - example->first_candidate[start]);
-        sl_mention span = {.start = start, .end = start + width};
-        const sl_mention *gold =
-            bsearch(&span, example->gold, (size_t)example->gold_count, sizeof span, sl_by_span);
-        spans[i][SL_SPAN_START] = span.start;
-        spans[i][SL_SPAN_END] = span.end;
-        spans[i][SL_SPAN_WIDTH] = width;
-        spans[i][SL_SPAN_CLUSTER] = gold ? gold->cluster : SL_NO_MENTION;
+        list_span(example, (sl_mention){.start = start, .end = start + width}, width, spans[i]);
     }
 }
 
@@ -346,7 +377,8 @@ static int64_t kept_among(int64_t candidates, int64_t words, const sl_config *co
 }
 
 int64_t sl_kept_count(const sl_example *example, const sl_config *config) {
-    return kept_among(example->candidate_count, example->words, config);
+    return example->has_given ? example->candidate_count
+                              : kept_among(example->candidate_count, example->words, config);
 }
 
 int64_t sl_most_kept(int64_t words, const sl_config *config) {
@@ -365,6 +397,7 @@ sl_status sl_example_copy_shape(sl_example *shape, const sl_example *example, sl
                      .piece_count = example->piece_count,
                      .segment_count = example->segment_count,
                      .candidate_count = example->candidate_count,
+                     .has_given = example->has_given,
                      .label_count = example->label_count,
                      .segment_starts = copy_of(example->segment_starts, example->segment_count + 1),
                      .first_candidate = copy_of(example->first_candidate, example->words + 1)};

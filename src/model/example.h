@@ -22,6 +22,8 @@ typedef struct {
     sl_mention *gold;         /* by start and end; clusters that shared a span are merged */
     int64_t gold_count, merged_clusters;
     bool partly_labelled;
+    bool has_given;    /* the candidates are the document's given mentions, and all are kept */
+    sl_mention *given; /* [candidate_count], cut off at the last word; a pack's members have them */
     int32_t (*labels)[SL_LABEL_COLUMNS]; /* for training: the candidates that have attributes */
     int64_t label_count;
 } sl_example;
@@ -59,6 +61,10 @@ int64_t sl_candidate_start(const sl_example *example, int64_t candidate);
 
 void sl_example_list_candidates(const sl_example *example, int64_t first, int64_t count,
                                 int32_t (*spans)[SL_SPAN_COLUMNS]);
+
+/* The same for one given mention. If it is too wide, it gets the last of the model's widths. */
+void sl_example_list_given(const sl_example *example, int64_t index, const sl_config *config,
+                           int32_t row[SL_SPAN_COLUMNS]);
 
 /* How many of the candidates the model keeps. */
 int64_t sl_kept_count(const sl_example *example, const sl_config *config);

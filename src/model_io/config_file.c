@@ -33,10 +33,14 @@ static sl_path bundled_config(const char *file_name) {
 }
 
 /* A file in the working directory goes first. */
+bool sl_is_bundled_config(const char *name) {
+    return !strchr(name, '/') && !sl_is_file(name) &&
+           sl_is_file(bundled_config(sl_path_format("%s.json", name).text).text);
+}
+
 static sl_path find_config(const char *name) {
-    sl_path bundled = bundled_config(sl_path_format("%s.json", name).text);
-    bool is_bundled = !strchr(name, '/') && !sl_is_file(name) && sl_is_file(bundled.text);
-    return is_bundled ? bundled : sl_path_format("%s", name);
+    return sl_is_bundled_config(name) ? bundled_config(sl_path_format("%s.json", name).text)
+                                      : sl_path_format("%s", name);
 }
 
 static bool is_bundled_file(const char *path) {
@@ -45,9 +49,7 @@ static bool is_bundled_file(const char *path) {
            sl_same_inode(&given, &bundled);
 }
 
-/* A bundled config changes from release to release as the defaults do, so of its keys the user has
- * stated only the overrides. */
-static sl_status keep_overrides_stated(sl_config *config, const char *overrides, sl_error *error) {
+sl_status sl_config_state_overrides(sl_config *config, const char *overrides, sl_error *error) {
     memset(config->stated, 0, sizeof config->stated);
     if (!overrides || !*overrides)
         return SL_OK;
@@ -65,9 +67,9 @@ sl_status sl_config_load(sl_config *config, const char *path, const char *overri
     sl_path found = find_config(path);
     SL_TRY(sl_config_file_read(found.text, overrides, log, &settings, &was_allennlp, error));
     SL_TRY(sl_config_from_settings(config, settings, path, error));
-    if (is_bundled_file(found.text)) {
+    if (is_bundled_file(found.text)) { /* which changes between releases, as the defaults do */
         snprintf(config->bundled, sizeof config->bundled, "%.63s", basename(found.text));
-        SL_TRY(keep_overrides_stated(config, overrides, error));
+        SL_TRY(sl_config_state_overrides(config, overrides, error));
     }
     SL_TRY(sl_assign_all(config, assignments, error));
     seek_beside(&config->training.train_data, path);

@@ -11,6 +11,13 @@
 sl_status sl_config_load(sl_config *config, const char *path, const char *overrides,
                          sl_assignments assignments, const sl_log *log, sl_error *error);
 
+/* Whether that takes the name for a bundled config's. */
+bool sl_is_bundled_config(const char *name);
+
+/* For settings that are not the user's own: applies the `overrides`, which may be NULL, and leaves
+ * only those stated. */
+sl_status sl_config_state_overrides(sl_config *config, const char *overrides, sl_error *error);
+
 /* The defaults, with `settings` applied and freed. An error names `place`. */
 sl_status sl_config_from_settings(sl_config *config, json_t *settings, const char *place,
                                   sl_error *error);

@@ -31,7 +31,7 @@ static sl_status protect_run(const sl_outputs *outputs, const char *run, sl_erro
 sl_status sl_outputs_protect_model(const sl_outputs *outputs, const sl_model_spec *spec,
                                    sl_error *error) {
     const char *given = spec->label.text;
-    if (spec->origin == SL_FROM_ARCHIVE) {
+    if (spec->origin == SL_FROM_ARCHIVE || spec->unpacked.folder.text[0]) {
         sl_path archive = sl_is_folder(given) ? sl_path_join(given, SL_ARCHIVE) : spec->label;
         SL_TRY(sl_outputs_protect(outputs, archive.text, "the model", error));
     } else {

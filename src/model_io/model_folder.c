@@ -13,11 +13,11 @@
 
 static sl_status find_given(const char *path, sl_path *found, sl_error *error) {
     if (!sl_is_folder(path))
-        return sl_fail(
-            error,
-            "%s: %s; a model is en, en-large, en-fiction, a run's folder, a model folder or an "
-            "AllenNLP model.tar.gz",
-            path, sl_is_file(path) ? "not a model" : "no such model");
+        return sl_fail(error,
+                       "%s: %s; a model is en, en-large, en-fiction, a run's folder, a model "
+                       "folder or its tarball, "
+                       "OWNER/NAME on the hub, or an AllenNLP model.tar.gz",
+                       path, sl_is_file(path) ? "not a model" : "no such model");
     *found = sl_path_join(path, SL_RUN_BEST);
     if (sl_is_folder(found->text))
         return SL_OK;

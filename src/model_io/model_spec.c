@@ -14,7 +14,8 @@
 #include "store/hub/hub.h"
 
 bool sl_names_model(const char *path) {
-    return sl_is_folder(path) || sl_is_archive(path) || (sl_is_bundled(path) && !sl_is_file(path));
+    return sl_is_folder(path) || sl_is_archive(path) ||
+           (sl_is_bundled(path) && !sl_is_file(path)) || sl_is_hub_model(path);
 }
 
 static sl_casing casing_of(const sl_config *config) {
@@ -105,7 +106,6 @@ static sl_status read_archive(sl_model_spec *spec, const char *path, sl_error *e
     json_t *settings;
     spec->origin = SL_FROM_ARCHIVE;
     spec->beside = sl_path_parent(path);
-    SL_TRY(sl_archive_unpack(path, &spec->unpacked, error));
     spec->weights = sl_unpacked_path(spec->unpacked.weights);
     sl_path config_path = sl_unpacked_path(spec->unpacked.config);
     if (sl_allennlp_model_settings(config_path.text, &settings, error) != SL_OK) {
@@ -119,12 +119,17 @@ static sl_status read_archive(sl_model_spec *spec, const char *path, sl_error *e
 static sl_status read_model(sl_model_spec *spec, const char *path, const sl_log *log,
                             sl_error *error) {
     *spec = (sl_model_spec){.label = sl_path_format("%s", path), .origin = SL_FROM_FOLDER};
-    if (sl_is_archive(path))
-        return read_archive(spec, path, error);
-    sl_path folder;
-    SL_TRY(sl_model_folder_find(path, &folder, error));
-    if (sl_is_archive(folder.text))
-        return read_archive(spec, folder.text, error);
+    sl_path folder = spec->label;
+    if (sl_is_hub_model(path))
+        SL_TRY(sl_hub_model_locate(path, log, &folder, error));
+    else if (!sl_is_archive(path))
+        SL_TRY(sl_model_folder_find(path, &folder, error));
+    if (sl_is_archive(folder.text)) {
+        SL_TRY(sl_archive_unpack(folder.text, &spec->unpacked, error));
+        if (!spec->unpacked.folder.text[0])
+            return read_archive(spec, folder.text, error);
+        folder = spec->unpacked.folder;
+    }
     spec->weights = sl_path_join(folder.text, SL_MODEL_WEIGHTS);
     SL_TRY(sl_model_folder_read(folder.text, &spec->config, &spec->architecture, &spec->base, log,
                                 error));

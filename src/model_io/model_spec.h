@@ -35,8 +35,8 @@ typedef struct {
 /* Whether the path is a MODEL rather than a CONFIG. */
 bool sl_names_model(const char *path);
 
-/* A trained model: a run's folder, a model folder, an archive or a bundled name. Close it even
- * after a failure. */
+/* A trained model: a run's folder, a model folder, an archive, a hub name or a bundled name. Close
+ * it even after a failure. */
 sl_status sl_model_spec_open_model(sl_model_spec *spec, const char *path,
                                    sl_assignments assignments, const sl_log *log, sl_error *error);
 

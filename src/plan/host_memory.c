@@ -67,11 +67,13 @@ int64_t sl_synthetic_host_bytes(int64_t words) {
 int64_t sl_document_host_bytes(const sl_document *document) {
     int64_t words = document->word_count;
     int64_t text = document->word_offsets[words] + document->text_length + name_bytes(document);
-    int64_t used = HOST_BYTES_A_WORD * words + HOST_BYTES_A_BYTE * text +
-                   HOST_BYTES_A_MENTION * sl_max(document->clusters.mention_count - words, 0) +
-                   HOST_BYTES_A_BYTE * sl_max(document->sentence_count - words, 0) +
-                   HOST_BYTES_A_MENTION * document->attributes.count +
-                   HOST_BYTES_A_JSON_BYTE * length_of(document->other_members);
+    int64_t used =
+        HOST_BYTES_A_WORD * words + HOST_BYTES_A_BYTE * text +
+        HOST_BYTES_A_MENTION * sl_max(document->clusters.mention_count - words, 0) +
+        HOST_BYTES_A_BYTE * sl_max(document->sentence_count - words, 0) +
+        HOST_BYTES_A_MENTION * (document->attributes.count + document->given.mention_count) +
+        2 * sl_treebank_bytes(document->treebank) +
+        HOST_BYTES_A_JSON_BYTE * length_of(document->other_members);
     /* What the reader frees serves again. */
     return sl_max(used, document->reading_bytes + used / 4);
 }
@@ -82,8 +84,9 @@ int64_t sl_document_held_bytes(const sl_document *document) {
     int64_t extras = document->text_length + (document->text ? 8 * words : 0) +
                      length_of(document->other_members) + length_of(document->cluster_members);
     /* The arrays grew by doubling. */
-    return names_and_headers + name_bytes(document) +
-           document->clusters.capacity * (int64_t)sizeof(sl_mention) +
+    return names_and_headers + name_bytes(document) + sl_treebank_bytes(document->treebank) +
+           (document->word_flags ? 2 * words : 0) +
+           (document->clusters.capacity + document->given.capacity) * (int64_t)sizeof(sl_mention) +
            document->attributes.capacity * (int64_t)sizeof(sl_attributes) +
            2 * (document->word_offsets[words] + 8 * words + 4 * (int64_t)document->sentence_count +
                 extras);
@@ -93,7 +96,8 @@ int64_t sl_example_bytes(const sl_example *example) {
     int64_t names_and_headers = sl_max(1024, 512 + (int64_t)strlen(example->name));
     return names_and_headers + example->piece_count * (int64_t)(sizeof *example->pieces + 4) +
            4 * (example->segment_count + 2 * example->words) +
-           example->gold_count * (int64_t)sizeof *example->gold +
+           (example->gold_count + (example->has_given ? example->candidate_count : 0)) *
+               (int64_t)sizeof(sl_mention) +
            example->label_count * (int64_t)sizeof *example->labels;
 }
 

@@ -15,7 +15,7 @@ static uint64_t mix(uint64_t hash, int64_t value) {
 static uint64_t mix_example(uint64_t hash, const sl_example *example) {
     hash = mix(mix(hash, example->words), example->segment_count);
     hash = mix(mix(hash, example->gold_count), example->speakers != NULL);
-    hash = mix(hash, example->label_count);
+    hash = mix(mix(hash, example->label_count), example->has_given);
     for (int64_t s = 0; s <= example->segment_count; s++)
         hash = mix(hash, example->segment_starts[s]);
     for (int64_t word = 0; word <= example->words; word++)

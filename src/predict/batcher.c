@@ -44,6 +44,9 @@ static int64_t window_slots(const sl_config *config) {
 
 static sl_link_extent windowed_extent(const sl_document *document, const sl_config *config) {
     sl_link_extent extent = {.slots = window_slots(config)};
+    int64_t given = document->given.mention_count;
+    if (document->has_given)
+        return (sl_link_extent){given, sl_min(config->model.max_antecedents, given) + 1};
     for (int32_t first = 0, last; first < document->word_count; first = last) {
         last = sl_part_end(document, first, document->word_count, config->prediction.window_words);
         extent.spans += sl_most_kept(last - first, config);
@@ -173,7 +176,8 @@ static sl_status put_whole(sl_batcher *b, sl_document *document, sl_error *error
     item.host_bytes = sl_document_host_bytes(document) + link_bytes(item.extent, config_of(b)) +
                       sl_example_host_bytes(&example, document, 0);
     sl_status status;
-    if (!can_pack(b, sl_work_size_with(&b->waiting, &item, &example)))
+    bool is_alike = !b->waiting.count || b->waiting.examples->has_given == example.has_given;
+    if (!is_alike || !can_pack(b, sl_work_size_with(&b->waiting, &item, &example)))
         SL_CHECK(yield(b, true, error));
     SL_CHECK(add(b, &item, &example, document, true, error));
     if (b->waiting.count == SL_MOST_PACKED || !can_pack(b, b->waiting.size))

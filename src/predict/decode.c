@@ -28,9 +28,10 @@ sl_status sl_decode_prepare(sl_decoded *p, int64_t spans, const sl_document *doc
                             const sl_config *config, sl_error *error) {
     if (sl_has_attributes(config))
         SL_TRY(SL_RESERVE(p->attributes.items, p->attributes.capacity, spans, error));
-    if (!config->model.speakers || !config->prediction.anchor_speakers || !document->speakers)
+    p->given = document->has_given ? &document->given : NULL;
+    if (!config->prediction.anchor_speakers || !document->speakers)
         return SL_OK;
-    return sl_speaker_rules_create(&p->speakers, document, spans, error);
+    return sl_speaker_rules_create(&p->speakers, document, spans, !config->model.speakers, error);
 }
 
 void sl_decode_free(sl_decoded *p) {
@@ -122,11 +123,6 @@ static int32_t antecedent_of_name(const sl_decoded *p, const choices *c, const s
     return antecedent;
 }
 
-static int32_t speaker_of(const sl_decoded *p, sl_mention mention, bool found) {
-    return mention.start == mention.end ? sl_speaker_rules_owner(&p->speakers, mention.start, found)
-                                        : -1;
-}
-
 /* A speaker's first "I" goes to the best cluster that is no other speaker's. */
 static int32_t antecedent_of_speaker(const sl_decoded *p, const choices *c, int32_t speaker,
                                      double threshold) {
@@ -149,23 +145,28 @@ static void link_span(sl_decoded *p, const choices *c, sl_mention mention,
     double threshold = config->prediction.link_threshold;
     int64_t best = best_choice(c, 0, threshold);
     int32_t span = p->links.span_count, antecedent = best < 0 ? -1 : span_of(c, best);
-    bool scores_well = config->model.mention_loss > 0 && c->output->mention_scores[c->row] > 0;
+    bool scores_well =
+        p->given || (config->model.mention_loss > 0 && c->output->mention_scores[c->row] > 0);
+    bool is_excluded = !p->given && sl_speaker_rules_exclude(&p->speakers, mention);
     /* Most kept spans are no mentions, though some look like names. */
     sl_name name =
         names && (best >= 0 || scores_well) ? sl_name_rules_name(names, mention) : (sl_name){0};
     if (name.count)
         antecedent = antecedent_of_name(p, c, names, name, threshold);
-    int32_t speaker = speaker_of(p, mention, best >= 0 || scores_well);
+    int32_t speaker = sl_speaker_rules_owner(&p->speakers, mention, best >= 0 || scores_well);
     if (speaker >= 0)
         antecedent = antecedent_of_speaker(p, c, speaker, threshold);
+    if (is_excluded)
+        antecedent = -1;
     mention.cluster = antecedent < 0 ? span : p->mentions[antecedent].cluster;
     if (speaker >= 0)
         p->speakers.latest[speaker] = span;
-    int32_t claimant = speaker_of(p, mention, true); /* a later span may yet link to this one */
+    int32_t claimant = sl_speaker_rules_owner(&p->speakers, mention,
+                                              true); /* a later span may yet link to this one */
     if (claimant >= 0)
         p->speakers.claimant[mention.cluster] = claimant;
     p->mentions[span] = mention;
-    p->reported[span] = config->model.singletons && c->output->mention_scores[c->row] > 0;
+    p->reported[span] = p->given || (config->model.singletons && scores_well && !is_excluded);
     if (names && antecedent >= 0 && !p->reported[antecedent])
         sl_name_rules_note(names, sl_name_rules_name(names, p->mentions[antecedent]), antecedent,
                            mention.cluster);
@@ -191,18 +192,25 @@ void sl_decode_add(sl_decoded *p, int32_t first_word, const sl_pass_output *outp
         turn_to_row(&c, row, config);
         sl_mention mention = {.start = first_word + output->kept[c.row][SL_SPAN_START],
                               .end = first_word + output->kept[c.row][SL_SPAN_END]};
+        int32_t end_seen = mention.end;
+        if (p->given) /* which may go on past its window */
+            mention.end = p->given->mentions[p->links.span_count].end;
         link_span(p, &c, mention, config);
-        if (p->attributes.capacity)
-            p->attributes.items[p->attributes.count++] = sl_classes_decode(
-                mention.start, mention.end, output->class_scores + row * sl_class_count(config),
+        if (p->attributes.capacity) {
+            sl_attributes *own = &p->attributes.items[p->attributes.count++];
+            *own = sl_classes_decode(
+                mention.start, end_seen, output->class_scores + row * sl_class_count(config),
                 output->head_scores + output->kept[row][SL_SPAN_START], config);
+            own->end = mention.end;
+        }
         p->gold_spans_kept += output->kept[c.row][SL_SPAN_CLUSTER] >= 0;
     }
     /* Most spans of a whole document are never reported. A window's may yet be, by a later one. */
     for (int64_t row = 0, span = c.spans_before; row < output->kept_count; row++, span++) {
         sl_mention *mention = &p->mentions[span];
         turn_to_row(&c, row, config);
-        if (earlier || p->reported[span] || speaker_of(p, *mention, true) >= 0)
+        if (earlier || p->reported[span] ||
+            sl_speaker_rules_owner(&p->speakers, *mention, true) >= 0)
             mention->confidence = confidence(p, &c, mention->cluster, mention->cluster != span);
     }
 }
@@ -215,14 +223,14 @@ static bool is_kept(const sl_decoded *p, sl_mention mention) {
     return bsearch(&mention, p->mentions, (size_t)p->links.span_count, sizeof mention, sl_by_span);
 }
 
-/* A speaker's "I" that is no kept span still joins that speaker's others. */
+/* A speaker's "I" or name that is no kept span still joins that speaker's others. */
 static sl_status add_missed_speakers(const sl_decoded *p, sl_clusters *clusters, sl_error *error) {
     const sl_speaker_rules *rules = &p->speakers;
     sl_clusters missed = {0};
     sl_status status = SL_OK;
-    for (int32_t word = 0; rules->document && word < rules->document->word_count; word++) {
-        int32_t speaker = sl_speaker_rules_owner(rules, word, false);
-        sl_mention mention = {word, word, .confidence = 1};
+    for (int32_t word = 0; !p->given && word < rules->word_count; word++) {
+        sl_mention mention = {word, rules->claims[word].end, .confidence = 1};
+        int32_t speaker = sl_speaker_rules_owner(rules, mention, false);
         if (speaker < 0 || is_kept(p, mention))
             continue;
         int32_t span = rules->latest[speaker];
@@ -262,8 +270,8 @@ sl_status sl_decode_attributes(const sl_decoded *p, const sl_clusters *clusters,
         sl_mention mention = clusters->mentions[i];
         const sl_attributes *found =
             sl_attribute_list_find(&p->attributes, mention.start, mention.end);
-        const sl_attributes missed_speaker = {mention.start, mention.end,     mention.start,
-                                              SL_SINGULAR,   SL_FORM_PRONOUN, ""};
+        const sl_attributes missed_speaker = {mention.start, mention.end,  mention.start,
+                                              SL_SINGULAR,   SL_NOT_KNOWN, ""};
         SL_TRY(sl_attribute_list_add(attributes, found ? *found : missed_speaker, error));
     }
     return sl_attribute_list_sort(attributes, error);

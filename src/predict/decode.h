@@ -15,6 +15,7 @@ typedef struct {
     double loss;
     int64_t gold_spans_kept;
     sl_name_rules *names;      /* NULL unless names are anchored */
+    const sl_clusters *given;  /* the document's given mentions, or NULL */
     sl_speaker_rules speakers; /* {0} unless the model uses speakers, and the document has some */
     sl_attribute_list attributes; /* of each kept span, if the model has them */
 } sl_decoded;

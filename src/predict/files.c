@@ -101,6 +101,8 @@ static sl_status read_ahead(file_job *f, sl_planner *planner, sl_error *error) {
     bool complete = true, warns = false;
     sl_read_options options = files->reading;
     options.log = &(sl_log){note_message, .context = &warns};
+    sl_skips uncounted = {0};
+    options.skips = options.skips ? &uncounted : NULL;
     sl_status status = SL_OK;
     for (int i = 0; i < files->input_count && status == SL_OK; i++) {
         bool known = !is_pipe(files->inputs[i]);

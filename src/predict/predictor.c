@@ -1,5 +1,7 @@
 #include "predict/predictor.h"
 
+#include "data/text/language.h"
+
 static void forget_document(sl_predictor *p) {
     sl_decode_free(&p->decoded);
     sl_entity_memory_free(p->memory);
@@ -12,6 +14,18 @@ void sl_predictor_close(sl_predictor *p) {
     forget_document(p);
 }
 
+static void warn_of_language(sl_predictor *p) {
+    const sl_document *document = &p->document;
+    if (p->warned_of_language || !p->engine->model->config.prediction.expect_english ||
+        !sl_is_not_english(document))
+        return;
+    p->warned_of_language = true;
+    sl_warn(p->log,
+            "%s: this is not English, the only language that this model knows, so its clusters "
+            "mean little; train a model on this language. Later documents get no such warning",
+            document->place ? document->place : document->key);
+}
+
 static sl_status begin_document(sl_predictor *p, const sl_work *work, int64_t index,
                                 sl_error *error) {
     const sl_model *model = p->engine->model;
@@ -19,6 +33,7 @@ static sl_status begin_document(sl_predictor *p, const sl_work *work, int64_t in
     forget_document(p);
     const sl_work_item *item = &work->items[index];
     p->document = item->document;
+    warn_of_language(p);
     SL_TRY(sl_decode_create(&p->decoded, item->extent.spans, item->extent.slots, error));
     SL_TRY(sl_decode_prepare(&p->decoded, item->extent.spans, &p->document, &model->config, error));
     if (anchors == SL_YES || (anchors == SL_AUTO && work->is_window))

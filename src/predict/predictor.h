@@ -24,6 +24,7 @@ typedef struct {
     sl_document document; /* a view, which lasts from one window to the next */
     sl_decoded decoded;
     sl_entity_memory *memory;
+    bool warned_of_language;
 } sl_predictor;
 
 /* The consumer that runs the work, which need not have been planned before. */

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "data/entities/names.h"
+#include "data/text/language.h"
 
 /* Unlike sl_word_is, this tells the shapes of an apostrophe apart. */
 static bool is_mark(const sl_document *document, int32_t word, const char *mark) {
@@ -23,7 +24,8 @@ static bool opens_single(const sl_document *document, int32_t word, int32_t last
 
 /* A quotation that is never closed ends with the turn. If the straight double marks do not pair
  * up, nothing tells which of them open, and the whole turn counts as quoted. */
-static void mark_quotations(bool *quoted, const sl_document *document, int32_t first, int32_t end) {
+static void mark_quotations(sl_speaker_claim *claims, const sl_document *document, int32_t first,
+                            int32_t end) {
     bool unpaired = false, in_double = false, in_single = false;
     int32_t last_single = -1;
     for (int32_t word = first; word < end; word++) {
@@ -41,7 +43,7 @@ static void mark_quotations(bool *quoted, const sl_document *document, int32_t f
             in_single = !sl_word_is(document, word, " ' ");
         else
             in_single = opens_single(document, word, last_single);
-        quoted[word] = unpaired || in_double || in_single;
+        claims[word].is_quoted = unpaired || in_double || in_single;
     }
 }
 
@@ -50,34 +52,6 @@ static int32_t end_of_turn(const sl_document *document, int32_t first) {
     while (end < document->word_count && document->speakers[end] == document->speakers[first])
         end++;
     return end;
-}
-
-sl_status sl_speaker_rules_create(sl_speaker_rules *rules, const sl_document *document,
-                                  int64_t spans, sl_error *error) {
-    int64_t speakers = 0;
-    for (int32_t word = 0; word < document->word_count; word++)
-        speakers = sl_max(speakers, document->speakers[word] + 1);
-    *rules = (sl_speaker_rules){document, sl_allocate(document->word_count, sizeof(bool)),
-                                sl_allocate(speakers, sizeof(int32_t)),
-                                sl_allocate(spans, sizeof(int32_t))};
-    if (!rules->quoted || !rules->latest || !rules->claimant)
-        return sl_out_of_memory(error);
-    for (int64_t speaker = 0; speaker < speakers; speaker++)
-        rules->latest[speaker] = -1;
-    for (int64_t cluster = 0; cluster < spans; cluster++)
-        rules->claimant[cluster] = -1;
-    for (int32_t first = 0, end; first < document->word_count; first = end) {
-        end = end_of_turn(document, first);
-        mark_quotations(rules->quoted, document, first, end);
-    }
-    return SL_OK;
-}
-
-void sl_speaker_rules_free(sl_speaker_rules *rules) {
-    free(rules->quoted);
-    free(rules->latest);
-    free(rules->claimant);
-    *rules = (sl_speaker_rules){0};
 }
 
 /* As in "World War I", "phase I" or "I - 95". Only the model can tell "Elizabeth I" from "Then I".
@@ -98,11 +72,60 @@ static bool has_known_speaker(const sl_document *document, int32_t word) {
     return name && strcmp(name, "_") != 0 && strcmp(name, "*") != 0;
 }
 
-int32_t sl_speaker_rules_owner(const sl_speaker_rules *rules, int32_t word, bool found) {
-    const sl_document *document = rules->document;
-    if (!document || rules->quoted[word] || !has_known_speaker(document, word))
+static void claim_first_persons(sl_speaker_claim *claims, const sl_document *document) {
+    for (int32_t first = 0, end; first < document->word_count; first = end) {
+        end = end_of_turn(document, first);
+        mark_quotations(claims, document, first, end);
+    }
+    for (int32_t word = 0; word < document->word_count; word++) {
+        bool is_own = !claims[word].is_quoted && has_known_speaker(document, word) &&
+                      sl_word_is(document, word, " i me my mine myself ");
+        claims[word].speaker = is_own ? document->speakers[word] : -1;
+        claims[word].end = word;
+        claims[word].is_certain = is_mark(document, word, "I") && !may_be_numeral(document, word);
+    }
+}
+
+static int32_t *list_of_none(int64_t count) {
+    int32_t *list = sl_allocate(count, sizeof *list);
+    return list ? memset(list, 0xff, (size_t)count * sizeof *list) : NULL;
+}
+
+sl_status sl_speaker_rules_create(sl_speaker_rules *rules, const sl_document *document,
+                                  int64_t spans, bool for_transcripts_only, sl_error *error) {
+    *rules = (sl_speaker_rules){0};
+    if (sl_is_not_english(document))
+        return SL_OK;
+    int64_t speakers = 0;
+    for (int32_t word = 0; word < document->word_count; word++)
+        speakers = sl_max(speakers, document->speakers[word] + 1);
+    *rules = (sl_speaker_rules){sl_allocate(document->word_count, sizeof *rules->claims),
+                                document->word_count, list_of_none(speakers), list_of_none(spans)};
+    if (!rules->claims || !rules->latest || !rules->claimant)
+        return sl_out_of_memory(error);
+    bool is_transcript = false;
+    claim_first_persons(rules->claims, document);
+    SL_TRY(sl_claim_transcript(rules->claims, document, &is_transcript, error));
+    if (for_transcripts_only && !is_transcript)
+        sl_speaker_rules_free(rules);
+    return SL_OK;
+}
+
+void sl_speaker_rules_free(sl_speaker_rules *rules) {
+    free(rules->claims);
+    free(rules->latest);
+    free(rules->claimant);
+    *rules = (sl_speaker_rules){0};
+}
+
+int32_t sl_speaker_rules_owner(const sl_speaker_rules *rules, sl_mention span, bool found) {
+    if (!rules->claims)
         return -1;
-    bool is_own = found ? sl_word_is(document, word, " i me my mine myself ")
-                        : is_mark(document, word, "I") && !may_be_numeral(document, word);
-    return is_own ? document->speakers[word] : -1;
+    sl_speaker_claim claim = rules->claims[span.start];
+    return claim.end == span.end && (found || claim.is_certain) ? claim.speaker : -1;
+}
+
+bool sl_speaker_rules_exclude(const sl_speaker_rules *rules, sl_mention span) {
+    return rules->claims && rules->claims[span.start].is_in_label &&
+           sl_speaker_rules_owner(rules, span, true) < 0;
 }

@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "distributed/placement.h"
 #include "model_io/load_weights.h"
+#include "model_io/model_folder.h"
 #include "predict/work_plan.h"
 #include "runtime/engine_open.h"
 #include "runtime/engine_plan.h"
@@ -36,6 +37,13 @@ static sl_status peek_at_folder(sl_training *t, const sl_training_request *reque
 static sl_status open_spec(sl_training *t, const sl_training_request *request, sl_error *error) {
     if (!request->words && !t->state.config.training.train_data.text[0])
         return sl_fail_as(SL_ERROR_USAGE, error, "no training data; give --train FILE");
+    sl_path bundled =
+        sl_path_format("%.*s", (int)strcspn(t->state.config.bundled, "."), t->state.config.bundled);
+    if (!request->init && !t->folder.recovering && request->folder && sl_is_bundled(bundled.text))
+        sl_note(t->log,
+                "This starts from scratch, with only the settings of %s. To fine-tune that "
+                "model, add --init %s.",
+                bundled.text, bundled.text);
     t->starts_trained = request->init && !t->folder.recovering;
     const char *init = t->folder.recovering ? t->folder.last.text : request->init;
     return sl_model_spec_open_config(&t->spec, &t->state.config, request->config_path, init, t->log,
@@ -56,7 +64,9 @@ static sl_status read_data(sl_training *t, const sl_training_request *request, i
     const sl_corpus only = {t->state.config.training.train_data.text, 1};
     const char *dev = t->state.config.training.dev_data.text;
     sl_outputs outputs = sl_outputs_of(NULL, request->folder);
-    sl_read_options options = {.from = request->from, .outputs = &outputs, .log = t->log};
+    sl_read_options options = request->reading;
+    options.outputs = &outputs;
+    options.log = t->log;
     t->train.training = true;
     for (int i = 0; i < sl_max(request->corpus_count, 1); i++)
         SL_TRY(sl_dataset_add(&t->train, request->corpus_count ? request->corpora[i] : only,
@@ -169,6 +179,8 @@ sl_status sl_training_prepare(sl_training *t, const sl_training_request *request
         return SL_OK;
     if (t->folder.recovering && request->init)
         sl_note(log, "The weights are the checkpoint's, so --init is not read.");
+    else if (request->init)
+        sl_note(log, "Starting from the weights of %s.", request->init);
     SL_TRY(start_engine(t, sl_engine_open, error));
     log_plan(t);
     SL_TRY(load(t, error));

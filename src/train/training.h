@@ -13,8 +13,8 @@ typedef struct {
     const char *config_path;
     const sl_corpus *corpora; /* if there are any, in place of training.train_data */
     int corpus_count;
-    const char *init; /* a model to start from, or NULL */
-    const char *from; /* the data's form, or NULL */
+    const char *init;        /* a model to start from, or NULL */
+    sl_read_options reading; /* the user's choices */
     const char *folder;
     sl_run_mode mode;
     int64_t words; /* to plan for one document of so many, in place of the data */

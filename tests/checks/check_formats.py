@@ -89,7 +89,28 @@ def check_growth(folder):
                 )
 
 
+def check_growth_of_documents(folder):
+    """The usual size is that of a long article, or of a day's tickets."""
+    for name, head, part, most in (
+        ("a.csv", "id,text\n", '1,"The owl fed its chick, and it ate."\n', 1.2),
+        ("a.md", "", "## Owls\n\nThe **owl** fed [its](u) `chick`.\n\n- It ate.\n\n", None),
+        ("a.html", "", "<div><p>The <b>owl</b> fed <a href=u>its</a> chick&hellip;</div>\n", None),
+        ("a.txt", "", "[10:02] Ann: I fed the owl.\nBo: Did you?\n", None),
+    ):
+        costs = []
+        for count in (3000, 30000):
+            (folder / name).write_text(head + part * count)
+            costs.append(cost(folder / name, "jsonl"))
+        small, large = costs
+        yield expect(
+            large[1] <= (most or MOST_MEMORY_GROWTH) * small[1],
+            f"{name}, 3,000 and 30,000 parts: {small[0]:.3f} s and {large[0]:.3f} s, "
+            f"{small[1]:.0f} MiB and {large[1]:.0f} MiB",
+        )
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         results = [*check_corpora(Path(sys.argv[1]) / "data"), *check_growth(Path(scratch))]
+        results += check_growth_of_documents(Path(scratch))
     sys.exit(not all(results))

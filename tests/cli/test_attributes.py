@@ -67,7 +67,9 @@ class Attributes(ModelTest):
         once, data = {"training.max_steps": 1}, ("--train", self.data)
         first = self.train("first", TYPES | once, *data, "--init", ARCHIVE)
         self.assertIn("the attributes start untrained", self.said)
-        self.train("same", {"model.entity_types": "person,boat, part"} | once, *data, "--init", first)
+        self.train(
+            "same", {"model.entity_types": "person,boat, part"} | once, *data, "--init", first
+        )
         self.assertNotIn("untrained", self.said)
         other = {"model.entity_types": "part,boat,person,place"}
         self.train("other", other | once, *data, "--init", first)
@@ -82,7 +84,9 @@ class Attributes(ModelTest):
             self.train("run", {"model.entity_types": types}, status=1)
             self.assertIn("it takes distinct names", self.said)
         narrow = {"model.max_span_width": 1, "training.max_steps": 1}
-        self.train("narrow", TYPES | narrow, "--train", self.write_documents("one.jsonl", [DOCUMENT]))
+        self.train(
+            "narrow", TYPES | narrow, "--train", self.write_documents("one.jsonl", [DOCUMENT])
+        )
         self.assertIn('4 spans in "mention_attributes" are too wide', self.said)
         self.train("run", TYPES | {"training.max_steps": 1})
         self.assertIn('the training data has no "mention_attributes"', self.said)

@@ -36,6 +36,16 @@ class Results(EmulatedTest):
         self.assertTrue(any(on_cpu))
         self.assertEqual(on_card, on_cpu)
 
+    def test_given_mentions_give_the_cpus_clusters(self):
+        self.train("run", *settings("model.mention_loss=0.5", "training.max_steps=1"))
+        command = ["predict", self.scratch / "run", DOCUMENTS, "--mentions-field=clusters"]
+        on_cpu, on_card, rounded = (
+            [line["clusters"] for line in json_lines(self.spanlink(*command, *own).stdout)]
+            for own in (["--device=cpu"], FP32, [])
+        )
+        self.assertEqual(on_card, on_cpu)
+        self.assertEqual(*([sorted(sum(own, [])) for own in side] for side in (rounded, on_cpu)))
+
     def test_training_with_dropout_follows_the_cpu(self):
         self.assert_training_follows_the_cpu("model.mention_loss=0.5")
 
@@ -68,7 +78,9 @@ class Results(EmulatedTest):
     def test_training_in_int8_reads_its_data_within_the_cpus_budget(self):
         int8 = settings("encoder.lora_rank=3", "precision=int8", "training.max_steps=1")
         self.train("run", *int8, "--device=auto")
-        self.assertIs(json.loads((self.scratch / "run/last/state.json").read_text())["on_cpu"], True)
+        self.assertIs(
+            json.loads((self.scratch / "run/last/state.json").read_text())["on_cpu"], True
+        )
 
     def test_adapters_follow_the_cpu(self):
         self.assert_training_follows_the_cpu(

@@ -24,12 +24,12 @@ typedef struct {
     sl_reader *reader;
 } memory_file;
 
-static memory_file open_bytes(const void *bytes, size_t size, const char *form) {
+static memory_file open_bytes(const void *bytes, size_t size, sl_read_options options) {
     memory_file opened = {.file = memfd_create("fuzz", 0)};
     REQUIRE(opened.file >= 0 && write(opened.file, bytes, size) == (ssize_t)size);
     sl_error error;
-    REQUIRE(sl_reader_open(&opened.reader, sl_path_format("/dev/fd/%d", opened.file).text,
-                           (sl_read_options){.from = form}, &error) == SL_OK);
+    REQUIRE(sl_reader_open(&opened.reader, sl_path_format("/dev/fd/%d", opened.file).text, options,
+                           &error) == SL_OK);
     return opened;
 }
 
@@ -59,7 +59,10 @@ static void check_document(const sl_document *document) {
         int32_t start = document->word_ranges[word][0];
         REQUIRE(start >= end);
         end = document->word_ranges[word][1];
-        REQUIRE(sl_slices_equal(sl_word_slice(document, word),
+        REQUIRE(start <= end && end <= document->text_length);
+        check_utf8((sl_slice){document->text + start, end - start});
+        REQUIRE(sl_is_markup(document->text_form) ||
+                sl_slices_equal(sl_word_slice(document, word),
                                 (sl_slice){document->text + start, end - start}));
     }
     int32_t cluster = -1;
@@ -74,13 +77,15 @@ static void check_document(const sl_document *document) {
 }
 
 static void check_reads_back(const sl_page *page, const sl_document *document) {
-    memory_file written = open_bytes(page->text.data, (size_t)page->text.length, NULL);
+    memory_file written =
+        open_bytes(page->text.data, (size_t)page->text.length, (sl_read_options){0});
     sl_document again;
     sl_error error;
     bool found;
     if (sl_reader_next(written.reader, &again, &found, &error) != SL_OK)
         fprintf(stderr, "%s\n", error.message);
     REQUIRE(found && again.word_count == document->word_count);
+    REQUIRE(sl_clusters_merge_shared(&again.clusters, &(int64_t){0}, &error) == SL_OK);
     REQUIRE(again.clusters.mention_count == document->clusters.mention_count);
     REQUIRE(again.clusters.count == document->clusters.count);
     for (int32_t word = 0; word < again.word_count && !page->warned_of_words; word++)
@@ -108,7 +113,13 @@ static void check_writing(sl_document *document, size_t choice) {
 }
 
 void fuzz_documents(const uint8_t *bytes, size_t size, const char *form) {
-    memory_file input = open_bytes(bytes, size, form);
+    sl_skips skips = {0};
+    sl_read_options options = {.from = form,
+                               .text_field = form && strcmp(form, "csv") == 0 ? "body" : NULL,
+                               .mentions_field = size % 17 == 0 ? "found" : NULL,
+                               .keep_text = size % 3 == 0,
+                               .skips = size % 5 == 0 ? &skips : NULL};
+    memory_file input = open_bytes(bytes, size, options);
     for (size_t choice = size;; choice++) {
         sl_document document;
         sl_error error;

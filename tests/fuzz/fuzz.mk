@@ -13,10 +13,14 @@ FUZZ_SOURCES := $(call sources,src/base src/data src/store tokenizer,*.c) \
 FUZZ_INPUTS := tests/fixtures/inputs
 FUZZ_SEEDS_conll := $(wildcard $(FUZZ_INPUTS)/*/*conll)
 FUZZ_SEEDS_conllu := $(wildcard $(FUZZ_INPUTS)/*/*.conllu)
+FUZZ_SEEDS_csv := $(wildcard $(FUZZ_INPUTS)/*/*sv)
+FUZZ_SEEDS_html := $(wildcard $(FUZZ_INPUTS)/*/*.html)
+FUZZ_SEEDS_markdown := $(wildcard $(FUZZ_INPUTS)/*/guide.md $(FUZZ_INPUTS)/*/*.html)
+FUZZ_SEEDS_transcript := $(wildcard $(FUZZ_INPUTS)/*/chat.txt)
 FUZZ_SEEDS_dialects := $(wildcard $(FUZZ_INPUTS)/*/*.json* $(FUZZ_INPUTS)/*.jsonl)
 FUZZ_SEEDS_sentencepiece := $(wildcard tests/fixtures/sentencepiece/*.model \
                                        tests/fixtures/sentencepiece/*.json)
-FUZZ_SEEDS_text := $(wildcard $(FUZZ_INPUTS)/*/*.txt)
+FUZZ_SEEDS_text := $(wildcard $(FUZZ_INPUTS)/*/*.txt $(FUZZ_INPUTS)/documents/*)
 
 .PHONY: fuzzers
 fuzzers: $(FUZZ_TARGETS:tests/fuzz/%.c=$(FUZZ_FOLDER)/%)

@@ -205,12 +205,33 @@ TEST(an_input_is_never_overwritten) {
                   SPANLINK_ERROR_USAGE, "would be overwritten");
 }
 
+TEST(markup_is_no_word_and_given_mentions_are_the_only_ones) {
+    const char *page = "<p><b>Zoë</b> left.</p>";
+    spanlink_error error;
+    spanlink_document *document;
+    spanlink_model *model = load(OPTIONS("threads=1"), NULL);
+    assert_status(spanlink_from_markup(&document, NULL, page, strlen(page), "xml", NULL, 0, &error),
+                  SPANLINK_ERROR_USAGE, "unknown markup");
+    assert_succeeds(spanlink_from_markup(&document, NULL, page, strlen(page), "html",
+                                         &(spanlink_span){0, 3, 13}, 1, &error));
+    assert_succeeds(spanlink_predict(model, &document, 1, &error));
+    assert_string_equal(spanlink_word_at(document, 1), "left");
+    assert_int_equal(spanlink_cluster_count(document), 1);
+    const spanlink_mention *only = spanlink_mention_at(document, 0, 0);
+    assert_string_equal(only->text, "Zoë");
+    assert_int_equal(only->byte_end, 10);
+    assert_int_equal(only->char_end, 9);
+    spanlink_document_free(document);
+    spanlink_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_text_gets_what_its_file_gets_in_every_format),
         cmocka_unit_test(a_batch_of_words_and_speakers_gets_what_its_file_gets),
         cmocka_unit_test(empty_and_repeated_documents_are_predicted),
         cmocka_unit_test(a_byte_order_mark_is_no_word_but_offsets_count_it),
+        cmocka_unit_test(markup_is_no_word_and_given_mentions_are_the_only_ones),
         cmocka_unit_test(bad_input_is_named),
         cmocka_unit_test(an_input_is_never_overwritten),
     };

@@ -116,7 +116,6 @@ class ResultTest(BindingTest):
             (spanlink.BudgetError, "the budget is", lambda: load(budget=2 << 20)),
             (spanlink.Error, "no such model", lambda: spanlink.load(self.scratch / "en")),
             (TypeError, "spanlink.load", lambda: spanlink.Model("en")),
-            (TypeError, "spanlink.load in each process", lambda: pickle.dumps(self.model)),
         ]:
             with self.subTest(message=message), self.assertRaisesRegex(kind, message):
                 mistake()

@@ -1,5 +1,6 @@
 #include "data/entities/rewrite.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
@@ -118,6 +119,10 @@ static bool append_word(rewriter *state, int32_t word, int *allowance) {
     return true;
 }
 
+static bool can_change(const sl_document *document, int32_t word) {
+    return !document->word_flags || !(document->word_flags[word] & SL_NEVER_REWRITTEN);
+}
+
 static void find_roles(rewriter *state) {
     const sl_document *document = state->document;
     for (int32_t i = 0; i <= document->sentence_count; i++)
@@ -131,7 +136,9 @@ static void find_roles(rewriter *state) {
         if (mention.start == mention.end && name.replaces_pronouns &&
             (mention.start < name.start || mention.start > name.end) &&
             sl_word_is(document, mention.start,
-                       " he him his she her hers it its they them their theirs "))
+                       " he him his she her hers it its they them their theirs ") &&
+            can_change(document, mention.start) &&
+            (!full_verb(document, mention.start + 1) || can_change(document, mention.start + 1)))
             role->cluster = mention.cluster + 1;
     }
     bool curly =
@@ -170,8 +177,32 @@ done:
     return status;
 }
 
-static sl_status give_edit(const rewriter *state, sl_edit edit, sl_edit_consumer *consume,
-                           void *context, sl_error *error) {
+/* Markdown takes HTML's references too, and only those work in its blocks of HTML. */
+static void escape_markup(sl_text *text, sl_text_form form) {
+    bool could_be_reference = strchr(text->data, ';') != NULL;
+    const char *marks = form == SL_HTML      ? "&<>"
+                        : could_be_reference ? "&<>\\`*_[]|~"
+                                             : "<>\\`*_[]|~";
+    sl_text escaped = {0};
+    for (const char *c = text->data; *c; c++) {
+        bool is_inside_word = *c == '_' && c > text->data && isalnum((unsigned char)c[-1]) &&
+                              isalnum((unsigned char)c[1]);
+        bool starts_block = form == SL_MARKDOWN && c == text->data && strchr("#+-", *c);
+        if ((!strchr(marks, *c) && !starts_block) || is_inside_word)
+            sl_text_append(&escaped, c, 1);
+        else if (strchr("&<>", *c))
+            sl_text_add(&escaped, *c == '&' ? "&amp;" : *c == '<' ? "&lt;" : "&gt;");
+        else
+            sl_text_printf(&escaped, "&#%d;", *c);
+    }
+    sl_text_free(text);
+    *text = escaped;
+}
+
+static sl_status give_edit(rewriter *state, sl_edit edit, sl_edit_consumer *consume, void *context,
+                           sl_error *error) {
+    if (sl_is_markup(state->document->text_form) && !state->replacement.failed)
+        escape_markup(&state->replacement, state->document->text_form);
     if (state->replacement.failed)
         return sl_out_of_memory(error);
     edit.replacement = (sl_slice){state->replacement.data, state->replacement.length};

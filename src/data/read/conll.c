@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "data/read/brackets.h"
+#include "tokenizer/text/scan.h"
 
 enum { SPEAKER_COLUMN = 9, FULL_COLUMNS = 12 };
 
@@ -72,12 +73,25 @@ typedef struct {
     bool opens, closes;
 } bracket;
 
+/* What comes before the number in "person-1" or "e1". "ARG0" is another column's. */
+static void skip_name(sl_slice *rest) {
+    int64_t length = 0;
+    while (length < rest->length && (sl_code_is_ascii_letter(rest->bytes[length]) ||
+                                     (length > 0 && strchr("-_", rest->bytes[length]))))
+        length++;
+    if (length > 0 && (rest->bytes[0] >= 'a' || strchr("-_", rest->bytes[length - 1])))
+        *rest = sl_slice_from(*rest, length);
+}
+
 static bool next_bracket(sl_slice *rest, bracket *found) {
     sl_slice_skip(rest, "|");
     found->opens = sl_slice_skip(rest, "(");
-    found->label = sl_slice_digits(rest);
+    const char *start = rest->bytes;
+    skip_name(rest);
+    bool has_number = sl_slice_digits(rest).length > 0;
+    found->label = (sl_slice){start, rest->bytes - start};
     found->closes = sl_slice_skip(rest, ")");
-    return found->label.length > 0 && (found->opens || found->closes);
+    return has_number && (found->opens || found->closes);
 }
 
 static bool is_nothing(sl_slice column) {
@@ -148,10 +162,14 @@ static sl_status read_word(parser *state, sl_slice line, sl_error *error) {
 }
 
 /* "(nw/ferry); part 002" gives the key "nw/ferry_2". */
-static sl_status read_heading(sl_document *document, sl_slice heading, sl_error *error) {
+static sl_status read_heading(sl_document *document, sl_slice line, sl_error *error) {
+    sl_slice heading = line;
+    sl_skip_conll_marker(&heading, "begin");
     if (heading.length == 0)
-        return SL_OK;
-    SL_TRY(sl_set_string(&document->heading, heading, error));
+        return sl_set_string(&document->heading, line, error);
+    sl_text whole = {0};
+    sl_text_printf(&whole, "#begin document %.*s", (int)heading.length, heading.bytes);
+    document->heading = whole.data;
     sl_slice name = heading, part = sl_slice_of("0");
     const char *semicolon = memrchr(heading.bytes, ';', (size_t)heading.length);
     if (semicolon) {
@@ -168,7 +186,7 @@ static sl_status read_heading(sl_document *document, sl_slice heading, sl_error 
     sl_text key = {0};
     sl_text_printf(&key, "%.*s_%.*s", (int)name.length, name.bytes, (int)part.length, part.bytes);
     document->key = key.data;
-    return key.failed ? sl_out_of_memory(error) : SL_OK;
+    return key.failed || whole.failed ? sl_out_of_memory(error) : SL_OK;
 }
 
 /* A comment starts with #, but so may a word in the first column, or a document's name. */
@@ -185,7 +203,8 @@ static sl_status read_lines(parser *state, bool *found, sl_error *error) {
     for (int64_t size = 0;; sl_source_skip(input->source, size)) {
         sl_slice line;
         SL_TRY(sl_input_next_line(input, *found, &line, &size, error));
-        bool begins = line.bytes && sl_skip_conll_marker(&line, "begin");
+        bool begins =
+            line.bytes && sl_skip_conll_marker(&(sl_slice){line.bytes, line.length}, "begin");
         if (!line.bytes || (begins && *found)) {
             if (state->has_header)
                 sl_warn(input->log,
@@ -213,6 +232,7 @@ static sl_status read_lines(parser *state, bool *found, sl_error *error) {
 
 sl_status sl_parse_conll(sl_input *input, bool *found, sl_error *error) {
     parser state = {.input = input, .word_column = -1};
+    input->resumption = SL_RESUME_AT_NEXT_HEADER;
     sl_status status = read_lines(&state, found, error);
     if (status == SL_OK)
         status = sl_brackets_check(&state.brackets, input, error);

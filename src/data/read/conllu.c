@@ -2,44 +2,18 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "data/read/brackets.h"
 
-enum { COLUMNS = 10 };
+enum { LONGEST_FIELDS = 200 };
 
 typedef struct {
     sl_input *input;
     sl_brackets brackets;
     char *speaker;    /* of this sentence */
+    int id_field;     /* which field of an opening bracket names the cluster */
     bool in_sentence; /* a word has come since the last blank line */
 } parser;
-
-/* Returns how many columns the line has, and gives the first ten. */
-static int64_t split(sl_slice line, sl_slice columns[COLUMNS]) {
-    line = sl_slice_trim(line);
-    bool has_tabs = memchr(line.bytes, '\t', (size_t)line.length) != NULL;
-    for (int64_t count = 0;; line = sl_slice_from(line, 1)) {
-        sl_slice column = sl_slice_until(&line, has_tabs ? "\t" : " ");
-        if (count < COLUMNS)
-            columns[count] = column;
-        count += has_tabs || column.length > 0;
-        if (line.length == 0)
-            return count;
-    }
-}
-
-bool sl_is_conllu_word(sl_slice line) {
-    sl_slice columns[COLUMNS] = {0};
-    return memchr(line.bytes, '\t', (size_t)line.length) && split(line, columns) == COLUMNS &&
-           (sl_slice_is(columns[0], "1") || sl_slice_skip(&columns[0], "1-") ||
-            sl_slice_is(columns[0], "0.1"));
-}
-
-/* Removes and returns the next item of a list. */
-static sl_slice next_item(sl_slice *list, const char *separator) {
-    sl_slice item = sl_slice_until(list, separator);
-    sl_slice_skip(list, separator);
-    return item;
-}
 
 /* "e5[2/3]" is the second of a mention's three parts. The first part stands for the mention, so it
  * gets the cluster's own label; the others keep theirs, and are removed at the end. */
@@ -59,9 +33,9 @@ static sl_status read_entities(parser *state, sl_slice value, int32_t first, int
         bool closes = sl_slice_skip(&rest, ")");
         /* A closing bracket gives only the cluster, except in early releases of GUM. */
         bool has_fields = memchr(fields.bytes, '-', (size_t)fields.length) != NULL;
-        for (int i = 0; has_fields && i < input->entity_field && fields.length > 0; i++)
-            next_item(&fields, "-");
-        sl_slice label = label_of(next_item(&fields, "-"));
+        for (int i = 0; has_fields && i < state->id_field && fields.length > 0; i++)
+            sl_slice_item(&fields, "-");
+        sl_slice label = label_of(sl_slice_item(&fields, "-"));
         if (label.length == 0 || (!opens && !closes))
             return sl_fail(error, "Entity=%.*s should be brackets such as (e1-person-1(e2)e3)",
                            SL_QUOTE(value));
@@ -73,49 +47,51 @@ static sl_status read_entities(parser *state, sl_slice value, int32_t first, int
     return SL_OK;
 }
 
-static sl_status read_word(parser *state, sl_slice line, sl_error *error) {
+static sl_status read_word(parser *state, const sl_conllu_line *line, sl_error *error) {
     sl_builder *builder = &state->input->builder;
-    sl_slice columns[COLUMNS] = {0};
-    int64_t count = split(line, columns);
-    if (count != COLUMNS)
-        return sl_fail(
-            error, "a CoNLL-U word has 10 columns between tabs, but this line has %" PRId64, count);
-    sl_slice index = sl_slice_trim(columns[0]);
-    bool numbered = sl_slice_digits(&index).length > 0;
-    if (numbered && sl_slice_skip(&index, "-"))
-        return SL_OK; /* a multiword token, whose words follow */
-    bool empty_node = sl_slice_skip(&index, ".");
-    if (!numbered || (!empty_node && index.length > 0))
+    const sl_slice *columns = line->columns;
+    if (line->column_count != SL_CONLLU_COLUMNS)
+        return sl_fail(error,
+                       "a CoNLL-U word has 10 columns between tabs, but this line has %" PRId64,
+                       line->column_count);
+    if (line->kind == SL_CONLLU_MULTIWORD_TOKEN)
+        return SL_OK;
+    if (line->kind == SL_CONLLU_UNNUMBERED)
         return sl_fail(error, "the first column is \"%.*s\", not a word's number",
-                       SL_QUOTE(columns[0]));
+                       SL_QUOTE(columns[SL_CONLLU_ID]));
+    bool empty_node = line->kind == SL_CONLLU_EMPTY_NODE;
     int32_t word = builder->document.word_count;
     if (!empty_node) {
-        if (sl_slice_is(columns[0], "1"))
+        if (sl_slice_is(columns[SL_CONLLU_ID], "1"))
             SL_TRY(sl_builder_break(builder, error));
-        SL_TRY(sl_builder_add_word(builder, columns[1], error));
+        SL_TRY(sl_builder_add_word(builder, columns[SL_CONLLU_FORM], error));
         if (state->speaker)
             SL_TRY(sl_builder_set_speaker(builder, word, word + 1, sl_slice_of(state->speaker),
                                           error));
         state->in_sentence = true;
     }
-    for (sl_slice rest = columns[COLUMNS - 1]; rest.length > 0;) {
-        sl_slice item = next_item(&rest, "|");
+    for (sl_slice rest = columns[SL_CONLLU_MISC]; rest.length > 0;) {
+        sl_slice item = sl_slice_item(&rest, "|");
         if (sl_slice_skip(&item, "Entity="))
             SL_TRY(read_entities(state, item, word, word - empty_node, error));
     }
     return SL_OK;
 }
 
-static void read_entity_fields(sl_input *input, sl_slice fields) {
-    input->has_entities = true;
-    for (int i = 0; fields.length > 0; i++) {
-        sl_slice field = next_item(&fields, "-");
-        if (sl_slice_is(field, "eid") || sl_slice_is(field, "GRP")) {
-            input->entity_field = i;
-            return;
-        }
+static sl_status read_comment(parser *state, const sl_conllu_line *line, sl_error *error) {
+    sl_input *input = state->input;
+    if (sl_slice_is(line->name, "global.Entity")) {
+        if (line->value.length > LONGEST_FIELDS)
+            return sl_fail(error, "global.Entity is longer than the limit of %d bytes",
+                           LONGEST_FIELDS);
+        input->has_entities = true;
+        state->id_field = sl_entity_id_field(line->value);
+        return sl_set_string(&input->entity_fields, line->value, error);
     }
-    input->entity_field = 0;
+    char **value = sl_conllu_begins_document(line)      ? &input->builder.document.key
+                   : sl_slice_is(line->name, "speaker") ? &state->speaker
+                                                        : NULL;
+    return value && line->value.length > 0 ? sl_set_string(value, line->value, error) : SL_OK;
 }
 
 static sl_status end_sentence(parser *state, sl_error *error) {
@@ -129,34 +105,19 @@ static sl_status end_sentence(parser *state, sl_error *error) {
 
 static sl_status read_lines(parser *state, bool *found, sl_error *error) {
     sl_input *input = state->input;
+    sl_text *lines = &input->builder.document.treebank->lines;
     for (int64_t size = 0;; sl_source_skip(input->source, size)) {
-        sl_slice line;
-        SL_TRY(sl_input_next_line(input, *found, &line, &size, error));
-        if (!line.bytes)
-            return SL_OK;
-        line = sl_slice_trim(line);
-        if (line.length == 0) {
-            SL_TRY(end_sentence(state, error));
-            continue;
-        }
-        if (!sl_slice_skip(&line, "#")) {
-            *found = true;
-            SL_TRY(read_word(state, line, error));
-            continue;
-        }
-        sl_slice name = sl_slice_trim(next_item(&line, "=")), value = sl_slice_trim(line);
-        if (sl_slice_is(name, "newdoc") || sl_slice_is(name, "newdoc id") ||
-            sl_slice_is(name, "newdoc_id")) {
-            if (*found)
-                return SL_OK;
-            *found = true;
-            if (value.length > 0)
-                SL_TRY(sl_set_string(&input->builder.document.key, value, error));
-        } else if (sl_slice_is(name, "global.Entity")) {
-            read_entity_fields(input, value);
-        } else if (sl_slice_is(name, "speaker") && value.length > 0) {
-            SL_TRY(sl_set_string(&state->speaker, value, error));
-        }
+        sl_slice text;
+        SL_TRY(sl_input_next_line(input, *found, &text, &size, error));
+        sl_conllu_line line = sl_conllu_parse(text);
+        if (!text.bytes || (*found && sl_conllu_begins_document(&line)))
+            return lines->failed ? sl_out_of_memory(error) : SL_OK;
+        *found |= line.kind > SL_CONLLU_COMMENT || sl_conllu_begins_document(&line);
+        SL_TRY(line.kind == SL_CONLLU_BLANK     ? end_sentence(state, error)
+               : line.kind == SL_CONLLU_COMMENT ? read_comment(state, &line, error)
+                                                : read_word(state, &line, error));
+        sl_text_append(lines, text.bytes, text.length);
+        sl_text_add(lines, "\n");
     }
 }
 
@@ -189,11 +150,21 @@ static void keep_runs_of_words(const parser *state) {
 
 sl_status sl_parse_conllu(sl_input *input, bool *found, sl_error *error) {
     parser state = {.input = input};
+    sl_document *document = &input->builder.document;
+    if (!(document->treebank = sl_allocate(1, sizeof *document->treebank)))
+        return sl_out_of_memory(error);
+    if (input->entity_fields) {
+        sl_slice fields = sl_slice_of(input->entity_fields);
+        state.id_field = sl_entity_id_field(fields);
+        SL_TRY(sl_set_string(&document->treebank->entity_fields, fields, error));
+    }
+    input->resumption = SL_RESUME_AT_NEXT_HEADER;
     sl_status status;
     SL_CHECK(read_lines(&state, found, error));
     SL_CHECK(sl_brackets_check(&state.brackets, input, error));
+    SL_CHECK(sl_clusters_copy(&document->treebank->openings, &document->clusters, error));
     keep_runs_of_words(&state);
-    input->builder.document.labelled = input->has_entities;
+    document->labelled = input->has_entities;
 done:
     sl_brackets_free(&state.brackets);
     free(state.speaker);

@@ -23,15 +23,25 @@ bool sl_has_suffix(const char *name, const char *suffix) {
     return length >= tail && strncasecmp(name + length - tail, suffix, tail) == 0;
 }
 
-static rank rank_of(const char *name, bool need_labels) {
-    static const char *const suffixes[] = {".jsonl", ".jsonlines", ".ndjson",
-                                           ".json",  ".conll",     ".conllu"};
+bool sl_has_any_suffix(const char *name, const char *suffixes) {
+    for (sl_slice rest = sl_slice_of(suffixes); rest.length > 0;) {
+        sl_slice suffix = sl_slice_item(&rest, " ");
+        char own[16];
+        snprintf(own, sizeof own, "%.*s", (int)suffix.length, suffix.bytes);
+        if (sl_has_suffix(name, own))
+            return true;
+    }
+    return false;
+}
+
+static rank rank_of(const char *name, const sl_read_options *options) {
     if (sl_has_suffix(name, "_conll"))
         return sl_has_suffix(name, "gold_conll") ? ONTONOTES_GOLD : ONTONOTES;
-    for (int i = 0; i < SL_COUNT(suffixes); i++)
-        if (sl_has_suffix(name, suffixes[i]))
-            return DOCUMENTS;
-    return !need_labels && sl_has_suffix(name, ".txt") ? DOCUMENTS : UNKNOWN;
+    bool is_read = sl_has_any_suffix(name, SL_JSON_ENDINGS " .conll .conllu") ||
+                   (options->text_field && sl_has_any_suffix(name, SL_TABLE_ENDINGS)) ||
+                   (!options->need_labels &&
+                    sl_has_any_suffix(name, ".txt " SL_MARKDOWN_ENDINGS " " SL_HTML_ENDINGS));
+    return is_read ? DOCUMENTS : UNKNOWN;
 }
 
 /* fts and scandir hold hundreds of bytes for each name, before any can be counted. So the folder is
@@ -66,7 +76,7 @@ static int by_path(const void *a, const void *b) {
 static void take_file(walk *w) {
     const char *path = w->path.text, *inner = path + w->folder_length;
     int64_t size = (int64_t)strlen(inner) + 1;
-    rank kind = rank_of(path, w->options->need_labels);
+    rank kind = rank_of(path, w->options);
     if (w->listing && kind == w->best) {
         sl_text_append(&w->listing->bytes, inner, size);
         w->listing->count++;
@@ -160,7 +170,8 @@ static void warn_of_others(const walk *w, const char *folder) {
                 w->best == ONTONOTES_GOLD ? "gold_conll"
                 : w->best == ONTONOTES    ? "_conll"
                 : w->options->need_labels ? ".jsonl, .json, .conll or .conllu"
-                                          : ".txt, .jsonl, .json, .conll or .conllu");
+                                          : ".txt, .md, .html, .jsonl, .json, .conll or .conllu "
+                                            "(tables are read with --text-field)");
 }
 
 sl_status sl_list_folder(const char *folder, const sl_read_options *options, sl_file_list *listing,

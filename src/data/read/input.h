@@ -3,10 +3,12 @@
 #define SL_DATA_READ_INPUT_H
 
 #include "data/builder.h"
+#include "data/read/options.h"
 #include "data/read/source.h"
 
 typedef struct sl_input sl_input;
 typedef struct sl_record sl_record;
+typedef struct sl_table sl_table;
 
 /* Fills `input->builder` with the next document, if there is one. A failure's message is only the
  * cause: the reader adds the file and `input->line`. */
@@ -22,40 +24,43 @@ typedef enum {
     SL_WARNED_PREDICTED_CLUSTERS = 4,
     SL_WARNED_UNUSED_KEY = 8,
     SL_WARNED_CUT_WORD = 16,
+    SL_WARNED_EMPTY_TEXT = 32,
+    SL_WARNED_SHORT_ROW = 64,
 } sl_warned;
+
+/* Where reading can go on if the document at hand turns out bad. Its parser says so as it goes. */
+typedef enum {
+    SL_RESUME_NOWHERE,
+    SL_RESUME_HERE,
+    SL_RESUME_AT_NEXT_LINE,
+    SL_RESUME_AT_NEXT_HEADER /* of a document, in either CoNLL format */
+} sl_resumption;
 
 struct sl_input {
     sl_source *source;
-    const char *name;    /* for messages */
-    sl_dialect *dialect; /* NULL tells each JSON record's by its keys */
+    const char *name;       /* for messages */
+    sl_dialect *dialect;    /* NULL tells each JSON record's by its keys */
+    sl_text_form text_form; /* of a file that is one raw text */
+    const sl_read_options *options;
     const sl_log *log;
-    bool need_labels;
     sl_builder builder;
     int64_t line;       /* the one being parsed */
     int64_t first_line; /* of the document */
-    int64_t documents;  /* taken from this file so far */
+    int64_t documents;  /* taken from this file so far, or skipped */
     unsigned warned;
+    sl_resumption resumption;
 
     /* What a parser remembers from one document to the next. */
-    sl_record *record; /* JSON: a row whose parts have not all been given */
-    bool inside_array; /* JSON */
-    bool has_entities; /* CoNLL-U */
-    int entity_field;  /* CoNLL-U: which field of an opening bracket names the cluster */
+    sl_record *record;   /* JSON: a row whose parts have not all been given */
+    bool inside_array;   /* JSON */
+    sl_table *table;     /* CSV */
+    bool has_entities;   /* CoNLL-U */
+    char *entity_fields; /* CoNLL-U: the latest global.Entity, or NULL */
 };
 
-/* The most memory that a byte of raw text takes while it is cut into words. */
-enum { SL_BYTES_TO_SPLIT = 40 };
+sl_parser sl_parse_json, sl_parse_table, sl_parse_conll, sl_parse_conllu, sl_parse_text;
 
-sl_parser sl_parse_json, sl_parse_conll, sl_parse_conllu, sl_parse_text;
-
-/* The code points in valid UTF-8. */
-int32_t sl_count_characters(sl_slice text);
-
-/* Cuts valid UTF-8, of at most SL_MOST_BYTES, into the sentences and words of a builder that has
- * none. The bytes before `first` are kept in the text, but are in no word. Mentions that the
- * builder has count characters before the call and words after it, and words are cut at their
- * edges. */
-sl_status sl_add_text(sl_builder *builder, sl_slice text, int64_t first, sl_error *error);
+void sl_table_free(sl_table *table); /* takes NULL */
 
 /* sl_source_next_line, which also keeps `line`, and `first_line` until the document has `begun`. */
 static inline sl_status sl_input_next_line(sl_input *input, bool begun, sl_slice *line,
@@ -75,8 +80,5 @@ static inline bool sl_first_warning(sl_input *input, sl_warned warning) {
 
 /* Whether the line is "#WHICH document", where WHICH is "begin" or "end". If so, removes that. */
 bool sl_skip_conll_marker(sl_slice *line, const char *which);
-
-/* Whether the line has the ten columns of a word in CoNLL-U. */
-bool sl_is_conllu_word(sl_slice line);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "data/read/dialects.h"
+#include "data/read/given.h"
 #include "data/read/labels.h"
 #include "data/read/values.h"
 
@@ -38,6 +39,8 @@ static sl_dialect *find_dialect(const sl_record *record) {
         return sl_read_hub_row;
     if (sl_record_get(record, "subtoken_map"))
         return sl_read_pieces;
+    if (json_is_array(sentences) && sl_record_get(record, "text_form")) /* even without words */
+        return sl_read_e2e;
     /* Beside a text, these keys may hold something other than words, such as a count. */
     if (json_is_string(text) && !json_is_array(sentence) && !json_is_string(token) &&
         !json_is_array(token))
@@ -47,15 +50,44 @@ static sl_dialect *find_dialect(const sl_record *record) {
     return text || document ? sl_read_characters : NULL;
 }
 
-static sl_status no_dialect(const sl_record *record, sl_error *error) {
-    sl_error_set(error, "the record has no \"text\", \"sentences\" or \"tokens\"");
+static sl_status list_keys(const sl_record *record, const char *flag, sl_error *error) {
     int shown = 0;
-    for (void *at = json_object_iter(record->object); at && shown < 8;
+    for (void *at = json_object_iter(record->object); at && shown < SL_MOST_KEYS_SHOWN;
          at = json_object_iter_next(record->object, at))
         sl_error_append(error, "%s\"%.40s\"%s", shown++ ? ", " : "; its keys are ",
                         json_object_iter_key(at),
                         json_is_null(json_object_iter_value(at)) ? " (null)" : "");
+    if (shown)
+        sl_error_append(error, ". Name the right one by %s", flag);
     return SL_ERROR;
+}
+
+/* Finds the key that a flag names. Without the flag it is NULL. */
+static sl_status find_field(const sl_record *record, const char *field, const char *flag,
+                            const char **key, sl_error *error) {
+    *key = field ? sl_record_key(record, field) : NULL;
+    if (*key || !field)
+        return SL_OK;
+    sl_error_set(error, "the record has no \"%.40s\"", field);
+    return list_keys(record, flag, error);
+}
+
+static sl_status choose_dialect(const sl_input *input, sl_record *record, sl_dialect **dialect,
+                                sl_error *error) {
+    const char *field = input->options->text_field;
+    *dialect = input->dialect ? input->dialect : find_dialect(record);
+    bool is_usual =
+        *dialect &&
+        (!field || (sl_names_match(field, "text") && json_object_get(record->object, "text")));
+    if (is_usual && !record->text_key)
+        return SL_OK;
+    *dialect = sl_read_characters;
+    if (!record->text_key)
+        SL_TRY(find_field(record, field, "--text-field", &record->text_key, error));
+    if (record->text_key || (record->text_key = sl_record_key(record, "text")))
+        return SL_OK;
+    sl_error_set(error, "the record has no \"text\", \"sentences\" or \"tokens\"");
+    return list_keys(record, "--text-field", error);
 }
 
 /* A string's content, or a number as it was written. */
@@ -75,14 +107,25 @@ static sl_slice name_under(const sl_record *record, const char *key) {
     return (sl_slice){0};
 }
 
-static sl_status name_document(const sl_record *record, sl_document *document, sl_error *error) {
-    static const char *const keys[] = {"doc_key", "document_id", "doc_id", "id"};
-    for (int i = 0; i < SL_COUNT(keys); i++) {
-        sl_slice name = name_under(record, keys[i]);
+/* Where the text's key may be in any letter case, so may the name's. */
+static const char *name_key(const sl_record *record, const char *name) {
+    const char *key = record->text_key ? sl_record_key(record, name) : NULL;
+    return key ? key : name;
+}
+
+static sl_status name_document(const sl_record *record, const char *field, sl_document *document,
+                               sl_error *error) {
+    const char *keys[] = {"doc_key", "document_id", "doc_id", "id"};
+    if (field)
+        SL_TRY(find_field(record, field, "--id-field", &keys[0], error));
+    for (int i = 0; i < (field ? 1 : SL_COUNT(keys)); i++) {
+        sl_slice name = name_under(record, name_key(record, keys[i]));
         if (!name.bytes && i == 0 && sl_record_get(record, keys[i]))
-            return sl_fail(error, "\"doc_key\" should be a string, but is %s",
+            return sl_fail(error, "\"%.40s\" should be a string, but is %s", keys[i],
                            sl_kind_of(sl_record_get(record, keys[i])));
-        if (!name.bytes)
+        if (name.bytes && record->text_key)
+            name = sl_slice_trim(name);
+        if (!name.bytes || (record->text_key && name.length == 0))
             continue;
         sl_text key = {0};
         sl_text_append(&key, name.bytes, name.length);
@@ -142,32 +185,72 @@ static void warn_of_cut_words(sl_input *input) {
                 input->name, input->line, words + offsets[word - 1], words + offsets[word]);
 }
 
-sl_status sl_parse_json(sl_input *input, bool *found, sl_error *error) {
-    if (!input->record)
-        SL_TRY(sl_record_read(input, &input->record, error));
-    sl_record *record = input->record;
-    if (!record)
-        return SL_OK;
-    *found = true;
-    input->line = input->first_line = record->line;
-    sl_dialect *dialect = input->dialect ? input->dialect : find_dialect(record);
-    if (!dialect)
-        return no_dialect(record, error);
-    SL_TRY(dialect(record, &input->builder, error));
-    SL_TRY(sl_read_more_labels(record, &input->builder.document, error));
-    SL_TRY(name_document(record, &input->builder.document, error));
-    sl_record_take(record, "doc_key");
-    SL_TRY(keep_other_members(input, record, error));
+static void warn_of_record(sl_input *input) {
+    const sl_document *document = &input->builder.document;
     warn_of_cut_words(input);
-    if (input->need_labels && sl_record_get(record, "predicted_clusters") &&
+    if (document->text && document->word_count == 0 &&
+        sl_first_warning(input, SL_WARNED_EMPTY_TEXT))
+        sl_warn(input->log,
+                "%s:%" PRId64 ": an empty text, here and below, gives a document without words",
+                input->name, input->line);
+    if (input->options->need_labels && sl_record_get(input->record, "predicted_clusters") &&
         sl_first_warning(input, SL_WARNED_PREDICTED_CLUSTERS))
         sl_warn(input->log,
                 "%s:%" PRId64 ": \"predicted_clusters\" is not read; to score it, rename it to "
                 "\"clusters\"",
                 input->name, input->line);
+}
+
+static sl_status check_room_for_text(const sl_record *record, sl_error *error) {
+    for (const char *const *key = (const char *[]){"text", "text_form", NULL}; *key; key++)
+        if (json_object_get(record->object, *key) && !json_object_get(record->taken, *key))
+            return sl_fail(error,
+                           "--keep-text writes \"%s\", which this record has for something "
+                           "else; rename that",
+                           *key);
+    return SL_OK;
+}
+
+static sl_status read_words_and_mentions(sl_input *input, sl_record *record, sl_error *error) {
+    const char *mentions = input->options->mentions_field;
+    sl_builder *builder = &input->builder;
+    sl_dialect *dialect;
+    SL_TRY(choose_dialect(input, record, &dialect, error));
+    if (!sl_gives_labelled_mentions(mentions))
+        SL_TRY(find_field(record, mentions, "--mentions-field", &record->mentions_key, error));
+    SL_TRY(dialect(record, builder, error));
+    if (dialect == sl_read_e2e)
+        SL_TRY(sl_read_kept_text(record, builder, error));
+    sl_offsets words = {"words", "document", builder->document.word_count, false,
+                        "beside a list of words, offsets count words"};
+    return sl_add_given(record, builder, &words, error);
+}
+
+sl_status sl_read_record(sl_input *input, sl_error *error) {
+    sl_record *record = input->record;
+    sl_document *document = &input->builder.document;
+    input->line = input->first_line = record->line;
+    input->resumption = SL_RESUME_HERE;
+    SL_TRY(read_words_and_mentions(input, record, error));
+    SL_TRY(sl_read_more_labels(record, document, error));
+    SL_TRY(name_document(record, input->options->id_field, document, error));
+    if (!input->options->id_field ||
+        sl_slice_is(name_under(record, "doc_key"), document->key ? document->key : ""))
+        sl_record_take(record, "doc_key");
+    if (input->options->keep_text && document->text)
+        SL_TRY(check_room_for_text(record, error));
+    SL_TRY(keep_other_members(input, record, error));
+    warn_of_record(input);
     if (record->next_sentence == 0) {
         sl_record_free(record);
         input->record = NULL;
     }
     return SL_OK;
+}
+
+sl_status sl_parse_json(sl_input *input, bool *found, sl_error *error) {
+    if (!input->record)
+        SL_TRY(sl_record_read(input, &input->record, error));
+    *found = input->record != NULL;
+    return *found ? sl_read_record(input, error) : SL_OK;
 }

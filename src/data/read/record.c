@@ -1,11 +1,14 @@
 #include "data/read/record.h"
 
 #include <stdlib.h>
+#include <unicode/uchar.h>
+#include <unicode/ustring.h>
 
 #include "base/array.h"
 #include "base/json.h"
 #include "base/system.h"
 #include "data/bounds.h"
+#include "data/text/words.h"
 
 /* Follows JSON's strings and brackets; checking the rest is jansson's job. */
 typedef struct {
@@ -71,20 +74,24 @@ typedef struct {
     int64_t for_marks;
     int64_t longest_string; /* which may be raw text */
     int64_t string_length;
+    bool has_capitals; /* outside strings, as NaN has */
 } parsing_cost;
 
 static void add_cost(parsing_cost *cost, bool was_in_string, bool in_string, char c) {
     static const uint8_t for_mark[256] = {
         [','] = 64, [':'] = 32, ['"'] = 48, ['['] = 192, ['{'] = 255};
     cost->for_marks += was_in_string ? 0 : for_mark[(uint8_t)c];
+    cost->has_capitals |= !was_in_string && (c == 'N' || c == 'I');
     cost->string_length = in_string ? cost->string_length + 1 : 0;
     cost->longest_string = sl_max(cost->longest_string, cost->string_length);
 }
 
-/* Finds where the object ends. A string cannot cross lines, so a line's end inside one ends it. */
+/* Finds where the object ends. A string cannot cross lines, so a line's end inside one ends it.
+ * So does a brace at the start of a line, where no value is due. */
 static sl_status measure(sl_input *input, sl_slice *object, bool *closed, parsing_cost *cost,
                          sl_error *error) {
     scanner state = {0};
+    char last_mark = ':';
     for (int64_t end = 0;;) {
         SL_TRY(sl_source_peek(input->source, end + 1, object, error));
         if (end == object->length)
@@ -92,9 +99,13 @@ static sl_status measure(sl_input *input, sl_slice *object, bool *closed, parsin
         for (; end < object->length; end++) {
             char c = object->bytes[end];
             bool was_in_string = state.in_string;
+            bool is_next =
+                c == '{' && !strchr(":,[", last_mark) && strchr("\r\n", object->bytes[end - 1]);
+            if (!sl_is_blank(c))
+                last_mark = c;
             scan(&state, c);
             add_cost(cost, was_in_string, state.in_string, c);
-            if (state.depth == 0 || (state.in_string && (c == '\n' || c == '\r'))) {
+            if (state.depth == 0 || is_next || (state.in_string && (c == '\n' || c == '\r'))) {
                 *closed = state.depth == 0;
                 object->length = end + *closed;
                 return SL_OK;
@@ -111,10 +122,10 @@ static sl_status measure(sl_input *input, sl_slice *object, bool *closed, parsin
     }
 }
 
-static sl_status reserve_for_parsing(sl_source *source, sl_slice object, parsing_cost cost,
+static sl_status reserve_for_parsing(sl_allowance *allowance, sl_slice object, parsing_cost cost,
                                      sl_error *error) {
-    int64_t bytes = 6 * object.length + cost.for_marks;
-    SL_TRY(sl_source_reserve(source, bytes + SL_BYTES_TO_SPLIT * cost.longest_string, error));
+    int64_t bytes = (6 + 3 * cost.has_capitals) * object.length + cost.for_marks;
+    SL_TRY(sl_allowance_take(allowance, bytes + SL_BYTES_TO_SPLIT * cost.longest_string, error));
     return sl_can_allocate(bytes) ? SL_OK : sl_out_of_memory(error);
 }
 
@@ -138,42 +149,88 @@ static void copy_as_one_line(sl_text *text, sl_slice object) {
     }
 }
 
-sl_status sl_record_read(sl_input *input, sl_record **record, sl_error *error) {
-    *record = NULL;
-    bool found = false, closed = false;
-    SL_TRY(find_object(input, &found, error));
-    if (!found)
-        return SL_OK;
-    sl_slice source;
-    parsing_cost cost = {0};
-    SL_TRY(measure(input, &source, &closed, &cost, error));
-    SL_TRY(reserve_for_parsing(input->source, source, cost, error));
-    json_error_t fault;
-    json_t *object;
-    SL_TRY(sl_json_parse(source.bytes, source.length,
-                         JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &object,
-                         &fault, error));
-    if (!object)
-        return explain(input, source, closed, &fault, error);
-    sl_record *read = sl_allocate(1, sizeof *read);
-    if (!read) {
+/* Python writes these for numbers that JSON lacks, and for pandas' missing values. */
+static void copy_with_nulls(sl_text *text, sl_slice object) {
+    for (scanner state = {0}; object.length > 0;) {
+        if (!state.in_string &&
+            (sl_slice_skip(&object, "NaN") || sl_slice_skip(&object, "Infinity") ||
+             sl_slice_skip(&object, "-Infinity"))) {
+            sl_text_add(text, "null");
+            continue;
+        }
+        scan(&state, object.bytes[0]);
+        sl_text_append(text, object.bytes, 1);
+        object = sl_slice_from(object, 1);
+    }
+}
+
+static sl_status parse(sl_slice source, bool may_have_nan, json_t **object, json_error_t *fault,
+                       sl_error *error) {
+    sl_text copy = {0};
+    if (may_have_nan) {
+        copy_with_nulls(&copy, source);
+        source = (sl_slice){copy.data, copy.length};
+    }
+    const size_t flags = JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
+    sl_status status =
+        copy.failed ? sl_out_of_memory(error)
+                    : sl_json_parse(source.bytes, source.length, flags, object, fault, error);
+    sl_text_free(&copy);
+    return status;
+}
+
+sl_status sl_record_create(sl_record **record, json_t *object, int64_t members,
+                           const sl_input *input, sl_error *error) {
+    if (!(*record = sl_allocate(1, sizeof **record))) {
         json_decref(object);
         return sl_out_of_memory(error);
     }
-    *read = (sl_record){.object = object, .taken = json_object(), .line = input->line, .part = -1};
-    copy_as_one_line(&read->source, source);
-    sl_source_skip(input->source, source.length);
-    int64_t count = (int64_t)json_object_size(object);
-    read->members = sl_allocate(count, sizeof *read->members);
-    if (!read->taken || read->source.failed || !read->members) {
-        sl_record_free(read);
+    **record = (sl_record){.object = object,
+                           .taken = json_object(),
+                           .members = sl_allocate(members, sizeof(sl_slice)),
+                           .line = input->line,
+                           .allowance.source = input->source,
+                           .part = -1};
+    return object && (*record)->taken && (*record)->members ? SL_OK : sl_out_of_memory(error);
+}
+
+static sl_status keep_source(sl_record *record, sl_slice source, sl_error *error) {
+    copy_as_one_line(&record->source, source);
+    if (record->source.failed)
         return sl_out_of_memory(error);
-    }
-    sl_slice rest = {read->source.data, read->source.length};
-    for (int64_t i = 0; i < count; i++)
-        read->members[i] = next_member(&rest);
-    *record = read;
+    sl_slice rest = {record->source.data, record->source.length};
+    for (size_t i = 0; i < json_object_size(record->object); i++)
+        record->members[i] = next_member(&rest);
     return SL_OK;
+}
+
+sl_status sl_record_read(sl_input *input, sl_record **record, sl_error *error) {
+    *record = NULL;
+    bool found = false, closed = false;
+    sl_status status = find_object(input, &found, error);
+    input->resumption = input->inside_array ? SL_RESUME_NOWHERE : SL_RESUME_AT_NEXT_LINE;
+    if (status != SL_OK || !found)
+        return status;
+    sl_slice source;
+    parsing_cost cost = {0};
+    sl_allowance allowance = {input->source, 0};
+    SL_TRY(measure(input, &source, &closed, &cost, error));
+    SL_TRY(reserve_for_parsing(&allowance, source, cost, error));
+    json_error_t fault;
+    json_t *object;
+    SL_TRY(parse(source, cost.has_capitals, &object, &fault, error));
+    status = object
+                 ? sl_record_create(record, object, (int64_t)json_object_size(object), input, error)
+                 : explain(input, source, closed, &fault, error);
+    if (status == SL_OK) {
+        (*record)->allowance = allowance;
+        status = keep_source(*record, source, error);
+    }
+    if (closed) {
+        sl_source_skip(input->source, source.length);
+        input->resumption = SL_RESUME_HERE;
+    }
+    return status;
 }
 
 void sl_record_free(sl_record *record) {
@@ -194,4 +251,26 @@ json_t *sl_record_get(const sl_record *record, const char *key) {
 json_t *sl_record_take(sl_record *record, const char *key) {
     record->failed |= json_object_set_new(record->taken, key, json_null()) != 0;
     return sl_record_get(record, key);
+}
+
+bool sl_names_match(const char *a, const char *b) {
+    enum { LONGEST = 256 };
+    UChar units[2][LONGEST];
+    int32_t lengths[2];
+    UErrorCode code = U_ZERO_ERROR;
+    u_strFromUTF8(units[0], LONGEST, &lengths[0], a, -1, &code);
+    u_strFromUTF8(units[1], LONGEST, &lengths[1], b, -1, &code);
+    return U_FAILURE(code) ? strcmp(a, b) == 0
+                           : u_strCaseCompare(units[0], lengths[0], units[1], lengths[1],
+                                              U_FOLD_CASE_DEFAULT, &code) == 0;
+}
+
+const char *sl_record_key(const sl_record *record, const char *name) {
+    void *at = json_object_iter_at(record->object, name);
+    if (at)
+        return json_object_iter_key(at);
+    for (at = json_object_iter(record->object); at; at = json_object_iter_next(record->object, at))
+        if (sl_names_match(json_object_iter_key(at), name))
+            return json_object_iter_key(at);
+    return NULL;
 }

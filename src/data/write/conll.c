@@ -1,19 +1,9 @@
 /* CoNLL-2012 and CoNLL-U. */
-#include <inttypes.h>
-#include <stdlib.h>
+#include <stdio.h>
 
 #include "base/array.h"
-#include "data/write/formats.h"
-#include "data/write/layout.h"
-
-typedef struct {
-    sl_page *page;
-    const sl_document *document;
-    bool universal; /* CoNLL-U */
-    sl_mention_order order;
-    int64_t opened, closed; /* how far the words so far have come through the order */
-    int brackets;           /* on this word so far */
-} table;
+#include "data/write/brackets.h"
+#include "data/write/conllu_lines.h"
 
 /* Writes _ for what would end a column or a line, and for nothing. Returns whether it had to. */
 static bool append_cell(sl_text *text, sl_slice value, bool keep_spaces) {
@@ -30,7 +20,7 @@ static bool append_cell(sl_text *text, sl_slice value, bool keep_spaces) {
     return changed;
 }
 
-static void append_word(table *state, int32_t word) {
+static void append_word(sl_bracket_writer *state, int32_t word) {
     sl_page *page = state->page;
     if (!append_cell(&page->text, sl_word_slice(state->document, word), state->universal) ||
         page->warned_of_words)
@@ -40,74 +30,6 @@ static void append_word(table *state, int32_t word) {
             "%s: word %d is empty or holds white space, which this format cannot; here and below, "
             "_ stands for it",
             state->document->place, word);
-}
-
-static void append_bracket(table *state, int32_t cluster, bool opens, bool closes) {
-    sl_text *text = &state->page->text;
-    if (!state->universal) {
-        sl_text_printf(text, "%s%s%d%s", state->brackets++ ? "|" : "", opens ? "(" : "", cluster,
-                       closes ? ")" : "");
-        return;
-    }
-    /* CorefUD wants each cluster's name to be unique in its file. */
-    sl_text_printf(text, "%s%se%" PRId64 "%s%s",
-                   state->brackets++ ? "" : "Entity=", opens ? "(" : "",
-                   state->page->clusters + cluster + 1, opens ? "-other-1" : "", closes ? ")" : "");
-}
-
-static void append_openings(table *state, int32_t word) {
-    const sl_clusters *opening = &state->order.opening;
-    for (; state->opened < opening->mention_count; state->opened++) {
-        sl_mention mention = opening->mentions[state->opened];
-        if (mention.start != word)
-            break;
-        append_bracket(state, mention.cluster, true, mention.end == word);
-    }
-}
-
-/* A one-word mention goes inside the others: "(1|(2)" and "(2)|1)". Closings come before the
- * openings of longer mentions, since "(e1" and then "e2)" would read as one bracket. */
-static void append_brackets(table *state, int32_t word) {
-    const sl_clusters *opening = &state->order.opening, *closing = &state->order.closing;
-    state->brackets = 0;
-    if (state->opened < opening->mention_count && opening->mentions[state->opened].end == word)
-        append_openings(state, word);
-    for (; state->closed < closing->mention_count; state->closed++) {
-        sl_mention mention = closing->mentions[state->closed];
-        if (mention.end != word)
-            break;
-        if (mention.start != word)
-            append_bracket(state, mention.cluster, false, true);
-    }
-    append_openings(state, word);
-}
-
-/* Brackets pair up by cluster, innermost first, so two mentions of one cluster cannot cross. For
- * the reference scorer, one cannot even start on the word where the other ends. */
-static sl_status warn_of_crossings(const table *state, sl_error *error) {
-    const sl_clusters *opening = &state->order.opening;
-    const sl_mention *mentions = opening->mentions;
-    int64_t *innermost = sl_allocate(opening->count + opening->mention_count, sizeof *innermost);
-    if (!innermost)
-        return sl_out_of_memory(error);
-    int64_t *outer = innermost + opening->count; /* both hold positions plus one */
-    for (int64_t i = 0; i < opening->mention_count; i++) {
-        int64_t around = innermost[mentions[i].cluster];
-        while (around && mentions[around - 1].end < mentions[i].start + state->universal)
-            around = outer[around - 1];
-        if (around && mentions[around - 1].end < mentions[i].end) {
-            sl_warn(state->page->log,
-                    "%s: mentions [%d, %d] and [%d, %d] of one cluster overlap, which brackets "
-                    "cannot show, so they will read back with other ends; jsonl keeps them",
-                    state->document->place, mentions[around - 1].start, mentions[around - 1].end,
-                    mentions[i].start, mentions[i].end);
-            break;
-        }
-        outer[i] = around;
-        innermost[mentions[i].cluster] = i + 1;
-    }
-    free(innermost);
-    return SL_OK;
 }
 
 /* "nw/ferry_2" is part 2 of "nw/ferry". Any other key is its own part 0. */
@@ -123,7 +45,7 @@ static sl_slice split_key(const char *key, sl_slice *part) {
     return name;
 }
 
-static void append_conll_sentence(table *state, int32_t first, int32_t end) {
+static void append_conll_sentence(sl_bracket_writer *state, int32_t first, int32_t end) {
     sl_text *text = &state->page->text;
     sl_slice part, name = split_key(state->document->key, &part);
     /* The column only repeats the heading, and must not look like a comment. */
@@ -138,13 +60,14 @@ static void append_conll_sentence(table *state, int32_t first, int32_t end) {
         sl_text_add(text, "\t-\t-\t-\t-\t-\t");
         append_cell(text, sl_slice_of(speaker ? speaker : "-"), false);
         sl_text_add(text, "\t*\t");
-        append_brackets(state, word);
-        sl_text_add(text, state->brackets ? "\n" : "-\n");
+        sl_append_brackets(state, word);
+        sl_text_add(text, state->written ? "\n" : "-\n");
         sl_page_drain(state->page);
     }
 }
 
-static void append_conllu_sentence(table *state, int32_t number, int32_t first, int32_t end) {
+static void append_conllu_sentence(sl_bracket_writer *state, int32_t number, int32_t first,
+                                   int32_t end) {
     const sl_document *document = state->document;
     sl_text *text = &state->page->text;
     sl_text_add(text, "# sent_id = ");
@@ -165,19 +88,19 @@ static void append_conllu_sentence(table *state, int32_t number, int32_t first, 
         sl_text_printf(text, "%d\t", word - first + 1);
         append_word(state, word);
         sl_text_add(text, "\t_\t_\t_\t_\t0\t_\t_\t");
-        append_brackets(state, word);
+        sl_append_brackets(state, word);
         if (sl_touches_next(document, word))
-            sl_text_add(text, state->brackets++ ? "|SpaceAfter=No" : "SpaceAfter=No");
-        sl_text_add(text, state->brackets ? "\n" : "_\n");
+            sl_text_add(text, state->written++ ? "|SpaceAfter=No" : "SpaceAfter=No");
+        sl_text_add(text, state->written ? "\n" : "_\n");
         sl_page_drain(state->page);
     }
 }
 
 static sl_status append_sentences(sl_page *page, const sl_document *document, bool universal,
                                   sl_error *error) {
-    table state = {.page = page, .document = document, .universal = universal};
-    SL_TRY(sl_order_mentions(&state.order, &document->clusters, error));
-    for (int32_t i = 0, number = 0; i < document->sentence_count; i++) {
+    sl_bracket_writer state;
+    sl_status status = sl_bracket_writer_open(&state, page, document, universal, error);
+    for (int32_t i = 0, number = 0; status == SL_OK && i < document->sentence_count; i++) {
         int32_t first = document->sentence_starts[i], end = document->sentence_starts[i + 1];
         if (first == end)
             continue;
@@ -187,8 +110,7 @@ static sl_status append_sentences(sl_page *page, const sl_document *document, bo
             append_conll_sentence(&state, first, end);
         sl_text_add(&page->text, "\n");
     }
-    sl_status status = warn_of_crossings(&state, error);
-    sl_mention_order_free(&state.order);
+    sl_bracket_writer_close(&state);
     return status;
 }
 
@@ -196,13 +118,12 @@ sl_status sl_write_conll(sl_page *page, const sl_document *document, const sl_li
                          sl_error *error) {
     (void)links;
     sl_text *text = &page->text;
-    sl_text_add(text, "#begin document ");
     /* The reference scorer pairs documents by this whole line, so an input's own is kept. */
     if (document->heading) {
         sl_text_add(text, document->heading);
     } else {
         sl_slice part, name = split_key(document->key, &part);
-        sl_text_add(text, "(");
+        sl_text_add(text, "#begin document (");
         append_cell(text, name, true);
         sl_text_printf(text, "); part %.*s%s", (int)sl_max(3 - part.length, 0), "00", part.bytes);
     }
@@ -214,9 +135,11 @@ sl_status sl_write_conll(sl_page *page, const sl_document *document, const sl_li
 
 sl_status sl_write_conllu(sl_page *page, const sl_document *document, const sl_links *links,
                           sl_error *error) {
-    (void)links;
+    if (document->treebank)
+        return sl_write_conllu_lines(page, document, links, error);
     sl_text_add(&page->text, "# newdoc id = ");
     append_cell(&page->text, sl_slice_of(document->key), true);
-    sl_text_add(&page->text, "\n# global.Entity = eid-etype-head-other\n");
+    sl_text_add(&page->text, "\n# global.Entity = " SL_ENTITY_FIELDS "\n");
+    snprintf(page->entity_fields, sizeof page->entity_fields, SL_ENTITY_FIELDS);
     return append_sentences(page, document, true, error);
 }

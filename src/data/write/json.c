@@ -193,6 +193,12 @@ sl_status sl_write_jsonl(sl_page *page, const sl_document *document, const sl_li
     }
     sl_text_add(&page->text, document->partly_labelled ? ", \"partly_labelled\": true" : "");
     append_attributes(page, &document->attributes);
+    if (document->keeps_text && document->text) {
+        sl_text_add(&page->text, ", \"text\": ");
+        append_string(page, (sl_slice){document->text, document->text_length});
+        sl_text_printf(&page->text, ", \"text_form\": \"%s\"",
+                       sl_text_form_names[document->text_form]);
+    }
     if (document->other_members)
         append_escaped(page, sl_slice_of(document->other_members), true);
     sl_text_add(&page->text, "}\n");

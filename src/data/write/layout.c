@@ -9,6 +9,10 @@ sl_slice sl_gap_before(const sl_document *document, int32_t word, int32_t *sente
     bool last = word == document->word_count;
     while (!last && document->sentence_starts[*sentence + 1] <= word)
         ++*sentence;
+    if (sl_is_markup(document->text_form) && document->text) {
+        int flags = word == 0 || last ? 0 : document->word_flags[word];
+        return sl_slice_of(flags & SL_STARTS_BLOCK ? "\n\n" : flags & SL_AFTER_SPACE ? " " : "");
+    }
     if (document->text) {
         int32_t start = word > 0 ? document->word_ranges[word - 1][1] : 0;
         int32_t end = last ? document->text_length : document->word_ranges[word][0];

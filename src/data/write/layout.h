@@ -5,8 +5,8 @@
 #include "data/document.h"
 
 /* What comes before the word, or for `word_count` after the last: the raw text's own white space,
- * or else a space inside a sentence and `sentence_gap` between two. `*sentence` starts as 0 and
- * follows the word, so ask in order. */
+ * or that of its prose if it has markup, or else a space inside a sentence and `sentence_gap`
+ * between two. `*sentence` starts as 0 and follows the word, so ask in order. */
 sl_slice sl_gap_before(const sl_document *document, int32_t word, int32_t *sentence,
                        const char *sentence_gap);
 

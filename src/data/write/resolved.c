@@ -7,6 +7,7 @@ typedef struct {
     sl_page *page;
     const sl_document *document;
     int32_t word, sentence; /* the next word to write */
+    int32_t byte;           /* or, with raw text, the next byte */
 } cursor;
 
 /* It drains only before it appends, so that the text's last byte can still be looked at. */
@@ -20,6 +21,14 @@ static void append(sl_page *page, sl_slice value) {
 
 /* Copies the words before `end`, and the gap that follows them. */
 static void copy_up_to(cursor *at, int32_t end) {
+    const sl_document *document = at->document;
+    if (document->text) {
+        bool is_last = end == document->word_count;
+        int32_t stop = is_last ? document->text_length : document->word_ranges[end][0];
+        append(at->page, (sl_slice){document->text + at->byte, stop - at->byte});
+        at->byte = is_last ? stop : document->word_ranges[end][1];
+        return;
+    }
     for (;; at->word++) {
         append(at->page, sl_gap_before(at->document, at->word, &at->sentence, " "));
         if (at->word == end)

@@ -220,12 +220,64 @@ static void keep_best(const sl_pass *pass, const sl_words *words, const sl_resul
     sl_pass_give_back(pass, mark);
 }
 
+static void list_given(const sl_pass *pass, sl_tensor spans) {
+    enum { AT_ONCE = 4096 };
+    int32_t listed[AT_ONCE][SL_SPAN_COLUMNS];
+    const sl_example *document = sl_pass_documents(pass);
+    int64_t own = 0, first_word = 0;
+    for (int64_t first = 0; first < spans.rows && sl_backend_computes(pass->model->backend);
+         first += AT_ONCE) {
+        sl_tensor part = sl_rows(spans, first, sl_min(AT_ONCE, spans.rows - first));
+        for (int64_t i = 0; i < part.rows; i++, own++) {
+            for (; own == document->candidate_count; own = 0)
+                first_word += document++->words;
+            sl_example_list_given(document, own, &pass->model->config, listed[i]);
+            listed[i][SL_SPAN_START] += (int32_t)first_word;
+            listed[i][SL_SPAN_END] += (int32_t)first_word;
+        }
+        SL_RUN(pass, upload, part, listed);
+    }
+}
+
+/* The mention scorer on some of the kept spans' whole vectors. */
+static sl_scoring score_kept(const sl_pass *pass, sl_tensor scores, sl_tensor spans,
+                             sl_tensor vectors) {
+    const sl_scorer *scorer = &pass->model->mention_scorer;
+    sl_scoring scoring =
+        sl_scoring_start(pass, scorer, SL_FOR_SPANS, SL_SITE_MENTION_SCORER, spans);
+    sl_activated_forward(pass, SL_FOR_SPANS, scoring.hidden[0], scoring.hidden[0], vectors,
+                         &scorer->hidden[0], SL_RELU, sl_scoring_dropout(pass, &scoring, 0));
+    sl_scoring_forward(pass, &scoring, scores, SL_ABSENT);
+    return scoring;
+}
+
+/* A mention loss makes a score the log odds that the span is a mention. A given span is one, so its
+ * score is at least 0. */
+static void score_given(const sl_pass *pass, const sl_kept *kept) {
+    for (int64_t first = 0, count; first < kept->spans.rows; first += count) {
+        count = sl_min(pass->tiling.span_tile, kept->spans.rows - first);
+        sl_mark mark = sl_pass_mark(pass);
+        sl_tensor scores = sl_rows(kept->scores, first, count);
+        score_kept(pass, scores, sl_rows(kept->spans, first, count),
+                   sl_as_activations(pass, SL_FOR_SPANS, sl_rows(kept->vectors, first, count)));
+        if (pass->model->config.model.mention_loss > 0)
+            SL_RUN(pass, activation_forward, scores, scores, sl_zeros(pass, SL_FOR_SPANS, 1, 1),
+                   SL_RELU, SL_NO_DROPOUT);
+        sl_pass_give_back(pass, mark);
+    }
+}
+
 sl_kept sl_mentions_forward(const sl_pass *pass, const sl_words *words, sl_results *results) {
-    keep_best(pass, words, results);
+    if (pass->example->has_given)
+        list_given(pass, results->spans);
+    else
+        keep_best(pass, words, results);
     sl_results_apply_threshold(pass, results);
 
     sl_kept kept = {.spans = results->spans, .scores = results->mention_scores};
     kept.vectors = sl_span_vectors_forward(pass, words, kept.spans);
+    if (pass->example->has_given)
+        score_given(pass, &kept);
     kept.d_vectors = sl_gradient_for(pass, SL_FOR_SPANS, kept.vectors);
     kept.d_scores = sl_gradient_for(pass, SL_FOR_SPANS, kept.scores);
     return kept;
@@ -239,11 +291,8 @@ static void kept_scores_backward(const sl_pass *pass, const sl_kept *kept) {
         sl_mark mark = sl_pass_mark(pass);
         sl_tensor vectors =
             sl_as_activations(pass, SL_FOR_SPANS, sl_rows(kept->vectors, first, count));
-        sl_scoring scoring = sl_scoring_start(pass, scorer, SL_FOR_SPANS, SL_SITE_MENTION_SCORER,
-                                              sl_rows(kept->spans, first, count));
-        sl_activated_forward(pass, SL_FOR_SPANS, scoring.hidden[0], scoring.hidden[0], vectors,
-                             &scorer->hidden[0], SL_RELU, sl_scoring_dropout(pass, &scoring, 0));
-        sl_scoring_forward(pass, &scoring, sl_floats(pass, SL_FOR_SPANS, count, 1), SL_ABSENT);
+        sl_scoring scoring = score_kept(pass, sl_floats(pass, SL_FOR_SPANS, count, 1),
+                                        sl_rows(kept->spans, first, count), vectors);
         sl_tensor gradient =
             sl_scoring_backward(pass, &scoring, sl_rows(kept->d_scores, first, count));
         sl_product_backward(pass, SL_FOR_SPANS, sl_rows(kept->d_vectors, first, count),

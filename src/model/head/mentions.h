@@ -19,13 +19,15 @@ typedef struct {
 sl_words sl_words_forward(const sl_pass *pass, sl_tensor vectors, sl_tensor d_vectors);
 void sl_words_backward(const sl_pass *pass, const sl_words *words);
 
-/* F32 [spans, span_width], for any ordered list of spans that are not too wide. */
+/* F32 [spans, span_width], for any ordered list of spans. Only the forward pass takes ones that are
+ * too wide. */
 sl_tensor sl_span_vectors_forward(const sl_pass *pass, const sl_words *words, sl_tensor spans);
 void sl_span_vectors_backward(const sl_pass *pass, const sl_words *words, sl_tensor spans,
                               sl_tensor d_vectors);
 
-/* Scores every candidate and keeps each document's best, which go to the results. It adds the
- * mention loss, if there is one, to theirs and runs that loss's backward pass. */
+/* Scores every candidate and keeps each document's best, or all its given ones, which go to the
+ * results. It adds the mention loss, if there is one, to theirs and runs that loss's backward pass.
+ */
 sl_kept sl_mentions_forward(const sl_pass *pass, const sl_words *words, sl_results *results);
 
 /* From the gradients of the kept spans' scores and vectors to the words'. */

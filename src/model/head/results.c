@@ -90,7 +90,7 @@ static void keep_rows(int32_t *to, const int32_t *from, int64_t columns, const f
 void sl_results_apply_threshold(const sl_pass *pass, sl_results *results) {
     double threshold = pass->model->config.prediction.mention_threshold;
     int32_t *host = results->outputs->block;
-    if (pass->training || isnan(threshold) || !host)
+    if (pass->training || isnan(threshold) || !host || pass->example->has_given)
         return;
     sl_block_layout old = layout_of(results);
     SL_RUN(pass, download, host, sl_columns(results->block, 0, old.pairs));

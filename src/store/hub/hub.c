@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file_names.h"
+#include "base/json.h"
 #include "store/checksums.h"
 #include "store/encoder_folder.h"
 #include "store/hub/blob.h"
@@ -15,7 +16,7 @@ enum { ATTEMPTS = 5 };
 
 typedef struct {
     sl_repository repository;
-    bool on_hub, is_sharded;
+    bool on_hub, is_sharded, is_model;
     int need_count;
     const sl_log *log;
 } search;
@@ -137,9 +138,9 @@ static sl_status locate_on_hub(search *s, const char *name, sl_encoder_files *fi
         return sl_refuse_shards(
             sl_need_find(&sl_shard_indexes, sl_repository_snapshot(r).text).text, error);
     if (!s->is_sharded)
-        sl_error_prefix(error,
-                        "encoder \"%s\" is not a folder, and its %s is not in the cache (%s)", name,
-                        missing->label, sl_path_parent(r->folder.text).text);
+        sl_error_prefix(error, "%s \"%s\" is not a folder, and its %s is not in the cache (%s)",
+                        s->is_model ? "model" : "encoder", name, missing->label,
+                        sl_path_parent(r->folder.text).text);
     return status;
 }
 
@@ -250,6 +251,57 @@ sl_status sl_encoder_locate_unverified(const char *name, const char *beside, con
                                        sl_encoder_files *files, sl_error *error) {
     search s = {.need_count = SL_NEEDS, .log = log};
     sl_status status = find(&s, name, beside, files, error);
+    sl_hub_disconnect(&s.repository.client);
+    return status;
+}
+
+bool sl_is_hub_model(const char *name) {
+    static const char *const endings[] = {".json", ".jsonnet", ".gz", ".tgz", ".tar"};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (sl_ends_with(name, endings[i]))
+            return false;
+    sl_path owner = sl_path_format("%.*s", (int)strcspn(name, "/@"), name);
+    return name[strlen(owner.text)] == '/' && !sl_is_folder(owner.text) &&
+           sl_repository_take_name(&(sl_repository){0}, name);
+}
+
+static sl_status fetch_unless_known(search *s, const sl_need *need, sl_error *error) {
+    const sl_repository *r = &s->repository;
+    if (is_cached(r, need) ||
+        (need->optional && sl_need_find(need, sl_repository_absences(r).text).text[0]))
+        return SL_OK;
+    SL_TRY(prepare_client(s, ATTEMPTS, error));
+    return satisfy(s, need, error);
+}
+
+/* Adapters name their base, which has the tokenizer. An encoder is no model, and reading it says
+ * so, without its weights. */
+static sl_status fetch_models_files(search *s, const json_t *config, sl_error *error) {
+    static const sl_need checksums = {SL_CHECKSUMS, {{SL_CHECKSUMS}}, .optional = true};
+    static const sl_need weights = {.label = SL_MODEL_WEIGHTS, .choices = {{SL_MODEL_WEIGHTS}}};
+    if (!json_object_get(config, "format_version"))
+        return SL_OK;
+    SL_TRY(fetch_unless_known(s, &checksums, error));
+    if (!json_object_get(config, "base")) {
+        SL_TRY(fetch_unless_known(s, &sl_needs[SL_NEED_VOCABULARY], error));
+        SL_TRY(fetch_unless_known(s, &sl_needs[SL_NEED_TOKENIZER_CONFIG], error));
+    }
+    return fetch_unless_known(s, &weights, error);
+}
+
+sl_status sl_hub_model_locate(const char *name, const sl_log *log, sl_path *folder,
+                              sl_error *error) {
+    search s = {.need_count = SL_NEED_CONFIG + 1, .is_model = true, .log = log};
+    sl_encoder_files files;
+    json_t *config = NULL;
+    sl_status status;
+    SL_CHECK(find(&s, name, NULL, &files, error));
+    *folder = files.folder;
+    SL_CHECK(sl_json_read(sl_path_join(folder->text, SL_MODEL_CONFIG).text, &config, error));
+    if ((status = fetch_models_files(&s, config, error)) != SL_OK)
+        sl_error_prefix(error, "%s", name);
+done:
+    json_decref(config);
     sl_hub_disconnect(&s.repository.client);
     return status;
 }

@@ -37,4 +37,13 @@ sl_status sl_encoder_locate_unverified(const char *name, const char *beside, con
 sl_status sl_encoder_verify_file(const char *path, const sl_log *log, bool *blob_is_damaged,
                                  sl_error *error);
 
+/* Whether a MODEL is OWNER/NAME[@REVISION] on the hub, and not a path. If there is a folder OWNER,
+ * or NAME ends as a file's does, it is a path. */
+bool sl_is_hub_model(const char *name);
+
+/* Gives the cache's folder of a model that was uploaded as its model folder, and downloads what
+ * that lacks. */
+sl_status sl_hub_model_locate(const char *name, const sl_log *log, sl_path *folder,
+                              sl_error *error);
+
 #endif

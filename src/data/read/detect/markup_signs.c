@@ -1,0 +1,36 @@
+#include "data/read/detect/markup_signs.h"
+
+#include "data/text/markup.h"
+
+static bool has(sl_slice text, const char *mark) {
+    return memmem(text.bytes, (size_t)text.length, mark, strlen(mark)) != NULL;
+}
+
+bool sl_looks_like_html(sl_slice start) {
+    const sl_slice type = sl_slice_of("<!doctype html");
+    sl_html_tag tag;
+    for (; sl_html_tag_at(start = sl_slice_trim(start), &tag);
+         start = sl_slice_from(start, tag.length)) {
+        if (sl_slices_match(sl_slice_at_most(start, type.length), type))
+            return true;
+        if (tag.name.length)
+            return !tag.unfinished && (sl_html_break_at(tag.tag) == SL_BLOCK_BREAK ||
+                                       tag.tag == GUMBO_TAG_META || tag.tag == GUMBO_TAG_TITLE);
+    }
+    return false;
+}
+
+bool sl_looks_like_markdown(sl_slice start) {
+    int fences = 0;
+    bool has_heading = false;
+    for (sl_slice rest = start; rest.length > 0;) {
+        sl_slice line = sl_slice_line(&rest);
+        fences += sl_slice_skip(&line, "```") && !has(line, "`");
+        int level = 0;
+        while (sl_slice_skip(&line, "#"))
+            level++;
+        has_heading |= level > 0 && sl_slice_skip(&line, " ");
+    }
+    return sl_front_matter_length(start) > 0 || fences >= 2 ||
+           (has_heading && (has(start, "](") || has(start, "**") || has(start, "`")));
+}

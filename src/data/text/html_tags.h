@@ -1,0 +1,36 @@
+/* HTML's tags as they are written, and what each means for the prose around it. */
+#ifndef SL_DATA_TEXT_HTML_TAGS_H
+#define SL_DATA_TEXT_HTML_TAGS_H
+
+#include <gumbo.h>
+
+#include "base/error.h"
+#include "data/slice.h"
+
+typedef struct {
+    int64_t length;
+    sl_slice name; /* empty for a comment or a declaration */
+    GumboTag tag;
+    int64_t attributes;
+    bool closes, closes_itself, unfinished;
+} sl_html_tag;
+
+/* Whether the text starts with a tag, a comment or a declaration. */
+bool sl_html_tag_at(sl_slice text, sl_html_tag *tag);
+
+/* What parts two stretches of prose. These add up: two line breaks end a block. */
+typedef enum { SL_NO_BREAK, SL_LINE_BREAK, SL_BLOCK_BREAK } sl_break;
+
+sl_break sl_html_break_at(GumboTag tag);
+
+/* Whether the element's content is no prose, such as code or a script. */
+bool sl_html_hides(GumboTag tag);
+
+/* Whether it has no content, and needs no end tag. */
+bool sl_html_is_void(GumboTag tag);
+
+/* Refuses HTML that would take gumbo more than linear time, or whose end would be lost in a script
+ * or a comment. `*fault` is then the offset of the tag. */
+sl_status sl_html_check_tags(sl_slice html, int64_t *fault, sl_error *error);
+
+#endif

@@ -1,0 +1,70 @@
+"""Lines of "Name: text" get their speakers, and each name is tied to its "I" and "you"."""
+
+from inputs import SAMPLES, InputTest
+from models import ARCHIVE, CPU
+from support import json_lines
+
+LABELS = [
+    "{name}: ",
+    "{name}:\t",
+    "[00:01:0{n}] {name}: ",
+    "10:0{n} PM - {name}: ",
+    "12/03/2024, 10:0{n} - {name}: ",
+    "2024-03-12T10:0{n}:00Z {name}: ",
+    "{name} (10:0{n}): ",
+    "{name} 10:0{n} am: ",
+    "{name} [host]: ",
+]
+TURNS = [
+    ("Dr. Ida Lee", "I saw you."),
+    ("Speaker 2", "Then you know my name."),
+    ("Dr. Ida Lee", "No."),
+]
+
+
+class Transcripts(InputTest):
+    def speakers(self, text, *flags):
+        [own] = self.read("a.txt", text, *flags)
+        return [sorted(set(names)) for names in own.get("speakers", [])]
+
+    def tied(self, path, threshold=1e6):
+        flags = (*CPU, f"--set=prediction.link_threshold={threshold}")
+        return json_lines(self.spanlink("predict", ARCHIVE, path, *flags).stdout)[0]["texts"]
+
+    def test_the_sample_has_three_people_whatever_the_model_says(self):
+        people = [["Alice", "I", "Alice", "I"], ["Bob", "Bob", "Bob", "I"], ["Carol", "Carol", "I"]]
+        self.assertEqual(self.tied(SAMPLES / "chat.txt"), people)
+        for cluster in self.tied(SAMPLES / "chat.txt", -1e6):
+            self.assertLessEqual(len({"Alice", "Bob", "Carol"} & set(cluster)), 1)
+
+    def test_labels_with_times_tie_names_to_i_and_between_two_people_to_you(self):
+        for label in LABELS:
+            with self.subTest(label):
+                lines = [
+                    label.format(name=name, n=n) + said for n, (name, said) in enumerate(TURNS)
+                ]
+                self.assertEqual(self.speakers("\r\n".join(lines)), [[name] for name, _ in TURNS])
+                self.assertEqual(
+                    self.tied(self.scratch / "a.txt"),
+                    [["Dr. Ida Lee", "I", "you", "Dr. Ida Lee"], ["you", "Speaker 2"]],
+                )
+
+    def test_a_turn_goes_on_until_the_next_label(self):
+        text = "Standup\n\nANN: I left\nfor this: lunch.\nNote: it rained.\nBo:\nYes.\nAnn: No."
+        self.assertEqual(
+            self.speakers(text + "\nBo: Go."), [["-"], ["ANN"], ["ANN"], ["Bo"], ["ANN"], ["Bo"]]
+        )
+        self.assertEqual(self.speakers("ann: i left\nbo_7: ok"), [["ann"], ["bo_7"]])
+
+    def test_notes_fields_and_glossaries_have_no_speakers(self):
+        for prose in (
+            "Mind the stove.\nWarning: hot\nNote: you may get burnt.\nWarning: very hot",
+            "From: Ann\nTo: Bo\nSubject: Lunch\n\nI will bring you some.",
+            "Cat: a small animal\nDog: a larger one",
+            "Ann: I am alone here.\nAnn: Still alone.",
+        ):
+            self.assertEqual(self.speakers(prose), [], prose)
+
+    def test_from_decides(self):
+        self.assertEqual(self.speakers("Ann: I ran.\nBo: I sat.", "--from", "text"), [])
+        self.assertEqual(self.speakers("Ann: Hello.", "--from", "transcript"), [["Ann"]])

@@ -1,0 +1,7 @@
+/* HTML. */
+#include "tests/fuzz/documents.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    fuzz_documents(bytes, size, "html");
+    return 0;
+}

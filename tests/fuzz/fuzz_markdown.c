@@ -1,0 +1,7 @@
+/* Markdown. */
+#include "tests/fuzz/documents.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    fuzz_documents(bytes, size, "markdown");
+    return 0;
+}

@@ -14,7 +14,6 @@ from ._library import Span, call, formatted, library, strings
 from ._result import Result
 from ._strings import c_string, encode
 
-
 MARKUPS = ("markdown", "html", "transcript", "text")
 
 

@@ -166,7 +166,8 @@ static void link_span(sl_decoded *p, const choices *c, sl_mention mention,
     if (claimant >= 0)
         p->speakers.claimant[mention.cluster] = claimant;
     p->mentions[span] = mention;
-    p->reported[span] = p->given || (config->model.singletons && scores_well && !is_excluded);
+    p->reported[span] = p->given || (config->model.singletons && !is_excluded &&
+                                     c->output->mention_scores[c->row] > 0);
     if (names && antecedent >= 0 && !p->reported[antecedent])
         sl_name_rules_note(names, sl_name_rules_name(names, p->mentions[antecedent]), antecedent,
                            mention.cluster);
@@ -237,8 +238,9 @@ static sl_status add_missed_speakers(const sl_decoded *p, sl_clusters *clusters,
         mention.cluster = span < 0 ? p->links.span_count + speaker : p->mentions[span].cluster;
         SL_CHECK(sl_clusters_add(&missed, mention, error));
     }
-    if (missed.mentions)
-        qsort(missed.mentions, (size_t)missed.mention_count, sizeof(sl_mention), by_cluster);
+    if (!missed.mentions)
+        return SL_OK;
+    qsort(missed.mentions, (size_t)missed.mention_count, sizeof(sl_mention), by_cluster);
     for (int64_t i = 0; i < missed.mention_count; i++) {
         const sl_mention *own = &missed.mentions[i];
         bool is_first = i == 0 || own[-1].cluster != own->cluster;
@@ -249,7 +251,7 @@ static sl_status add_missed_speakers(const sl_decoded *p, sl_clusters *clusters,
         if (joins || !is_first || !is_last)
             SL_CHECK(sl_clusters_add(clusters, *own, error));
     }
-    if (missed.mention_count && clusters->mentions) /* so that clusters stay in the text's order */
+    if (clusters->mentions) /* so that clusters stay in the text's order */
         qsort(clusters->mentions, (size_t)clusters->mention_count, sizeof(sl_mention), sl_by_span);
 done:
     sl_clusters_free(&missed);

@@ -180,7 +180,7 @@ static int32_t count_edges(const sl_document *document, int edge, int32_t byte) 
 }
 
 static void mark_cuts(cutter *c, const sl_clusters *list) {
-    for (int64_t i = 0; i < list->mention_count; i++)
+    for (int64_t i = 0; c->bytes && i < list->mention_count; i++)
         c->cuts[c->bytes[list->mentions[i].start]] = c->cuts[c->bytes[list->mentions[i].end + 1]] =
             true;
 }
@@ -188,7 +188,7 @@ static void mark_cuts(cutter *c, const sl_clusters *list) {
 /* White space and markup at a mention's edge are no part of it. */
 static sl_status count_in_words(const cutter *c, sl_clusters *list, sl_error *error) {
     const sl_document *document = &c->builder->document;
-    for (int64_t i = 0; i < list->mention_count; i++) {
+    for (int64_t i = 0; c->bytes && i < list->mention_count; i++) {
         sl_mention *mention = &list->mentions[i];
         int32_t start = mention->start, end = mention->end + 1;
         mention->start = count_edges(document, 1, c->bytes[start]);

@@ -88,8 +88,8 @@ static sl_tensor list_words(const sl_pass *pass, int64_t first_label, int64_t co
     const int64_t widest = pass->model->config.model.max_span_width;
     sl_tensor places = sl_integers(pass, SL_FOR_SPANS, count * widest, 1);
     int32_t listed[LISTED];
-    for (int64_t first = 0; first < places.rows && sl_backend_computes(pass->model->backend);
-         first += LISTED) {
+    bool has_values = pass->example->labels && sl_backend_computes(pass->model->backend);
+    for (int64_t first = 0; has_values && first < places.rows; first += LISTED) {
         sl_tensor part = sl_rows(places, first, sl_min(LISTED, places.rows - first));
         for (int64_t i = 0; i < part.rows; i++) {
             const int32_t *span = pass->example->labels[first_label + (first + i) / widest];

@@ -136,6 +136,21 @@ void sl_reader_close(sl_reader *reader) {
     free(reader);
 }
 
+/* Whether a page has the name of a text or another page in its folder, but for the ending. */
+static bool shares_name(const sl_reader *reader, const char *dot) {
+    const char *path = reader->input.name;
+    if (!reader->folder_length || !sl_has_any_suffix(path, SL_MARKDOWN_ENDINGS " " SL_HTML_ENDINGS))
+        return false;
+    for (sl_slice rest = sl_slice_of(".txt " SL_MARKDOWN_ENDINGS " " SL_HTML_ENDINGS);
+         rest.length > 0;) {
+        sl_slice ending = sl_slice_item(&rest, " ");
+        if (!sl_slice_is(ending, dot) &&
+            sl_is_file(sl_path_format("%.*s%.*s", (int)(dot - path), path, SL_QUOTE(ending)).text))
+            return true;
+    }
+    return false;
+}
+
 /* The file's name within the folder that was given, without its ending, then the document's
  * position in the file: "letters/may_0". */
 static void append_default_key(const sl_reader *reader, sl_text *key) {
@@ -145,7 +160,7 @@ static void append_default_key(const sl_reader *reader, sl_text *key) {
     if (sl_ends_with(base, ".gz"))
         name.length -= 3;
     const char *dot = memrchr(base, '.', (size_t)(name.bytes + name.length - base));
-    if (dot && dot > base)
+    if (dot && dot > base && !shares_name(reader, dot))
         name.length = dot - name.bytes;
     sl_append_as_utf8(key, name);
     sl_text_printf(key, "_%" PRId64, reader->input.documents);

@@ -7,6 +7,7 @@
 #include "data/slice.h"
 
 typedef struct {
+    bool starts_file;
     sl_text lines;       /* each ends in LF */
     char *entity_fields; /* the global.Entity that held before them, or NULL */
     sl_clusters

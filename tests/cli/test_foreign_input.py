@@ -20,6 +20,8 @@ class ForeignInput(InputTest):
     def test_other_forms_are_named(self):
         for name, content, form in (
             ("a.eml", MAIL.format("quoted-printable"), "an e-mail"),
+            ("a.html", MAIL.format("quoted-printable"), "an e-mail"),
+            ("a.txt", '<DOC><COREF ID="1">Ann</COREF></DOC>', "XML or SGML"),
             ("a.txt", MAIL.format("BASE64"), "an e-mail"),
             ("a", '<?xml version="1.0"?>\n<doc>Hi</doc>', "XML"),
             ("a", "{\\rtf1 Hi}", "an RTF"),

@@ -45,7 +45,9 @@ class GivenMentions(InputTest):
         for found in ([[0, 7, "ORG"]], [{"start": 0, "end": 7, "score": 1}], [[[0, 7]]]):
             path = self.write_documents("a.jsonl", [GIVEN | {"found": found}])
             self.assertEqual(self.spans(path), [[[0, 7]]])
-        table = self.write("a.csv", "text,Found\nAnn ran.,\"[(0, 3, 'PER')]\"\nBo ran.,\n")
+        table = self.write(
+            "a.csv", 'text,Found\nAnn ran.,"[(0, 3, \'PER\', ""O\'Neil"", None, True)]"\nBo ran.,\n'
+        )
         self.assertEqual(self.spans(table), [[[0, 3]], []])
 
     def test_no_rule_adds_a_mention(self):
@@ -63,6 +65,7 @@ class GivenMentions(InputTest):
             ({"text": "Hi"}, 'no "found"; its keys are "text". Name the right one by --mentions-'),
             ({"text": "Hi", "found": [[0, 3]]}, '"found": mention [0, 3] ends past the text'),
             ({"text": "Hi", "found": ["Hi"]}, '"found": item 1 should be [start, end]'),
+            ({"tokens": ["Hi"], "found": [{"start": 0, "end": 0}]}, "objects count characters"),
             ({"tokens": ["Hi"], "found": [[0, 2]]}, "offsets count words"),
         ):
             said = self.predict(self.write_documents("a.jsonl", [record]), status=1)

@@ -69,6 +69,13 @@ class Int8(ModelTest):
 
     def test_adapters_train_as_in_float32_and_leave_the_encoder_all_its_digits(self):
         settings = {**RANDOM, "encoder.lora_rank": 3, "training.epochs": 1}
+        # With every span and pair kept, rounding cannot choose other ones.
+        settings |= {
+            "model.max_span_width": 6,
+            "model.spans_per_word": 6,
+            "model.max_antecedents": 999,
+        }
+        settings |= {"training.max_words": 30}
         exact, rounded, again = (
             self.train(name, settings, "--init", ARCHIVE, "--dev", DOCUMENTS, *flags)
             for name, flags in (("exact", ()), ("rounded", INT8), ("again", INT8))

@@ -44,6 +44,13 @@ class Markdown(MarkupTest):
             [
                 ("+++\ntitle = 'It'\n+++\nOne\r\nline", ["One line"]),
                 ("---\nNot front matter.\n\n---\nNor this", ["Not front matter .", "Nor this"]),
+                ("---\n\n# One\n\nAnn left.\n\n---\nBo", ["One", "Ann left .", "Bo"]),
+                ("\n---\ndate made: 1\ntags:\n- it\n---\nAnn", ["Ann"]),
+                ("Use <title> or <code> now", ["Use or now"]),
+                ("<div><pre>\nx\n\nit\n</pre>A</div>", ["A"]),
+                ("<div>A\n<!-- a\n\nit --> B</div>", ["A", "B"]),
+                ("[!NOTE] A[^it] {{ it }} [[B]]\n\n$$\nit\n$$", ["A B"]),
+                ("At https://x.org\u2014it works", ["At \u2014 it works"]),
                 ("Title\n=====\n    it = 1\n\n> un**believ**able", ["Title", "unbelievable"]),
                 ("![it](it.png) See [it][a]\n\n[a]: http://it", ["See it"]),
                 ("At <https://a.b/it>, www.it.org or it@it.org.", ["At , or ."]),
@@ -63,6 +70,8 @@ class Markdown(MarkupTest):
 
     def test_limits(self):
         self.assertIn("limit of 1,000 levels", self.refusal("a.md", "> " * 100_000 + "a"))
+        links = "[a] " * 2000 + "\n\n[a]: /" + "x&amp;" * 1000
+        self.assertIn("64 times the file", self.refusal("a.md", links))
         table = "|a" * 200 + "|\n" + "|---" * 200 + "|\n"
         self.assertIn("limit of 128 columns", self.refusal("a.md", table))
 
@@ -85,6 +94,8 @@ class Html(MarkupTest):
             [
                 ("<P>One\r\n\r\nline<LI>Two<td>Three", ["One line", "Two", "Three"]),
                 ("<a title='a > it'>A</a></span> b<!-- it --><pre>it</pre>", ["A b"]),
+                ("<title/><script src='a'/><p>A</p><script>it</script>", ["A"]),
+                ("<p>Use <code>foo<code> now.</p><p>Ann</p>", ["Use foo now .", "Ann"]),
                 ("<table><tr><td>In</td></tr>Out</table>", ["In", "Out"]),
                 ("a<code>it</code>b <svg><title/><text>it</text></svg>1 < 2", ["a b 1 < 2"]),
                 ("Zo&euml;&nbsp;&copy2020 &#x1F600; R&D", ["Zoë © 2020 \U0001f600 R&D"]),
@@ -107,6 +118,7 @@ class Html(MarkupTest):
             "<ul><li>",
             "<span><div></span>",
             "<x/>",
+            "<form><div></form>",
             "<div><table></div></table>",
         ):
             self.assertIn("limit of 1,000 elements", self.refusal("a.html", deep * 100_000))
@@ -116,7 +128,7 @@ class Html(MarkupTest):
         self.assertIn("256 times its size", self.refusal("a.html", left_open))
 
     def test_text_that_a_missing_end_would_hide_is_not_lost_in_silence(self):
-        for opening in ("<script>", "<!-- ", '<a href="'):
+        for opening in ("<script>", "<pre>", "<!-- ", '<a href="'):
             said = self.refusal("a.html", f"<p>One\n{opening}\nTwo")
             self.assertRegex(said, "a.html:2: .* is never closed")
         self.read("a.html", "<pre>All code</pre>")
@@ -139,6 +151,18 @@ class Both(MarkupTest):
         self.write("in/note.txt", "Hello.")
         keys = [own["doc_key"] for own in self.convert(self.scratch / "in")]
         self.assertEqual(keys, ["guide_0", "note_0", "page_0"])
+        self.write("in/note.md", "Hello.")
+        keys = [own["doc_key"] for own in self.convert(self.scratch / "in")]
+        self.assertEqual(keys[1:3], ["note.md_0", "note_0"])
+
+    def test_plain_text_with_a_stray_mark_loses_nothing(self):
+        for text in (
+            "# Notes\n\n\tShe said `no'. ***",
+            "---\nChapter: one\nAnn left.\n...\nBo came.",
+            "<Title> The Ship, in which a<b",
+        ):
+            words = "".join(sentences_of(self.read("a.txt", text)[0]))
+            self.assertEqual(words.replace(" ", ""), "".join(text.split()))
 
     def test_kept_text_gives_every_format_later(self):
         linked = (*CPU, "--set=prediction.link_threshold=-99")

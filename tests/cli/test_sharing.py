@@ -31,11 +31,14 @@ class OwnConfig(ModelTest):
         self.spanlink("train", ARCHIVE, "-s", self.scratch / "archive", *once)
 
     def test_a_bundled_models_name_alone_says_that_it_starts_from_scratch(self):
+        (self.scratch / "share").mkdir()
+        (self.scratch / "share/spanlink").symlink_to(ROOT)
+        env = {"SPANLINK_PREFIX": str(self.scratch)}
         encoder = f"--set=encoder.name={CONFIG.parent / 'encoder'}"
         flags = ("--train", DOCUMENTS, encoder, "--set=encoder.frozen_layers=0", "--dry-run")
         flags += ("--set=encoder.segment_length=16", "-s", self.scratch / "run", *CPU)
-        self.assertIn("add --init en.", self.spanlink("train", "en", *flags).stderr)
-        self.assertNotIn("scratch", self.spanlink("train", "small", *flags).stderr)
+        self.assertIn("add --init en.", self.spanlink("train", "en", *flags, env=env).stderr)
+        self.assertNotIn("scratch", self.spanlink("train", "small", *flags, env=env).stderr)
 
     def test_plan_takes_overrides(self):
         flags = ("--words=50", "--json", "-o", '{"model.max_span_width": 3}')

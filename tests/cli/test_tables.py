@@ -64,9 +64,11 @@ class Tables(InputTest):
             with self.subTest(name):
                 self.assertEqual(tickets(self.read("a.csv", content, *FIELDS)), TICKETS)
                 self.assertEqual(tickets(self.read("export", content, *FIELDS)), TICKETS)
+        self.assertEqual(tickets(self.read("a.txt", variants["spaced"], *FIELDS)), TICKETS)
 
     def test_one_column_is_not_cut_at_its_commas(self):
         self.assertEqual(self.texts("a.csv", 'Text\nYes, no\n"A; b\nc"\n'), ["Yes , no", "A ; b c"])
+        self.assertEqual(self.texts("a.csv", 'text\n""\n\nHi\n'), ["", "Hi"])
 
     def test_stray_quotation_marks_stay_in_their_rows(self):
         self.assertEqual(self.texts("a.csv", 'n,text\n"1,0",A 5" nail\n2,b\n'), ['A 5 " nail', "b"])
@@ -82,6 +84,7 @@ class Tables(InputTest):
             ("n,text\n1,a\n2,b, and c\n", "a.csv:3: this row has 3 cells, and the header 2"),
             ("n,text\n1,a\nb\n", "a.csv:3: this row has 1 cell"),
             ('n,text\n\n1,"cut short\n', "a.csv:3: a quotation mark opens a cell"),
+            ("id,body,,\n1,Hi,text,4\n", 'no column "text"; its columns are "id", "body"'),
             ("Text,TEXT\na,b\n", 'several columns are called "text"'),
             ("kind,body\ntext,Hi\n", 'no column "text"; its columns are "kind", "body"'),
             ("text" + ",a" * 16384 + "\n", "limit of 16,384 cells"),
@@ -92,12 +95,17 @@ class Tables(InputTest):
 
     def test_a_table_is_told_from_prose_by_its_content(self):
         self.assertEqual(self.texts("a.txt", "id,text\n1,Hi\n2,Ho\n"), ["Hi", "Ho"])
-        for table in ("id;body\n1;Hi there.\n", "1\tIt rained.\n2\tIt poured.\n3\tIt stopped.\n"):
+        for table in (
+            "id;body\n1;Hi there.\n",
+            "a1\tIt rained.\na2\tIt poured.\na3\tIt stopped.\n",
+        ):
             self.assertIn("--from text", self.refusal("a.txt", table))
             self.assertEqual(len(self.read("a.txt", table, "--from", "text")), 1)
         for prose in (
             "Pens, text, ink\nand a, b, c\n",
             "He paid 1,000 pounds\nShe paid 2,000\nWe paid 3,000\n",
+            "1\tThe tenant pays\n2\tShe stays\n3\tShe leaves\n",
+            "He left,she stayed\nHe came back,she left.\n",
             "1.\tMix it\n2.\tBake it\n3.\tEat it\n",
             "\tIt rained.\n\tIt poured.\n\tIt stopped.\n",
         ):
@@ -123,7 +131,7 @@ class Tables(InputTest):
 
 class Records(InputTest):
     def test_pythons_numbers_pass_through_and_a_missing_text_is_empty(self):
-        lines = '{"Text": NaN, "x": [-Infinity, "NaN"]}\n{"text": null}\n'
+        lines = '{"Text": NaN, "x": [-Infinity, "NaN"]}\n{"text": null, "tokens": 0}\n'
         first, second = self.read("a.jsonl", lines)
         self.assertEqual((first["sentences"], second["sentences"]), ([], []))
         self.assertEqual(first["x"], [float("-inf"), "NaN"])

@@ -7,6 +7,7 @@ from support import json_lines
 LABELS = [
     "{name}: ",
     "{name}:\t",
+    "[10:0{n}] {name}:\u00a0",
     "[00:01:0{n}] {name}: ",
     "10:0{n} PM - {name}: ",
     "12/03/2024, 10:0{n} - {name}: ",
@@ -54,12 +55,17 @@ class Transcripts(InputTest):
         self.assertEqual(
             self.speakers(text + "\nBo: Go."), [["-"], ["ANN"], ["ANN"], ["Bo"], ["ANN"], ["Bo"]]
         )
+        chat = "\u200e[10:01] +1 555 0100: I left.\n[10:02] Bo \U0001f600: Bye.\nLee, Jo: Bye."
+        self.assertEqual(self.speakers(chat), [["+1 555 0100"], ["Bo \U0001f600"], ["Lee, Jo"]])
         self.assertEqual(self.speakers("ann: i left\nbo_7: ok"), [["ann"], ["bo_7"]])
 
     def test_notes_fields_and_glossaries_have_no_speakers(self):
         for prose in (
             "Mind the stove.\nWarning: hot\nNote: you may get burnt.\nWarning: very hot",
             "From: Ann\nTo: Bo\nSubject: Lunch\n\nI will bring you some.",
+            "Monday: I met Ann.\nTuesday: I met her again.",
+            "Pros: I like it.\nCons: I lost it.",
+            "Setting: We tried.\nDesign: We failed.",
             "Cat: a small animal\nDog: a larger one",
             "Ann: I am alone here.\nAnn: Still alone.",
         ):

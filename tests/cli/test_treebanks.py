@@ -79,6 +79,12 @@ class Treebanks(InputTest):
         word = "1\tHi" + "\t_" * 8
         self.assertEqual(len(self.convert("-", stdin=self.written(word, word))), 2)
 
+    def test_ids_that_two_files_may_share_get_a_warning(self):
+        sample = SAMPLES / "trees.conllu"
+        self.assertEqual(self.spanlink("convert", sample, "--format=conllu").stderr, "")
+        said = self.spanlink("convert", sample, sample, "--format=conllu").stderr
+        self.assertIn("entities keep their ids", said)
+
     def test_without_a_tree_the_heads_and_types_are_the_models(self):
         record = {"tokens": ["The", "owl"], "clusters": [[[0, 1]]]}
         record["mention_attributes"] = [{"span": [0, 1], "head": 1, "type": "animal"}]

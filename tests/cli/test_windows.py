@@ -82,7 +82,10 @@ class Windows(ModelTest):
         settings = {"training.epochs": 1, "prediction.window_words": 30}
         run = self.train("run", settings, "--init", ARCHIVE, "--dev", DOCUMENTS)
         evaluated = json.loads(self.spanlink("evaluate", run, DOCUMENTS, "--json", *CPU).stdout)
-        self.assertEqual(log_of(run)[-1]["validation"], evaluated)
+        validated = log_of(run)[-1]["validation"]
+        # Training multiplies with oneDNN and prediction with its own code, so the last bit may differ.
+        self.assertAlmostEqual(validated.pop("loss"), evaluated.pop("loss"), delta=1e-6)
+        self.assertEqual(validated, evaluated)
 
     def test_packing_keeps_the_order_and_the_results(self):
         """Documents from a pipe are never packed."""

@@ -153,6 +153,7 @@ sl_status sl_parse_conllu(sl_input *input, bool *found, sl_error *error) {
     sl_document *document = &input->builder.document;
     if (!(document->treebank = sl_allocate(1, sizeof *document->treebank)))
         return sl_out_of_memory(error);
+    document->treebank->starts_file = input->documents == 0;
     if (input->entity_fields) {
         sl_slice fields = sl_slice_of(input->entity_fields);
         state.id_field = sl_entity_id_field(fields);

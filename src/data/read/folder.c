@@ -37,6 +37,8 @@ bool sl_has_any_suffix(const char *name, const char *suffixes) {
 static rank rank_of(const char *name, const sl_read_options *options) {
     if (sl_has_suffix(name, "_conll"))
         return sl_has_suffix(name, "gold_conll") ? ONTONOTES_GOLD : ONTONOTES;
+    if (options->from && (strcmp(options->from, "csv") == 0 || strcmp(options->from, "tsv") == 0))
+        return sl_has_any_suffix(name, SL_TABLE_ENDINGS) ? DOCUMENTS : UNKNOWN;
     bool is_read = sl_has_any_suffix(name, SL_JSON_ENDINGS " .conll .conllu") ||
                    (options->text_field && sl_has_any_suffix(name, SL_TABLE_ENDINGS)) ||
                    (!options->need_labels &&

@@ -28,6 +28,9 @@ static sl_status add_items(const json_t *list, bool is_inner, sl_builder *builde
             SL_TRY(add_items(item, true, builder, offsets, error));
             continue;
         }
+        if (json_is_object(item) && !offsets->exclusive)
+            return sl_fail(error, "objects count characters, but this record is read as a list of "
+                                  "words; give [first word, last word], or use --from characters");
         if (!read_span(item, span))
             return sl_fail(error,
                            "item %zu should be [start, end], [start, end, \"label\"] or "

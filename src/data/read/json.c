@@ -45,6 +45,9 @@ static sl_dialect *find_dialect(const sl_record *record) {
     if (json_is_string(text) && !json_is_array(sentence) && !json_is_string(token) &&
         !json_is_array(token))
         return sl_read_characters;
+    if (json_is_null(json_object_get(record->object, "text")) && !json_is_array(sentences) &&
+        !json_is_array(tokens) && !json_is_array(document))
+        return sl_read_characters;
     if (sentences || tokens || json_is_array(document))
         return sl_read_e2e;
     return text || document ? sl_read_characters : NULL;
@@ -192,6 +195,13 @@ static void warn_of_record(sl_input *input) {
         sl_first_warning(input, SL_WARNED_EMPTY_TEXT))
         sl_warn(input->log,
                 "%s:%" PRId64 ": an empty text, here and below, gives a document without words",
+                input->name, input->line);
+    if (document->text && json_string_length(sl_record_get(input->record, "text_form")) &&
+        !json_object_get(input->record->taken, "text_form") &&
+        sl_first_warning(input, SL_WARNED_TEXT_FORM))
+        sl_warn(input->log,
+                "%s:%" PRId64 ": \"text_form\" is not text, markdown, html or transcript, so the "
+                "text is read as plain",
                 input->name, input->line);
     if (input->options->need_labels && sl_record_get(input->record, "predicted_clusters") &&
         sl_first_warning(input, SL_WARNED_PREDICTED_CLUSTERS))

@@ -41,7 +41,12 @@ static sl_status visit(page *p, const GumboNode *node, int depth, sl_error *erro
         return sl_fail(error, "the HTML nests too deeply; look for tags that are never closed");
     const GumboElement *element = &node->v.element;
     sl_break around = sl_html_break_at(element->tag);
-    bool hides = sl_html_hides(element->tag);
+    /* Inline code that is never closed would take the rest of the page with it. */
+    bool is_left_open = node->parse_flags & GUMBO_INSERTION_IMPLICIT_END_TAG &&
+                        (element->tag == GUMBO_TAG_CODE || element->tag == GUMBO_TAG_TT ||
+                         element->tag == GUMBO_TAG_KBD || element->tag == GUMBO_TAG_SAMP ||
+                         element->tag == GUMBO_TAG_VAR);
+    bool hides = sl_html_hides(element->tag) && !is_left_open;
     p->next.breaks += around;
     p->next.hidden_elements += hides;
     for (unsigned i = 0; !hides && i < element->children.length; i++)
@@ -102,14 +107,16 @@ static sl_status add_nodes(page *p, sl_error *error) {
     return SL_OK;
 }
 
-sl_status sl_add_html_prose(sl_prose *prose, int64_t first, sl_slice copy, sl_error *error) {
-    page p = {.prose = prose, .html = copy, .first = first};
+sl_status sl_add_html_prose(sl_prose *prose, int64_t first, sl_text *copy, sl_error *error) {
+    if (copy->failed || copy->length == 0)
+        return copy->failed ? sl_out_of_memory(error) : SL_OK;
+    page p = {.prose = prose, .html = {copy->data, copy->length}, .first = first};
     sl_html_tree tree = {.allowance = prose->allowance};
     int64_t fault;
-    sl_status status = sl_html_check_tags(copy, &fault, error);
+    sl_status status = sl_html_prepare(copy->data, copy->length, &fault, error);
     prose->fault = first + (status == SL_OK ? 0 : fault);
     SL_CHECK(status);
-    SL_CHECK(sl_html_tree_parse(&tree, copy, prose->allowance, error));
+    SL_CHECK(sl_html_tree_parse(&tree, p.html, prose->allowance, error));
     SL_CHECK(visit(&p, tree.root, 0, error));
     sl_html_tree_free(&tree);
     status = add_nodes(&p, error);

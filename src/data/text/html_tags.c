@@ -117,17 +117,21 @@ bool sl_html_hides(GumboTag tag) {
     return elements[tag].traits & HIDDEN;
 }
 
-bool sl_html_is_void(GumboTag tag) {
-    return elements[tag].traits & VOID;
+bool sl_html_hides_blocks(GumboTag tag) {
+    element own = elements[tag];
+    return own.traits & HIDDEN && !(own.traits & (VOID | IN_LINE)) &&
+           (own.hold != INLINE || own.traits & RAW_TEXT);
 }
 
 /* About as deep as the parser's own stack of open elements, which it searches for every tag. */
 typedef struct {
     struct {
+        int64_t start;
         GumboTag tag;
         bool foreign; /* in SVG or MathML, where a tag can close itself */
     } open[SL_MOST_MARKUP_DEPTH];
     int depth;
+    int64_t at; /* the tag at hand */
 } stack;
 
 static void close_element(stack *s, GumboTag tag, hold reach) {
@@ -147,7 +151,7 @@ static bool is_foreign(const stack *s, GumboTag tag) {
 static sl_status open_element(stack *s, const sl_html_tag *tag, sl_error *error) {
     hold own = elements[tag->tag].hold;
     bool foreign = is_foreign(s, tag->tag);
-    if (sl_html_is_void(tag->tag) || (foreign && tag->closes_itself))
+    if (elements[tag->tag].traits & VOID || (foreign && tag->closes_itself))
         return SL_OK;
     if (own == OPTIONAL || own == CELL || (tag->tag == GUMBO_TAG_A && !foreign))
         close_element(s, tag->tag, own == CELL ? CELL : OPTIONAL);
@@ -156,18 +160,22 @@ static sl_status open_element(stack *s, const sl_html_tag *tag, sl_error *error)
                        "the HTML nests deeper than the limit of %s elements; look for tags that "
                        "are never closed",
                        sl_label_count(SL_MOST_MARKUP_DEPTH).text);
+    s->open[s->depth].start = s->at;
     s->open[s->depth].tag = tag->tag;
     s->open[s->depth++].foreign = foreign;
     return SL_OK;
 }
 
-/* Moves `*at` to the end tag of a script or the like. */
-static sl_status skip_raw_text(sl_slice html, int64_t *at, sl_slice name, sl_error *error) {
-    for (; (*at = find(html, *at, "</")) + 2 + name.length <= html.length; *at += 2)
-        if (strncasecmp(html.bytes + *at + 2, name.bytes, (size_t)name.length) == 0)
-            return SL_OK;
-    return sl_fail(error, "this <%.*s> is never closed, which hides all that follows; add </%.*s>",
-                   SL_QUOTE(name), SL_QUOTE(name));
+int64_t sl_html_find_end_tag(sl_slice html, int64_t at, sl_slice name) {
+    for (; (at = find(html, at, "</")) + 2 + name.length <= html.length; at += 2)
+        if (sl_slices_match((sl_slice){html.bytes + at + 2, name.length}, name))
+            return at;
+    return -1;
+}
+
+static sl_status never_closed(const char *name, sl_error *error) {
+    return sl_fail(error, "this <%s> is never closed, which hides all that follows; add </%s>",
+                   name, name);
 }
 
 static sl_status check_tag(stack *s, const sl_html_tag *tag, sl_error *error) {
@@ -180,14 +188,25 @@ static sl_status check_tag(stack *s, const sl_html_tag *tag, sl_error *error) {
         return sl_fail(error, "this tag has more than the limit of %s attributes; remove some",
                        sl_label_count(SL_MOST_MARKUP_DEPTH).text);
     hold own = elements[tag->tag].hold;
-    if (tag->name.length && tag->closes)
-        close_element(s, tag->tag, own == INLINE ? OPTIONAL : own == OPTIONAL ? BLOCK : own);
+    hold reach = own == INLINE ? OPTIONAL : own == OPTIONAL ? BLOCK : own;
+    if (tag->name.length && tag->closes) /* </form> closes no block inside it */
+        close_element(s, tag->tag, tag->tag == GUMBO_TAG_FORM ? INLINE : reach);
     return tag->name.length && !tag->closes ? open_element(s, tag, error) : SL_OK;
 }
 
-sl_status sl_html_check_tags(sl_slice html, int64_t *fault, sl_error *error) {
+static sl_status check_all_closed(const stack *s, int64_t *fault, sl_error *error) {
+    for (int i = 0; i < s->depth; i++) {
+        *fault = s->open[i].start;
+        if (sl_html_hides_blocks(s->open[i].tag))
+            return never_closed(gumbo_normalized_tagname(s->open[i].tag), error);
+    }
+    return SL_OK;
+}
+
+sl_status sl_html_prepare(char *bytes, int64_t length, int64_t *fault, sl_error *error) {
+    const sl_slice html = {bytes, length};
     stack s = {.depth = 0};
-    for (int64_t at = 0; (*fault = at = find(html, at, "<")) < html.length;) {
+    for (int64_t at = 0; (*fault = s.at = at = find(html, at, "<")) < html.length;) {
         sl_html_tag tag;
         if (!sl_html_tag_at(sl_slice_from(html, at), &tag)) {
             at++;
@@ -195,10 +214,17 @@ sl_status sl_html_check_tags(sl_slice html, int64_t *fault, sl_error *error) {
         }
         bool is_raw =
             elements[tag.tag].traits & RAW_TEXT && !tag.closes && !is_foreign(&s, tag.tag);
+        if (is_raw && tag.closes_itself && !tag.unfinished) { /* XHTML's <script/> */
+            memset(bytes + at, ' ', (size_t)tag.length);
+            continue;
+        }
         SL_TRY(check_tag(&s, &tag, error));
+        int64_t attributes = at + 1 + tag.closes + tag.name.length;
         at += tag.length;
-        if (is_raw)
-            SL_TRY(skip_raw_text(html, &at, tag.name, error));
+        if (tag.tag == GUMBO_TAG_HTML || tag.tag == GUMBO_TAG_BODY) /* gumbo would pile them up */
+            memset(bytes + attributes, ' ', (size_t)(at - 1 - attributes));
+        if (is_raw && (at = sl_html_find_end_tag(html, at, tag.name)) < 0)
+            return never_closed(gumbo_normalized_tagname(tag.tag), error);
     }
-    return SL_OK;
+    return check_all_closed(&s, fault, error);
 }

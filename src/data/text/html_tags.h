@@ -26,11 +26,14 @@ sl_break sl_html_break_at(GumboTag tag);
 /* Whether the element's content is no prose, such as code or a script. */
 bool sl_html_hides(GumboTag tag);
 
-/* Whether it has no content, and needs no end tag. */
-bool sl_html_is_void(GumboTag tag);
+/* Whether it also goes on past a block's end, as a script does and inline code does not. */
+bool sl_html_hides_blocks(GumboTag tag);
 
-/* Refuses HTML that would take gumbo more than linear time, or whose end would be lost in a script
- * or a comment. `*fault` is then the offset of the tag. */
-sl_status sl_html_check_tags(sl_slice html, int64_t *fault, sl_error *error);
+/* The offset of the first end tag of this name from `at` on, or -1. */
+int64_t sl_html_find_end_tag(sl_slice html, int64_t at, sl_slice name);
+
+/* Blanks out what gumbo would get wrong. It refuses HTML that would take gumbo more than linear
+ * time, or whose end would be lost in a script or a comment; `*fault` is then the tag's offset. */
+sl_status sl_html_prepare(char *html, int64_t length, int64_t *fault, sl_error *error);
 
 #endif

@@ -7,12 +7,14 @@
 #include "tokenizer/text/scan.h"
 
 /* md4c keeps up to three marks for each such character, and a record for each line. */
-enum { BYTES_A_MARK = 160, BYTES_A_LINE = 96 };
+enum { BYTES_A_MARK = 160, BYTES_A_LINE = 96, ADDRESS_BYTES_A_BYTE = 64 };
 
 typedef struct {
     sl_prose *prose;
     sl_status status;
     sl_error *error;
+    int64_t done;          /* the source before this is dealt with */
+    int64_t address_bytes; /* of all links so far */
     int depth;
     int hidden;       /* spans and inline elements that are open, and hold no prose */
     int64_t link_run; /* the first of the open link */
@@ -52,14 +54,44 @@ static int enter_block(MD_BLOCKTYPE type, void *detail, void *context) {
     return outcome(r, go_deeper(r));
 }
 
+static sl_status add_html_line(reader *r, sl_slice line, int64_t start) {
+    if (r->html.length == 0)
+        r->html_start = start;
+    int64_t gap = start - r->html_start - r->html.length;
+    SL_TRY(sl_allowance_take(r->prose->allowance, 3 * (gap + line.length), r->error));
+    sl_text_printf(&r->html, "%*s%.*s", (int)gap, "", (int)line.length, line.bytes);
+    return SL_OK;
+}
+
+/* A blank line ends a block of HTML, but not a comment, a script or a <pre> that began in it. */
+static int64_t true_end(sl_slice source, int64_t at, int64_t end) {
+    while (at < end) {
+        sl_html_tag tag = {.length = 1};
+        bool is_tag = sl_html_tag_at(sl_slice_from(source, at), &tag);
+        at += is_tag ? tag.length : 1;
+        if (!is_tag || tag.closes || tag.closes_itself || !sl_html_hides_blocks(tag.tag))
+            continue;
+        if ((at = sl_html_find_end_tag(source, at, tag.name)) < 0)
+            return end;
+        sl_html_tag_at(sl_slice_from(source, at), &tag);
+        at += tag.length;
+    }
+    return at;
+}
+
+static sl_status end_html(reader *r) {
+    sl_slice source = r->prose->source;
+    int64_t end = r->done;
+    r->done = true_end(source, r->html_start, end);
+    SL_TRY(add_html_line(r, (sl_slice){source.bytes + end, r->done - end}, end));
+    return sl_add_html_prose(r->prose, r->html_start, &r->html, r->error);
+}
+
 static int leave_block(MD_BLOCKTYPE type, void *detail, void *context) {
     (void)detail;
     reader *r = context;
-    if (r->html.failed)
-        outcome(r, sl_out_of_memory(r->error));
-    if (r->status == SL_OK && type == MD_BLOCK_HTML && r->html.length > 0)
-        outcome(r, sl_add_html_prose(r->prose, r->html_start,
-                                     (sl_slice){r->html.data, r->html.length}, r->error));
+    if (r->status == SL_OK && type == MD_BLOCK_HTML && (r->html.length > 0 || r->html.failed))
+        outcome(r, end_html(r));
     sl_prose_add_gap(r->prose, SL_BLOCK_BREAK);
     r->depth--;
     r->hidden = 0;
@@ -68,13 +100,21 @@ static int leave_block(MD_BLOCKTYPE type, void *detail, void *context) {
 }
 
 static int enter_span(MD_SPANTYPE type, void *detail, void *context) {
-    (void)detail;
     reader *r = context;
+    if (type == MD_SPAN_A || type == MD_SPAN_IMG) { /* md4c decodes a definition at every use */
+        const MD_SPAN_A_DETAIL *link = detail;
+        const MD_SPAN_IMG_DETAIL *image = detail;
+        r->address_bytes += type == MD_SPAN_A ? link->href.size + link->title.size
+                                              : image->src.size + image->title.size;
+    }
+    if (r->address_bytes > ADDRESS_BYTES_A_BYTE * r->prose->source.length)
+        return outcome(r, sl_fail(r->error, "the links' addresses come to more than the limit of "
+                                            "64 times the file; shorten the one that is repeated"));
     if (type == MD_SPAN_IMG || type == MD_SPAN_CODE) {
         r->hidden++;
         sl_prose_add_gap(r->prose, SL_NO_BREAK);
     }
-    if (type == MD_SPAN_A)
+    if (type == MD_SPAN_A || type == MD_SPAN_WIKILINK)
         r->link_run = r->prose->run_count;
     return outcome(r, go_deeper(r));
 }
@@ -97,19 +137,16 @@ static int leave_span(MD_SPANTYPE type, void *detail, void *context) {
     (void)detail;
     reader *r = context;
     r->hidden -= (type == MD_SPAN_IMG || type == MD_SPAN_CODE) && r->hidden > 0;
-    if (type == MD_SPAN_A)
+    if (type == MD_SPAN_A || type == MD_SPAN_WIKILINK)
         mark_label(r);
     r->depth--;
     return outcome(r, SL_OK);
 }
 
-static sl_status add_html_line(reader *r, sl_slice line, int64_t start) {
-    if (r->html.length == 0)
-        r->html_start = start;
-    int64_t gap = start - r->html_start - r->html.length;
-    SL_TRY(sl_allowance_take(r->prose->allowance, 3 * (gap + line.length), r->error));
-    sl_text_printf(&r->html, "%*s%.*s", (int)gap, "", (int)line.length, line.bytes);
-    return SL_OK;
+/* Else it is a placeholder, as in "run it with <title>". */
+static bool is_closed_soon(const reader *r, sl_slice name) {
+    sl_slice rest = sl_slice_at_most(sl_slice_from(r->prose->source, r->tag_end), 2000);
+    return sl_html_find_end_tag(rest, 0, name) >= 0;
 }
 
 static void take_inline_tag(reader *r, int64_t start) {
@@ -122,7 +159,7 @@ static void take_inline_tag(reader *r, int64_t start) {
         sl_prose_add_gap(r->prose, sl_html_break_at(tag.tag));
     if (hides && tag.closes)
         r->hidden -= r->hidden > 0;
-    else if (hides && !tag.closes_itself && !sl_html_is_void(tag.tag))
+    else if (hides && !tag.closes_itself && is_closed_soon(r, tag.name))
         r->hidden++;
 }
 
@@ -134,9 +171,11 @@ static sl_status add_text(reader *r, MD_TEXTTYPE type, sl_slice text) {
         return SL_OK;
     }
     int64_t start = (int64_t)offset;
-    if (start < prose->fault) /* in a text that md4c has got wrong */
+    if (start + text.length <= r->done)
         return SL_OK;
-    prose->fault = start + text.length;
+    text = sl_slice_from(text, sl_max(r->done - start, 0));
+    prose->fault = start = sl_max(start, r->done);
+    r->done = start + text.length;
     if (r->in_html)
         return add_html_line(r, text, start);
     if (type == MD_TEXT_HTML)
@@ -153,23 +192,27 @@ static int take_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *
     return outcome(r, r->status == SL_OK ? add_text(r, type, (sl_slice){text, size}) : SL_OK);
 }
 
-/* "title: Home", "draft = true" or a comment */
 static bool is_setting(sl_slice line) {
-    sl_slice key = sl_slice_trim(sl_slice_until(&line, ":="));
-    return (key.length > 0 && key.bytes[0] == '#') ||
-           (line.length > 0 && !memchr(key.bytes, ' ', (size_t)key.length));
+    sl_slice key = sl_slice_until(&line, ":,;!?");
+    return key.length > 0 && sl_slice_skip(&line, ":") &&
+           (line.length == 0 || sl_is_blank(line.bytes[0]));
 }
 
+/* A rule and some prose are no front matter, so YAML's every line must be a setting or its part. */
 int64_t sl_front_matter_length(sl_slice text) {
-    sl_slice rest = text, fence = sl_slice_trim(sl_slice_line(&rest)), line = {0};
-    if (!sl_slice_is(fence, "---") && !sl_slice_is(fence, "+++"))
-        return 0;
-    while (rest.length > 0 && line.length == 0)
-        line = sl_slice_trim(sl_slice_line(&rest));
-    while (line.length > 0 && is_setting(line) && rest.length > 0) {
-        sl_slice next = sl_slice_trim(sl_slice_line(&rest));
-        if (sl_slices_equal(next, fence) || sl_slice_is(next, "..."))
-            return text.length - rest.length;
+    sl_slice rest = text, fence = {0};
+    while (rest.length > 0 && fence.length == 0)
+        fence = sl_slice_trim(sl_slice_line(&rest));
+    bool is_toml = sl_slice_is(fence, "+++"), has_setting = is_toml;
+    while ((is_toml || sl_slice_is(fence, "---")) && rest.length > 0) {
+        sl_slice line = sl_slice_line(&rest), trimmed = sl_slice_trim(line);
+        if (sl_slices_equal(trimmed, fence) || sl_slice_is(line, "..."))
+            return has_setting ? text.length - rest.length : 0;
+        bool is_comment = line.length > 0 && line.bytes[0] == '#';
+        bool goes_on = has_setting && (line.length == 0 || strchr(" \t-]}", line.bytes[0]));
+        if (!is_toml && !is_comment && !goes_on && !is_setting(line))
+            break;
+        has_setting |= !is_comment;
     }
     return 0;
 }
@@ -190,7 +233,8 @@ sl_status sl_add_markdown_prose(sl_prose *prose, int64_t first, sl_error *error)
     sl_slice text = sl_slice_from(prose->source, first);
     text = sl_slice_from(text, sl_front_matter_length(text));
     SL_TRY(sl_allowance_take(prose->allowance, bytes_to_parse(text), error));
-    const MD_PARSER parser = {.flags = MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH | MD_FLAG_TASKLISTS,
+    const MD_PARSER parser = {.flags = MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH | MD_FLAG_TASKLISTS |
+                                       MD_FLAG_WIKILINKS,
                               .enter_block = enter_block,
                               .leave_block = leave_block,
                               .enter_span = enter_span,

@@ -109,17 +109,50 @@ static int64_t address_start(sl_slice token) {
     return start && (scheme || mail || start == web) ? start - token.bytes : token.length;
 }
 
-sl_status sl_prose_finish(sl_prose *prose, sl_error *error) {
-    if (prose->text.failed)
-        return sl_out_of_memory(error);
-    for (int64_t at = 0, end; at < prose->text.length; at = end + 1) {
-        sl_slice token = {prose->text.data + at, (int64_t)strcspn(prose->text.data + at, " \n")};
+/* Of the run of characters that may be an address: up to a space, a dash, or a parenthesis that
+ * closes one from before. */
+static int64_t token_length(const char *text) {
+    int64_t length = 0;
+    for (int open = 0; !strchr(" \n", text[length]); length++) {
+        open += (text[length] == '(' && length > 0) - (text[length] == ')');
+        if (open < 0 || strncmp(text + length, "\u2014", 3) == 0 ||
+            strncmp(text + length, "\u201d", 3) == 0)
+            break;
+    }
+    return length;
+}
+
+static void blank_addresses(sl_text *text) {
+    for (int64_t at = 0, end; at < text->length; at = end + 1) {
+        sl_slice token = {text->data + at, token_length(text->data + at)};
         end = at + token.length;
         while (token.length > 0 && strchr(".,;:!?)\"'", token.bytes[token.length - 1]))
             token.length--;
         int64_t start = address_start(token);
-        memset(prose->text.data + at + start, ' ', (size_t)(token.length - start));
+        memset(text->data + at + start, ' ', (size_t)(token.length - start));
     }
+}
+
+/* Within a block, and a few lines. */
+static void blank_between(sl_text *text, const char *opening, const char *closing) {
+    enum { LONGEST = 1000 };
+    for (char *at = text->data; at && (at = strstr(at, opening)); at++) {
+        char *inside = at + strlen(opening);
+        size_t room = strnlen(inside, LONGEST);
+        char *end = memmem(inside, room, closing, strlen(closing));
+        if (end && !memmem(inside, (size_t)(end - inside), "\n\n", 2))
+            memset(at, ' ', (size_t)(end - at) + strlen(closing));
+    }
+}
+
+sl_status sl_prose_finish(sl_prose *prose, sl_error *error) {
+    static const char *const pairs[][2] = {
+        {"$$", "$$"}, {"{{", "}}"}, {"{%", "%}"}, {"[^", "]"}, {"[!", "]"}};
+    if (prose->text.failed)
+        return sl_out_of_memory(error);
+    for (int i = 0; i < SL_COUNT(pairs); i++)
+        blank_between(&prose->text, pairs[i][0], pairs[i][1]);
+    blank_addresses(&prose->text);
     return SL_OK;
 }
 

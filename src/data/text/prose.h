@@ -34,7 +34,7 @@ sl_status sl_prose_add_reference(sl_prose *prose, int64_t start, int64_t end, sl
 /* SL_NO_BREAK adds a space. */
 void sl_prose_add_gap(sl_prose *prose, sl_break kind);
 
-/* Blanks out web and e-mail addresses. */
+/* Blanks out addresses, formulas, templates' fields, and the marks of footnotes and alerts. */
 sl_status sl_prose_finish(sl_prose *prose, sl_error *error);
 
 /* The place in the source of the character that starts, or ends, at this place in the prose. */

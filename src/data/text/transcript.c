@@ -6,15 +6,27 @@
 #include "data/string_table.h"
 #include "tokenizer/text/scan.h"
 
-enum { MOST_LABEL_BYTES = 120, MOST_NAME_WORDS = 4, MOST_LINES_A_TURN = 12, PREAMBLE_LINES = 12 };
+enum {
+    MOST_LABEL_BYTES = 120,
+    MOST_NAME_WORDS = 4,
+    MOST_NICKNAME_BYTES = 32,
+    MOST_LINES_A_TURN = 12,
+    PREAMBLE_LINES = 12
+};
 
 /* These head a note or a field, and never speak. */
 static const char not_speakers[] =
-    " abstract address answer attendees attention author bcc caution cc chapter conclusion danger "
-    "date description details error example examples fig fig. figure from hint http https "
-    "important info input keywords location method name nb note notes notice output part "
-    "participants ps p.s. re reminder result results section see sent source status step subject "
-    "summary table time tip title to todo topic type update usage version warning ";
+    " abstract actual address aim aims attendees attention author background bcc caution cc "
+    "chapter "
+    "comment conclusion conclusions cons danger date day description details email error example "
+    "examples expected fax fig fig. figure findings from goal hint http https importance important "
+    "info ingredients input keywords location method methods name nb note notes notice objective "
+    "objectives output part participants phone price problem product pros ps p.s. purpose rating "
+    "re "
+    "reminder result results review section see sent solution source status step steps subject "
+    "summary table tel time tip title to today todo tomorrow topic type update usage verdict "
+    "version warning week yesterday monday tuesday wednesday thursday friday saturday sunday "
+    "january february march july september october november december ";
 
 static bool is_among(sl_slice word, const char *list) {
     return sl_scan_is(&(sl_scan){word.bytes, word.length}, (sl_byte_range){0, word.length}, list);
@@ -38,7 +50,8 @@ static int64_t time_length(sl_slice text) {
         else if (strchr("0123456789 \t[]()/,.:-", rest.bytes[0]) ||
                  (rest.bytes[0] == 'T' && is_inside_time(text, at + 3) && at > 0))
             rest = sl_slice_from(rest, 1);
-        else if (!sl_slice_skip(&rest, "\u2013") && !sl_slice_skip(&rest, "\u202f"))
+        else if (!sl_slice_skip(&rest, "\u2013") && !sl_slice_skip(&rest, "\u202f") &&
+                 !sl_slice_skip(&rest, "\u00a0") && !sl_slice_skip(&rest, "\u200e"))
             break;
     }
     return has_time ? text.length - rest.length : 0;
@@ -62,7 +75,7 @@ static sl_slice without_addition(sl_slice name) {
 typedef enum { NO_NAME, LOWER_CASE_NAME, NAME } name_kind;
 
 static bool is_name_character(int32_t code) {
-    return sl_code_is_letter_or_digit(code) || sl_code_is_one_of(code, U".'’-_#");
+    return sl_code_is_letter_or_digit(code) || sl_code_is_one_of(code, U".,'’-_#");
 }
 
 static name_kind kind_of_name(sl_slice name) {
@@ -93,11 +106,15 @@ static label label_of(sl_slice line) {
     int64_t first = time_length(start), colon = first;
     while (colon < start.length && (start.bytes[colon] != ':' || is_inside_time(line, colon)))
         colon++;
-    if (colon == start.length || (colon + 1 < line.length && !sl_is_blank(line.bytes[colon + 1])))
+    if (colon == start.length ||
+        !sl_code_is_space(sl_scan_at(&(sl_scan){line.bytes, line.length}, colon + 1)))
         return (label){0};
     sl_slice name = without_addition(sl_slice_trim((sl_slice){line.bytes + first, colon - first}));
-    name_kind kind = kind_of_name(name);
-    return (label){name, colon + 1, kind && first ? NAME : kind};
+    /* After a time, a chat has nicknames and telephone numbers too. */
+    sl_slice rest = name;
+    bool is_nickname = first && name.length > 0 && name.length <= MOST_NICKNAME_BYTES &&
+                       !is_among(sl_slice_until(&rest, " "), not_speakers);
+    return (label){name, colon + 1, is_nickname ? NAME : kind_of_name(name)};
 }
 
 sl_turns sl_turns_of(sl_slice text) {
@@ -137,7 +154,7 @@ static bool has_i_or_you(sl_slice text) {
     sl_scan scan = {text.bytes, text.length};
     for (sl_byte_range word = {0}; word.start < text.length;) {
         word.end = sl_scan_while(&scan, word.start, sl_code_is_letter);
-        if (sl_scan_is(&scan, word, " i me my we you your "))
+        if (sl_scan_is(&scan, word, " i me my you your "))
             return true;
         word.start = sl_scan_next(&scan, word.end);
     }

@@ -32,10 +32,12 @@ int32_t sl_count_characters(sl_slice text) {
 
 static sl_status find_prose(cutter *c, sl_error *error) {
     sl_raw_text *raw = c->raw;
-    sl_status status =
-        raw->form == SL_HTML
-            ? sl_add_html_prose(&c->prose, raw->first, sl_slice_from(raw->text, raw->first), error)
-            : sl_add_markdown_prose(&c->prose, raw->first, error);
+    sl_text copy = {0};
+    if (raw->form == SL_HTML)
+        sl_text_append(&copy, raw->text.bytes + raw->first, raw->text.length - raw->first);
+    sl_status status = raw->form == SL_HTML ? sl_add_html_prose(&c->prose, raw->first, &copy, error)
+                                            : sl_add_markdown_prose(&c->prose, raw->first, error);
+    sl_text_free(&copy);
     raw->fault = c->prose.fault;
     SL_TRY(status);
     SL_TRY(sl_prose_finish(&c->prose, error));

@@ -212,6 +212,17 @@ static void copy_lines(copier *c, const sl_document *document) {
     sl_text_add(c->text, is_in_sentence ? "\n" : "");
 }
 
+static void warn_of_ids(sl_page *page, const sl_document *document) {
+    if (page->warned_of_ids || !document->treebank->starts_file || page->clusters == 0 ||
+        sl_entity_field(sl_slice_of(page->entity_fields), "eid") < 0)
+        return;
+    page->warned_of_ids = true;
+    sl_warn(page->log,
+            "%s: entities keep their ids, so two files' may now be alike, which CorefUD forbids; "
+            "convert each file by itself",
+            document->place);
+}
+
 sl_status sl_write_conllu_lines(sl_page *page, const sl_document *document, const sl_links *links,
                                 sl_error *error) {
     const char *fields = document->treebank->entity_fields;
@@ -219,8 +230,10 @@ sl_status sl_write_conllu_lines(sl_page *page, const sl_document *document, cons
                 .predicted = links != NULL,
                 .fields = sl_slice_of(fields ? fields : SL_ENTITY_FIELDS)};
     sl_document shown = *document;
-    if (!links)
+    if (!links) {
+        warn_of_ids(page, document);
         shown.clusters = (sl_clusters){0};
+    }
     sl_status status = sl_bracket_writer_open(&c.brackets, page, &shown, true, error);
     if (status == SL_OK)
         copy_lines(&c, document);

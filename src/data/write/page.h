@@ -17,7 +17,7 @@ struct sl_page {
     bool printable;              /* the format has itself made its text safe for a terminal */
     int64_t documents, clusters; /* written before this document */
     char entity_fields[256];     /* CoNLL-U's latest global.Entity */
-    bool warned_of_words, warned_of_bridges;
+    bool warned_of_words, warned_of_bridges, warned_of_ids;
 };
 
 /* Sends the text if there is much of it, so no place in it lasts past this call. A format calls it

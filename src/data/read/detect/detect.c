@@ -94,31 +94,42 @@ static sl_status refuse_foreign(sl_input *input, sl_error *error) {
     return is_read ? SL_OK : SL_ERROR;
 }
 
-/* These tests read no more than a header, so that a table from a pipe streams. */
-static sl_status find_table(sl_input *input, const char **form, sl_error *error) {
+/* These tests read no more than a header, so that a table from a pipe streams. A text file beside
+ * tables need not have their field. Whatever fails here fails again as the text is read. */
+static bool has_header(sl_input *input) {
     const char *field = input->options->text_field;
+    sl_header header = {0};
+    sl_error ignored;
     bool is_one = field && !sl_has_suffix(input->name, ".txt");
-    if (!is_one)
-        SL_TRY(sl_has_text_column(input->source, &is_one, error));
-    *form = is_one ? "csv" : NULL;
-    return SL_OK;
+    if (field && !is_one && sl_find_header(&header, input->source, field, &ignored) == SL_OK)
+        is_one = header.has_field && header.row.count > 1 && !header.has_title;
+    else if (!field && sl_has_text_column(input->source, &is_one, &ignored) != SL_OK)
+        is_one = false;
+    sl_row_free(&header.row);
+    return is_one;
 }
 
-static sl_status find_text_form(sl_source *source, const char **form, sl_error *error) {
+/* `*form` is that of the file's name, or NULL. */
+static sl_status find_text_form(sl_input *input, const char **form, sl_error *error) {
     sl_slice start;
-    bool is_transcript, is_table;
-    SL_TRY(sl_source_peek(source, MOST_BYTES_SEEN, &start, error));
+    bool is_transcript = false, is_table = false;
+    SL_TRY(sl_source_peek(input->source, MOST_BYTES_SEEN, &start, error));
     start = sl_slice_at_most(start, MOST_BYTES_SEEN);
-    SL_TRY(sl_refuse_by_start(start, error));
+    SL_TRY(sl_refuse_by_start(start, *form != NULL, error));
+    if (*form)
+        return SL_OK;
     SL_TRY(sl_is_transcript(start, &is_transcript, error));
     *form = sl_looks_like_html(start)       ? "html"
             : is_transcript                 ? "transcript"
             : sl_looks_like_markdown(start) ? "markdown"
                                             : NULL;
     if (*form)
-        return SL_OK;
-    SL_TRY(sl_looks_like_table(source, &is_table, error));
-    *form = is_table ? "csv" : "text";
+        sl_note(input->log, "%s is read as %s%s; --from text reads it as plain text.", input->name,
+                strcmp(*form, "transcript") == 0 ? "a " : "", *form);
+    else if (sl_looks_like_table(input->source, &is_table, &(sl_error){0}) == SL_OK && is_table)
+        *form = "csv";
+    else
+        *form = "text";
     return SL_OK;
 }
 
@@ -134,7 +145,8 @@ sl_status sl_detect_form(sl_input *input, const char **form, sl_error *error) {
     SL_TRY(find_conll(input->source, form, error));
     if (!*form)
         *form = form_by_name(input->name);
-    if (!*form)
-        SL_TRY(find_table(input, form, error));
-    return *form ? SL_OK : find_text_form(input->source, form, error);
+    if (!*form && has_header(input))
+        *form = "csv";
+    bool is_text = !*form || sl_text_form_named(*form) != SL_TEXT_FORMS;
+    return is_text ? find_text_form(input, form, error) : SL_OK;
 }

@@ -1,6 +1,7 @@
 #include "data/read/detect/foreign.h"
 
 #include "base/array.h"
+#include "data/read/detect/markup_signs.h"
 #include "data/read/folder.h"
 
 typedef struct {
@@ -12,7 +13,7 @@ typedef struct {
 #define BY_PANDOC "convert it to Markdown or plain text, as pandoc does"
 #define AS_LINES "write it as lines of \"Name: text\", or as plain text"
 
-enum { BRAT, SUBRIP, EMAIL };
+enum { BRAT, SUBRIP, EMAIL, XML };
 
 static const foreign_form forms[] = {
     [BRAT] = {"brat's standoff annotation",
@@ -20,15 +21,18 @@ static const foreign_form forms[] = {
               "keep the labels",
               NULL, ".ann"},
     [SUBRIP] = {"SubRip subtitles", AS_LINES, NULL, ".srt"},
-    [EMAIL] = {"an e-mail with a transfer encoding",
+    [EMAIL] = {"an e-mail with a transfer encoding or in HTML",
                "export its decoded body as plain text or HTML", NULL, ""},
+    [XML] = {"XML or SGML", "export its text, or JSON Lines or CoNLL to keep its labels", "<?xml",
+             ".xml .xmi .tei .sgml .sgm"},
     {"WebAnno TSV", "export it from INCEpTION or WebAnno as CoNLL-2012 or CoNLL-U CorefUD",
      "#FORMAT=WebAnno", ""},
     {"CoNLL-2003", "convert it to JSON Lines, with \"sentences\" of words", "-DOCSTART-", ""},
     {"WebVTT subtitles", AS_LINES, "WEBVTT", ".vtt"},
-    {"XML", "export its text, or JSON Lines or CoNLL to keep its labels", "<?xml",
-     ".xml .xmi .tei"},
     {"LaTeX", BY_PANDOC, "\\documentclass", ".tex"},
+    {"Org", BY_PANDOC, NULL, ".org"},
+    {"wiki markup", BY_PANDOC, NULL, ".wiki .mediawiki"},
+    {"MDX", "render it as HTML, or use --from markdown", NULL, ".mdx"},
     {"reStructuredText", BY_PANDOC, NULL, ".rst"},
     {"AsciiDoc", "convert it to HTML, as asciidoctor does", NULL, ".adoc .asciidoc"},
     {"a spreadsheet", "save it as CSV", NULL, ".xls .xlsx .ods .numbers"},
@@ -66,9 +70,12 @@ static bool is_mail_header(sl_slice line) {
     return name.length > 0 && (sl_slice_skip(&line, ":") || sl_slice_is(name, "From"));
 }
 
-static bool has_transfer_encoding(sl_slice text) {
+static bool has_encoded_body(sl_slice text) {
     while (text.length > 0) {
         sl_slice line = sl_slice_line(&text), name = sl_slice_item(&line, ":");
+        if (sl_slices_match(name, sl_slice_of("Content-Type")) &&
+            memmem(line.bytes, (size_t)line.length, "text/html", 9))
+            return true;
         if (sl_slices_match(name, sl_slice_of("Content-Transfer-Encoding")) &&
             (sl_slices_match(sl_slice_trim(line), sl_slice_of("base64")) ||
              sl_slices_match(sl_slice_trim(line), sl_slice_of("quoted-printable"))))
@@ -77,12 +84,13 @@ static bool has_transfer_encoding(sl_slice text) {
     return false;
 }
 
-sl_status sl_refuse_by_start(sl_slice start, sl_error *error) {
+sl_status sl_refuse_by_start(sl_slice start, bool is_markup, sl_error *error) {
+    if (!is_markup && sl_looks_like_xml(start) && !sl_looks_like_html(start))
+        return refuse(&forms[XML], error);
     sl_slice rest = sl_slice_trim(start), first = sl_slice_line(&rest);
     sl_slice second = sl_slice_line(&rest);
     if (sl_slice_is_number(sl_slice_trim(first)) &&
         memmem(second.bytes, (size_t)second.length, " --> ", 5))
         return refuse(&forms[SUBRIP], error);
-    return is_mail_header(first) && has_transfer_encoding(start) ? refuse(&forms[EMAIL], error)
-                                                                 : SL_OK;
+    return is_mail_header(first) && has_encoded_body(start) ? refuse(&forms[EMAIL], error) : SL_OK;
 }

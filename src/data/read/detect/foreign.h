@@ -9,7 +9,8 @@
 sl_status sl_refuse_by_ending(const char *name, sl_error *error);
 sl_status sl_refuse_by_first_line(sl_slice line, sl_error *error);
 
-/* E-mail whose body is in base64 or quoted-printable, and subtitles. */
-sl_status sl_refuse_by_start(sl_slice start, sl_error *error);
+/* E-mail with an encoded body, subtitles, and XML unless the file's name says that it `is_markup`.
+ */
+sl_status sl_refuse_by_start(sl_slice start, bool is_markup, sl_error *error);
 
 #endif

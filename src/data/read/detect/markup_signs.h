@@ -4,10 +4,13 @@
 
 #include "data/slice.h"
 
-/* It starts with a document type or a block's tag, after any comments. */
+/* After any comments it starts with a document type, or with a tag of HTML and has an end tag. */
 bool sl_looks_like_html(sl_slice start);
 
-/* It has front matter, a fenced block of code, or a # heading and a link or the like. */
+/* It starts with any tag, and has that tag's end. */
+bool sl_looks_like_xml(sl_slice start);
+
+/* It has front matter, a fenced block of code, or a # heading and a link or bold text. */
 bool sl_looks_like_markdown(sl_slice start);
 
 #endif

@@ -111,10 +111,12 @@ static sl_status undo_joined_lines(sl_table *table, sl_source *source, sl_error 
                     : sl_row_peek(row, source, start, style, error);
 }
 
-static bool repeats_header(const sl_table *table) {
+/* An empty row, or the header again. With one column, "" is an empty text. */
+static bool holds_no_document(const sl_table *table) {
     const sl_text *own = &table->row.bytes, *header = &table->header.row.bytes;
-    return table->keys.count > 1 && sl_slices_equal((sl_slice){own->data, own->length},
-                                                    (sl_slice){header->data, header->length});
+    return table->keys.count > 1 &&
+           (table->row.filled == 0 || sl_slices_equal((sl_slice){own->data, own->length},
+                                                      (sl_slice){header->data, header->length}));
 }
 
 static sl_status check_cells(sl_input *input, sl_error *error) {
@@ -140,7 +142,25 @@ static sl_status check_cells(sl_input *input, sl_error *error) {
     return SL_OK;
 }
 
-/* pandas writes a list as Python does, with tuples and single quotation marks. */
+/* pandas writes a list as Python does. Of its strings only the keys matter, which are plain. */
+static void from_python(char *list) {
+    char quote = '\0';
+    for (char *c = list; *c; c++) {
+        if (quote && *c == '\\' && c[1]) {
+            memset(c++, ' ', 2);
+        } else if (quote ? *c == quote : *c == '"' || *c == '\'') {
+            quote = (char)(quote ? '\0' : *c);
+            *c = '"';
+        } else if (quote) {
+            *c = (char)(*c == '"' ? ' ' : *c);
+        } else if (strchr("()TF", *c)) {
+            *c = (char)(*c == '(' ? '[' : *c == ')' ? ']' : *c - 'A' + 'a');
+        } else if (strncmp(c, "None", 4) == 0) {
+            memmove(c, (char[]){'n', 'u', 'l', 'l'}, 4);
+        }
+    }
+}
+
 static sl_status parse_list(sl_slice cell, json_t **value, sl_error *error) {
     json_error_t cause;
     SL_TRY(sl_json_parse(cell.bytes, cell.length, JSON_DECODE_INT_AS_REAL, value, &cause, error));
@@ -148,8 +168,7 @@ static sl_status parse_list(sl_slice cell, json_t **value, sl_error *error) {
         return SL_OK;
     char *copy = NULL;
     SL_TRY(sl_set_string(&copy, cell, error));
-    for (char *c = copy; (c = strpbrk(c, "()'"));)
-        *c = (char)(*c == '(' ? '[' : *c == ')' ? ']' : '"');
+    from_python(copy);
     sl_status status =
         sl_json_parse(copy, cell.length, JSON_DECODE_INT_AS_REAL, value, &cause, error);
     free(copy);
@@ -221,7 +240,7 @@ sl_status sl_parse_table(sl_input *input, bool *found, sl_error *error) {
         SL_TRY(undo_joined_lines(table, input->source, error));
         input->line = sl_source_line(input->source, table->row.start);
         sl_source_skip(input->source, table->row.end);
-    } while (table->row.count > 0 && (table->row.filled == 0 || repeats_header(table)));
+    } while (table->row.count > 0 && holds_no_document(table));
     if (table->row.count == 0)
         return SL_OK;
     input->resumption = SL_RESUME_HERE;

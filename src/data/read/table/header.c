@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "data/read/record.h"
 
-enum { MOST_TITLE_ROWS = 20, ROWS_COMPARED = 12, LONGEST_HEADING = 64, LONGEST_HEADER = 1 << 20 };
+enum { MOST_TITLE_ROWS = 20, ROWS_COMPARED = 200, LONGEST_HEADING = 64, LONGEST_HEADER = 1 << 20 };
 
 static const char separators[] = ",\t;|";
 enum { SEPARATORS = sizeof separators - 1 };
@@ -19,8 +19,20 @@ static bool has_cell(const sl_row *row, const char *name) {
 static bool is_spaced(sl_source *source, const sl_row *row, char separator) {
     sl_slice ahead;
     sl_source_peek(source, 0, &ahead, &(sl_error){0});
-    return memmem(ahead.bytes + row->start, (size_t)(row->end - row->start),
-                  (char[]){separator, ' '}, 2) != NULL;
+    bool is_quoted = false;
+    for (int64_t at = row->start; at + 1 < row->end; at++) {
+        is_quoted ^= ahead.bytes[at] == '"';
+        if (!is_quoted && ahead.bytes[at] == separator && ahead.bytes[at + 1] == ' ')
+            return true;
+    }
+    return false;
+}
+
+static bool has_number(const sl_row *row) {
+    for (int64_t i = 0; i < row->count; i++)
+        if (sl_slice_is_number(sl_row_cell(row, i)))
+            return true;
+    return false;
 }
 
 static void swap_in(sl_header *header, sl_row *row, char separator, bool has_field) {
@@ -40,7 +52,8 @@ static sl_status try_row(sl_header *header, sl_row *row, search *s, char separat
     if (s->offset > LONGEST_HEADER)
         return SL_OK;
     SL_TRY(sl_row_peek(row, source, s->offset, (sl_row_style){separator, true}, error));
-    bool has_field = (s->widest <= 1 || s->widest < row->filled) && has_cell(row, field);
+    bool has_field =
+        (s->widest <= 1 || (s->widest < row->filled && !has_number(row))) && has_cell(row, field);
     bool has_title = s->widest > 0 && !sl_starts_with(sl_row_cell(row, 0).bytes, "sep=");
     s->offset = row->end;
     if (!sl_starts_with(sl_row_cell(row, 0).bytes, "sep=")) /* Excel's note of the separator */
@@ -76,7 +89,7 @@ done:
 static bool could_head(sl_source *source, const sl_row *row, char separator) {
     for (int64_t i = 0; i < row->count; i++) {
         sl_slice cell = sl_row_cell(row, i), next = sl_row_cell(row, i + 1);
-        if (cell.length > LONGEST_HEADING ||
+        if (cell.length > LONGEST_HEADING || (i == 0 && sl_slice_is_number(cell)) ||
             (cell.length > 0 && strchr(".!", cell.bytes[cell.length - 1])) ||
             (cell.length > 0 && sl_is_digit(cell.bytes[cell.length - 1]) &&
              sl_is_digit(next.bytes[0])))
@@ -98,10 +111,11 @@ sl_status sl_has_text_column(sl_source *source, bool *has_one, sl_error *error) 
     return status;
 }
 
-/* "1.", "Ada:" or a bullet before a tab makes a list, and a tab first is an indent. */
+/* "1", "a.", "Ada:" or a bullet before a tab makes a list, and a tab first is an indent. */
 static bool could_be_data(const sl_row *row, char separator) {
     sl_slice first = sl_row_cell(row, 0);
     return separator == '\t' && row->filled >= 2 && first.length > 0 &&
+           (row->count > 2 || !sl_is_digit(first.bytes[0])) &&
            !strchr(".):-*", first.bytes[first.length - 1]) && (uint8_t)first.bytes[0] != 0xe2;
 }
 
@@ -119,6 +133,8 @@ static sl_status has_even_rows(sl_source *source, sl_row *row, char separator, b
                 return SL_OK;
             fewest++;
         }
+        if (!width && separator != '\t' && memchr(row->bytes.data, ' ', (size_t)row->bytes.length))
+            fewest++; /* it may be prose that lacks a space after a comma */
         if (width && row->count != width)
             return SL_OK;
         width = row->count;

@@ -83,7 +83,7 @@ class Windows(ModelTest):
         run = self.train("run", settings, "--init", ARCHIVE, "--dev", DOCUMENTS)
         evaluated = json.loads(self.spanlink("evaluate", run, DOCUMENTS, "--json", *CPU).stdout)
         validated = log_of(run)[-1]["validation"]
-        # Training multiplies with oneDNN and prediction with its own code, so the last bit may differ.
+        # Training multiplies with oneDNN, and prediction does not, so the last bit may differ.
         self.assertAlmostEqual(validated.pop("loss"), evaluated.pop("loss"), delta=1e-6)
         self.assertEqual(validated, evaluated)
 

@@ -131,7 +131,7 @@ class NamedBase(AdapterTest):
 class Bundled(AdapterTest):
     def test_the_models_are_whole_small_and_as_their_configs_say(self):
         total = 0
-        for name in ("en", "en-fiction"):
+        for name in ("en", "en-large", "en-fiction"):
             folder = ROOT / "models" / name
             for file, listed in json.loads((folder / "checksums.json").read_text()).items():
                 content = (folder / file).read_bytes()
@@ -144,7 +144,7 @@ class Bundled(AdapterTest):
             self.assertRegex(saved["base"], "@[0-9a-f]{40}$")
             for section in ("model", "prediction"):
                 self.assertEqual({**saved[section], **config.get(section, {})}, saved[section])
-        self.assertLessEqual(total, 16_000_000)
+        self.assertLessEqual(total, 26_000_000)
 
     def test_a_name_is_sought_here_and_then_with_the_program(self):
         program, work = self.scratch / "usr/bin/spanlink", self.scratch / "work"

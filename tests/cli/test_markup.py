@@ -109,6 +109,14 @@ class Html(MarkupTest):
             "<a>Ray &amp; <i>Co</i></a> won. <b>I</b>t grew. Ray &amp; Co sold Ray &amp; Co's van.",
         )
 
+    def test_pages_that_would_stop_gumbo_are_read(self):
+        for page in (
+            "<table><svg><desc><![CDATA[it]]>it</desc></svg></table>",
+            "<table><svg><td><desc><select></table>",
+            "<table><math><td><mi><select></table>",
+        ):
+            self.assertEqual(self.read("a.html", "<p>A</p>" + page)[0]["sentences"], [["A"]])
+
     def test_sloppy_pages_are_read_and_deep_ones_refused(self):
         for sloppy in ("<p><font>a", "<tr><td><div>a", "<li><a href=x>a", "<b><p>a</b></p>"):
             page = ("<table>" if "<tr>" in sloppy else "") + sloppy * 1500

@@ -76,9 +76,9 @@ static void check_document(const sl_document *document) {
     REQUIRE(document->clusters.count == cluster + 1);
 }
 
-static void check_reads_back(const sl_page *page, const sl_document *document) {
+static void check_reads_back(const sl_page *page, const sl_document *document, const char *form) {
     memory_file written =
-        open_bytes(page->text.data, (size_t)page->text.length, (sl_read_options){0});
+        open_bytes(page->text.data, (size_t)page->text.length, (sl_read_options){.from = form});
     sl_document again;
     sl_error error;
     bool found;
@@ -106,8 +106,10 @@ static void check_writing(sl_document *document, size_t choice) {
     REQUIRE(sl_clusters_merge_shared(&document->clusters, &merges, &error) == SL_OK);
     if (formats[format](&page, document, choice % 2 ? &links : NULL, &error) == SL_OK) {
         check_utf8((sl_slice){page.text.data, page.text.length});
+        /* The input's own lines are no easier to tell than they were. */
+        bool is_copy = formats[format] == sl_write_conllu && document->treebank;
         if (format <= 3)
-            check_reads_back(&page, document);
+            check_reads_back(&page, document, is_copy ? "conllu" : NULL);
     }
     sl_text_free(&page.text);
 }

@@ -194,6 +194,15 @@ static sl_status check_tag(stack *s, const sl_html_tag *tag, sl_error *error) {
     return tag->name.length && !tag->closes ? open_element(s, tag, error) : SL_OK;
 }
 
+/* gumbo 0.10 fails an assertion on CDATA, and takes a table's tags in SVG or MathML for HTML's. */
+static bool crashes_gumbo(const stack *s, const sl_html_tag *tag, const char *start) {
+    bool in_foreign = s->depth > 0 && s->open[s->depth - 1].foreign;
+    bool sets_mode = elements[tag->tag].hold == CELL || tag->tag == GUMBO_TAG_SELECT ||
+                     tag->tag == GUMBO_TAG_TEMPLATE || tag->tag == GUMBO_TAG_FRAMESET ||
+                     tag->tag == GUMBO_TAG_HTML;
+    return sl_starts_with(start, "<![CDATA[") || (in_foreign && sets_mode && !tag->closes);
+}
+
 static sl_status check_all_closed(const stack *s, int64_t *fault, sl_error *error) {
     for (int i = 0; i < s->depth; i++) {
         *fault = s->open[i].start;
@@ -214,7 +223,8 @@ sl_status sl_html_prepare(char *bytes, int64_t length, int64_t *fault, sl_error 
         }
         bool is_raw =
             elements[tag.tag].traits & RAW_TEXT && !tag.closes && !is_foreign(&s, tag.tag);
-        if (is_raw && tag.closes_itself && !tag.unfinished) { /* XHTML's <script/> */
+        bool is_xhtml = is_raw && tag.closes_itself; /* <script/> */
+        if (!tag.unfinished && (is_xhtml || crashes_gumbo(&s, &tag, bytes + at))) {
             memset(bytes + at, ' ', (size_t)tag.length);
             continue;
         }

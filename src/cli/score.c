@@ -49,8 +49,7 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
     sl_score_request request = {.key = arguments->operands[0],
                                 .response = arguments->operands[1],
                                 .against = sl_argument(arguments, "against"),
-                                .reading = sl_reading_arguments(arguments, &outputs, log),
-                                .outputs = &outputs};
+                                .reading = sl_reading_arguments(arguments, &outputs, log)};
     bool per_document = sl_argument(arguments, "per-document") != NULL;
     SL_TRY(sl_singletons_argument(arguments, &request.drop_singletons, error));
     sl_output page = {0};

@@ -139,7 +139,7 @@ void sl_reader_close(sl_reader *reader) {
 /* Whether a page has the name of a text or another page in its folder, but for the ending. */
 static bool shares_name(const sl_reader *reader, const char *dot) {
     const char *path = reader->input.name;
-    if (!reader->folder_length || !sl_has_any_suffix(path, SL_MARKDOWN_ENDINGS " " SL_HTML_ENDINGS))
+    if (!reader->folder_length || !sl_has_suffix(path, SL_MARKDOWN_ENDINGS " " SL_HTML_ENDINGS))
         return false;
     for (sl_slice rest = sl_slice_of(".txt " SL_MARKDOWN_ENDINGS " " SL_HTML_ENDINGS);
          rest.length > 0;) {

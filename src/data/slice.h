@@ -54,6 +54,10 @@ static inline bool sl_slice_is(sl_slice slice, const char *string) {
     return sl_slices_equal(slice, sl_slice_of(string));
 }
 
+static inline bool sl_slice_has(sl_slice slice, const char *part) {
+    return memmem(slice.bytes, (size_t)slice.length, part, strlen(part)) != NULL;
+}
+
 static inline sl_slice sl_slice_trim(sl_slice slice) {
     while (slice.length > 0 && sl_is_blank(slice.bytes[0]))
         slice = sl_slice_from(slice, 1);

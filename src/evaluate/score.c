@@ -196,7 +196,6 @@ static sl_status read_side(const sl_score_request *request, const char *path, si
                            const sl_log *log, sl_error *error) {
     sl_read_options options = request->reading;
     options.need_labels = true;
-    options.outputs = request->outputs;
     options.log = log;
     return sl_read_each(path, options, add_to_side, documents, error);
 }

@@ -13,9 +13,8 @@
 typedef struct {
     const char *key, *response; /* files, folders, or "-" for standard input */
     const char *against;        /* another response, or NULL */
-    sl_read_options reading;    /* the user's choices, for all of them */
+    sl_read_options reading;    /* for all of them, with the `outputs` */
     bool drop_singletons;
-    const sl_outputs *outputs;
 } sl_score_request;
 
 typedef struct {

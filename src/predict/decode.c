@@ -161,8 +161,8 @@ static void link_span(sl_decoded *p, const choices *c, sl_mention mention,
     mention.cluster = antecedent < 0 ? span : p->mentions[antecedent].cluster;
     if (speaker >= 0)
         p->speakers.latest[speaker] = span;
-    int32_t claimant = sl_speaker_rules_owner(&p->speakers, mention,
-                                              true); /* a later span may yet link to this one */
+    /* Even if it is no mention so far, since a later span may link to it. */
+    int32_t claimant = sl_speaker_rules_owner(&p->speakers, mention, true);
     if (claimant >= 0)
         p->speakers.claimant[mention.cluster] = claimant;
     p->mentions[span] = mention;

@@ -1,6 +1,5 @@
 #include "predict/speaker_rules.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -58,7 +57,7 @@ static int32_t end_of_turn(const sl_document *document, int32_t first) {
  */
 static bool may_be_numeral(const sl_document *document, int32_t word) {
     if (word + 2 < document->word_count && is_mark(document, word + 1, "-") &&
-        isdigit((unsigned char)sl_word(document, word + 2)[0]))
+        sl_is_digit(sl_word(document, word + 2)[0]))
         return true;
     return document->sentence_starts[sl_sentence_from(document, word)] != word &&
            (sl_is_capitalized(document, word - 1) ||

@@ -16,19 +16,13 @@ typedef enum { UNKNOWN, DOCUMENTS, ONTONOTES, ONTONOTES_GOLD, RANKS } rank;
 /* So much of a listing is within a plan's allowance for the program. */
 enum { ALLOWED_BYTES = 8 << 20 };
 
-bool sl_has_suffix(const char *name, const char *suffix) {
-    size_t length = strlen(name), tail = strlen(suffix);
-    if (length > 3 && strcasecmp(name + length - 3, ".gz") == 0)
-        length -= 3;
-    return length >= tail && strncasecmp(name + length - tail, suffix, tail) == 0;
-}
-
-bool sl_has_any_suffix(const char *name, const char *suffixes) {
+bool sl_has_suffix(const char *name, const char *suffixes) {
+    sl_slice own = sl_slice_of(name);
+    if (own.length > 3 && strcasecmp(name + own.length - 3, ".gz") == 0)
+        own.length -= 3;
     for (sl_slice rest = sl_slice_of(suffixes); rest.length > 0;) {
         sl_slice suffix = sl_slice_item(&rest, " ");
-        char own[16];
-        snprintf(own, sizeof own, "%.*s", (int)suffix.length, suffix.bytes);
-        if (sl_has_suffix(name, own))
+        if (sl_slices_match(sl_slice_from(own, sl_max(own.length - suffix.length, 0)), suffix))
             return true;
     }
     return false;
@@ -38,11 +32,11 @@ static rank rank_of(const char *name, const sl_read_options *options) {
     if (sl_has_suffix(name, "_conll"))
         return sl_has_suffix(name, "gold_conll") ? ONTONOTES_GOLD : ONTONOTES;
     if (options->from && (strcmp(options->from, "csv") == 0 || strcmp(options->from, "tsv") == 0))
-        return sl_has_any_suffix(name, SL_TABLE_ENDINGS) ? DOCUMENTS : UNKNOWN;
-    bool is_read = sl_has_any_suffix(name, SL_JSON_ENDINGS " .conll .conllu") ||
-                   (options->text_field && sl_has_any_suffix(name, SL_TABLE_ENDINGS)) ||
+        return sl_has_suffix(name, SL_TABLE_ENDINGS) ? DOCUMENTS : UNKNOWN;
+    bool is_read = sl_has_suffix(name, SL_JSON_ENDINGS " .conll .conllu") ||
+                   (options->text_field && sl_has_suffix(name, SL_TABLE_ENDINGS)) ||
                    (!options->need_labels &&
-                    sl_has_any_suffix(name, ".txt " SL_MARKDOWN_ENDINGS " " SL_HTML_ENDINGS));
+                    sl_has_suffix(name, ".txt " SL_MARKDOWN_ENDINGS " " SL_HTML_ENDINGS));
     return is_read ? DOCUMENTS : UNKNOWN;
 }
 

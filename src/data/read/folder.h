@@ -23,11 +23,9 @@ int64_t sl_file_list_bytes(const sl_file_list *listing);
 
 void sl_file_list_free(sl_file_list *listing);
 
-/* Whether the name ends in `suffix`, or in that and ".gz", in either case. */
-bool sl_has_suffix(const char *name, const char *suffix);
-
-/* The same for any of several, parted by spaces. */
-bool sl_has_any_suffix(const char *name, const char *suffixes);
+/* Whether the name ends in one of the `suffixes`, which are parted by spaces, or in that and ".gz",
+ * in either case. */
+bool sl_has_suffix(const char *name, const char *suffixes);
 
 #define SL_JSON_ENDINGS ".jsonl .jsonlines .ndjson .json"
 #define SL_TABLE_ENDINGS ".csv .tsv"

@@ -1,7 +1,5 @@
 #include "data/text/html_tags.h"
 
-#include <strings.h>
-
 #include "base/array.h"
 #include "base/text.h"
 #include "data/bounds.h"

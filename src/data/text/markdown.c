@@ -4,7 +4,6 @@
 #include "base/array.h"
 #include "data/bounds.h"
 #include "data/text/markup.h"
-#include "tokenizer/text/scan.h"
 
 /* md4c keeps up to three marks for each such character, and a record for each line. */
 enum { BYTES_A_MARK = 160, BYTES_A_LINE = 96, ADDRESS_BYTES_A_BYTE = 64 };
@@ -66,7 +65,7 @@ static sl_status add_html_line(reader *r, sl_slice line, int64_t start) {
 /* A blank line ends a block of HTML, but not a comment, a script or a <pre> that began in it. */
 static int64_t true_end(sl_slice source, int64_t at, int64_t end) {
     while (at < end) {
-        sl_html_tag tag = {.length = 1};
+        sl_html_tag tag;
         bool is_tag = sl_html_tag_at(sl_slice_from(source, at), &tag);
         at += is_tag ? tag.length : 1;
         if (!is_tag || tag.closes || tag.closes_itself || !sl_html_hides_blocks(tag.tag))

@@ -1,7 +1,5 @@
 #include "data/text/transcript.h"
 
-#include <strings.h>
-
 #include "base/array.h"
 #include "data/string_table.h"
 #include "tokenizer/text/scan.h"

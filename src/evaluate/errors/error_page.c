@@ -35,14 +35,14 @@ static bool holds_other_data(const char *path) {
 
 sl_status sl_error_page_open(sl_output *output, const sl_score_request *request, sl_error *error) {
     const char *inputs[] = {request->key, request->response, request->against, NULL};
-    const char *path = request->outputs->file;
+    const char *path = request->reading.outputs->file;
     if (!path || !path[0])
         return sl_fail_as(SL_ERROR_USAGE, error,
                           "--errors needs a file's name, since standard output gets the scores");
     sl_outputs streams = sl_outputs_of(NULL, NULL);
     SL_TRY(sl_outputs_protect_inputs(&streams, inputs, error));
     const char *role = sl_is_input(path, inputs) ? "is an input"
-                       : sl_same_inode(&request->outputs->result, &streams.result)
+                       : sl_same_inode(&request->reading.outputs->result, &streams.result)
                            ? "gets standard output"
                        : holds_other_data(path) ? "is not a page"
                                                 : NULL;

@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "evaluate/errors/counts.h"
 
-/* Opens `request->outputs->file`. SL_ERROR_USAGE if that would overwrite an input, or what may be
+/* Opens the file of its outputs. SL_ERROR_USAGE if that would overwrite an input, or what may be
  * one. Discard the output at the end. */
 sl_status sl_error_page_open(sl_output *output, const sl_score_request *request, sl_error *error);
 

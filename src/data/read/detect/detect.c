@@ -73,7 +73,7 @@ static const char *form_by_name(const char *name) {
         {"jsonl", SL_JSON_ENDINGS}, {"conll", ".conll _conll"},        {"conllu", ".conllu"},
         {"csv", SL_TABLE_ENDINGS},  {"markdown", SL_MARKDOWN_ENDINGS}, {"html", SL_HTML_ENDINGS}};
     for (int i = 0; i < SL_COUNT(forms); i++)
-        if (sl_has_any_suffix(name, forms[i][1]))
+        if (sl_has_suffix(name, forms[i][1]))
             return forms[i][0];
     return NULL;
 }

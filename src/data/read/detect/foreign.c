@@ -45,7 +45,7 @@ static sl_status refuse(const foreign_form *form, sl_error *error) {
 
 sl_status sl_refuse_by_ending(const char *name, sl_error *error) {
     for (int i = 0; i < SL_COUNT(forms); i++)
-        if (sl_has_any_suffix(name, forms[i].endings))
+        if (sl_has_suffix(name, forms[i].endings))
             return refuse(&forms[i], error);
     return SL_OK;
 }
@@ -73,8 +73,7 @@ static bool is_mail_header(sl_slice line) {
 static bool has_encoded_body(sl_slice text) {
     while (text.length > 0) {
         sl_slice line = sl_slice_line(&text), name = sl_slice_item(&line, ":");
-        if (sl_slices_match(name, sl_slice_of("Content-Type")) &&
-            memmem(line.bytes, (size_t)line.length, "text/html", 9))
+        if (sl_slices_match(name, sl_slice_of("Content-Type")) && sl_slice_has(line, "text/html"))
             return true;
         if (sl_slices_match(name, sl_slice_of("Content-Transfer-Encoding")) &&
             (sl_slices_match(sl_slice_trim(line), sl_slice_of("base64")) ||
@@ -89,8 +88,7 @@ sl_status sl_refuse_by_start(sl_slice start, bool is_markup, sl_error *error) {
         return refuse(&forms[XML], error);
     sl_slice rest = sl_slice_trim(start), first = sl_slice_line(&rest);
     sl_slice second = sl_slice_line(&rest);
-    if (sl_slice_is_number(sl_slice_trim(first)) &&
-        memmem(second.bytes, (size_t)second.length, " --> ", 5))
+    if (sl_slice_is_number(sl_slice_trim(first)) && sl_slice_has(second, " --> "))
         return refuse(&forms[SUBRIP], error);
     return is_mail_header(first) && has_encoded_body(start) ? refuse(&forms[EMAIL], error) : SL_OK;
 }

@@ -2,10 +2,6 @@
 
 #include "data/text/markup.h"
 
-static bool has(sl_slice text, const char *mark) {
-    return memmem(text.bytes, (size_t)text.length, mark, strlen(mark)) != NULL;
-}
-
 bool sl_looks_like_html(sl_slice start) {
     const sl_slice type = sl_slice_of("<!doctype html");
     sl_html_tag tag;
@@ -15,7 +11,7 @@ bool sl_looks_like_html(sl_slice start) {
             return true;
         if (tag.name.length)
             return tag.tag == GUMBO_TAG_HTML ||
-                   (tag.tag != GUMBO_TAG_UNKNOWN && !tag.unfinished && has(start, "</"));
+                   (tag.tag != GUMBO_TAG_UNKNOWN && !tag.unfinished && sl_slice_has(start, "</"));
     }
     return false;
 }
@@ -30,7 +26,7 @@ bool sl_looks_like_xml(sl_slice start) {
 static bool has_bold(sl_slice line) {
     const char *first = memmem(line.bytes, (size_t)line.length, "**", 2);
     sl_slice rest = sl_slice_from(line, first ? first + 2 - line.bytes : line.length);
-    return rest.length > 0 && !strchr("* ", rest.bytes[0]) && has(rest, "**");
+    return rest.length > 0 && !strchr("* ", rest.bytes[0]) && sl_slice_has(rest, "**");
 }
 
 bool sl_looks_like_markdown(sl_slice start) {
@@ -38,8 +34,8 @@ bool sl_looks_like_markdown(sl_slice start) {
     bool has_heading = false, has_link = false;
     for (sl_slice rest = start; rest.length > 0;) {
         sl_slice line = sl_slice_line(&rest);
-        has_link |= has(line, "](") || has_bold(line);
-        fences += sl_slice_skip(&line, "```") && !has(line, "`");
+        has_link |= sl_slice_has(line, "](") || has_bold(line);
+        fences += sl_slice_skip(&line, "```") && !sl_slice_has(line, "`");
         int level = 0;
         while (sl_slice_skip(&line, "#"))
             level++;

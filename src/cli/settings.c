@@ -104,12 +104,10 @@ sl_status sl_settings_config(const sl_settings *settings, const sl_arguments *ar
     const char *name = arguments->operands[0], *overrides = sl_argument(arguments, "overrides");
     sl_path model = sl_model_as_config(name);
     if (model.text[0])
-        SL_TRY(
-            sl_config_of_model(config, model.text, overrides, settings->assignments, log, error));
+        SL_TRY(sl_config_of_model(config, model.text, train, overrides, settings->assignments, log,
+                                  error));
     else
         SL_TRY(sl_config_load(config, name, overrides, settings->assignments, log, error));
-    if (model.text[0] && train && strcmp(train, config->training.train_data.text) != 0)
-        config->training.dev_data.text[0] = '\0'; /* a run's own goes with its own training data */
     if (train)
         config->training.train_data = sl_path_format("%s", train);
     if (dev)

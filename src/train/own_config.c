@@ -47,11 +47,14 @@ static sl_status read_model(sl_config *config, const char *model, const sl_log *
     return status;
 }
 
-sl_status sl_config_of_model(sl_config *config, const char *model, const char *overrides,
-                             sl_assignments assignments, const sl_log *log, sl_error *error) {
+sl_status sl_config_of_model(sl_config *config, const char *model, const char *train,
+                             const char *overrides, sl_assignments assignments, const sl_log *log,
+                             sl_error *error) {
     sl_path checkpoint = find_checkpoint(model);
     SL_TRY(checkpoint.text[0] ? read_run(config, checkpoint.text, error)
                               : read_model(config, model, log, error));
+    if (train && strcmp(train, config->training.train_data.text) != 0)
+        config->training.dev_data.text[0] = '\0'; /* a run's own goes with its own training data */
     SL_TRY(sl_config_state_overrides(config, overrides, error));
     SL_TRY(sl_assign_all(config, assignments, error));
     return sl_config_check(config, error);

@@ -1,5 +1,6 @@
 """A model as its own CONFIG, and as a tarball or a name on the hub."""
 
+import shutil
 import json
 import tarfile
 
@@ -29,6 +30,16 @@ class OwnConfig(ModelTest):
         self.assertEqual(rate, 0.01)
         self.assertIn("has no training settings", done.stderr)
         self.spanlink("train", ARCHIVE, "-s", self.scratch / "archive", *once)
+
+    def test_other_training_data_drops_the_runs_validation_data_but_not_the_users(self):
+        first = self.train("first", {"training.max_steps": 1}, "--dev", DOCUMENTS)
+        other = shutil.copy(DOCUMENTS, self.scratch / "other.jsonl")
+        for name, dev in (("none", ""), ("set", str(other))):
+            flags = [f"--set=training.dev_data={dev}"] if dev else []
+            run = self.scratch / name
+            once = ("--set=training.max_steps=1", "--train", other, *CPU)
+            self.spanlink("train", first, "-s", run, *once, *flags)
+            self.assertEqual(state_of(run)["config"]["training"].get("dev_data", ""), dev)
 
     def test_a_bundled_models_name_alone_says_that_it_starts_from_scratch(self):
         (self.scratch / "share").mkdir()

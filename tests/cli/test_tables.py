@@ -117,6 +117,8 @@ class Tables(InputTest):
         self.assertEqual(len(self.convert(self.scratch / "in")), 1)
         self.assertIn("tables are read with --text-field", self.said)
         self.assertEqual(len(self.convert(self.scratch / "in", "--text-field", "body")), 5)
+        self.convert(self.scratch / "in", "--text-field", "body", "--from", "csv")
+        self.assertIn("do not end in .csv or .tsv", self.said)
 
     def test_a_row_from_a_pipe_is_answered_before_the_next_comes(self):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -158,6 +160,7 @@ class SkipBad(InputTest):
 
     def test_tables_and_both_conll_formats_go_on(self):
         self.assertEqual(self.keys("a.csv", 'id,text\na,x,y\nb,x\nc,"x\nd,x\n'), ["b", "d"])
+        self.assertEqual(self.keys("a.csv", 'text,id\n"x"y,\nthe rest\nz,b\n'), ["b"])
         labels = zip("abcd", ("(1", "-", "1)", "-"))
         conll = "".join(
             f"#begin document {key}\n0 Hi {own}\n#end document\n" for key, own in labels

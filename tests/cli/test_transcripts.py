@@ -58,6 +58,8 @@ class Transcripts(InputTest):
         chat = "\u200e[10:01] +1 555 0100: I left.\n[10:02] Bo \U0001f600: Bye.\nLee, Jo: Bye."
         self.assertEqual(self.speakers(chat), [["+1 555 0100"], ["Bo \U0001f600"], ["Lee, Jo"]])
         self.assertEqual(self.speakers("ann: i left\nbo_7: ok"), [["ann"], ["bo_7"]])
+        mixed = "Ann: I left.\nBo: Why?\nAnn: Rain.\ncy: i stayed"
+        self.assertEqual(self.speakers(mixed), [["Ann"], ["Bo"], ["Ann"], ["cy"]])
 
     def test_notes_fields_and_glossaries_have_no_speakers(self):
         for prose in (

@@ -91,6 +91,14 @@ class Treebanks(InputTest):
         done = self.spanlink("convert", "-", "--format=conllu", stdin=json.dumps(record))
         self.assertIn("Entity=(e1-animal-2\n", done.stdout)
 
+    def test_ids_of_a_type_and_a_number_need_no_declaration(self):
+        values = ("(person-1)", "(person-2", "person-2)", "(person-1)")
+        rows = ([str(n), "a", *"_______", f"Entity={own}\n"] for n, own in enumerate(values, 1))
+        text = "".join(map("\t".join, rows))
+        for form in (text, self.written(text)):
+            [own] = self.read("a.conllu", form)
+            self.assertEqual(own["clusters"], [[[0, 0], [3, 3]], [[1, 2]]])
+
     def test_conll_keeps_a_nameless_header_and_reads_named_ids(self):
         done = self.spanlink("convert", SAMPLES / "nameless.conll", "--format=conll")
         self.assertTrue(done.stdout.startswith("# begin document \n"))

@@ -22,6 +22,12 @@ static sl_slice label_of(sl_slice identifier) {
     return sl_slice_skip(&rest, "[1/") ? cluster : identifier;
 }
 
+/* Early releases of GUM declare no fields, and name a cluster "person-1". */
+static bool is_type_and_number(sl_slice fields) {
+    sl_slice type = sl_slice_item(&fields, "-"), rest = type;
+    return sl_slice_until(&rest, "0123456789").length == type.length && sl_slice_is_number(fields);
+}
+
 /* On an empty node `last` is the word before it and `first` the word after. */
 static sl_status read_entities(parser *state, sl_slice value, int32_t first, int32_t last,
                                sl_error *error) {
@@ -35,7 +41,11 @@ static sl_status read_entities(parser *state, sl_slice value, int32_t first, int
         bool has_fields = memchr(fields.bytes, '-', (size_t)fields.length) != NULL;
         for (int i = 0; has_fields && i < state->id_field && fields.length > 0; i++)
             sl_slice_item(&fields, "-");
-        sl_slice label = label_of(sl_slice_item(&fields, "-"));
+        bool is_one_name = !input->entity_fields && is_type_and_number(fields);
+        sl_slice label = is_one_name ? fields : label_of(sl_slice_item(&fields, "-"));
+        if (is_one_name)
+            SL_TRY(sl_set_string(&input->builder.document.treebank->entity_fields,
+                                 sl_slice_of("etype-eid"), error));
         if (label.length == 0 || (!opens && !closes))
             return sl_fail(error, "Entity=%.*s should be brackets such as (e1-person-1(e2)e3)",
                            SL_QUOTE(value));

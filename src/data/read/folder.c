@@ -28,10 +28,15 @@ bool sl_has_suffix(const char *name, const char *suffixes) {
     return false;
 }
 
+static bool reads_tables(const sl_read_options *options) {
+    return options->from &&
+           (strcmp(options->from, "csv") == 0 || strcmp(options->from, "tsv") == 0);
+}
+
 static rank rank_of(const char *name, const sl_read_options *options) {
     if (sl_has_suffix(name, "_conll"))
         return sl_has_suffix(name, "gold_conll") ? ONTONOTES_GOLD : ONTONOTES;
-    if (options->from && (strcmp(options->from, "csv") == 0 || strcmp(options->from, "tsv") == 0))
+    if (reads_tables(options))
         return sl_has_suffix(name, SL_TABLE_ENDINGS) ? DOCUMENTS : UNKNOWN;
     bool is_read = sl_has_suffix(name, SL_JSON_ENDINGS " .conll .conllu") ||
                    (options->text_field && sl_has_suffix(name, SL_TABLE_ENDINGS)) ||
@@ -163,11 +168,12 @@ static void warn_of_others(const walk *w, const char *folder) {
                 "%s: left out %s of %s files, such as %s, since their names do not end in %s",
                 folder, sl_label_count(left_out).text,
                 sl_label_count(left_out + w->counts[w->best]).text, first,
-                w->best == ONTONOTES_GOLD ? "gold_conll"
-                : w->best == ONTONOTES    ? "_conll"
-                : w->options->need_labels ? ".jsonl, .json, .conll or .conllu"
-                                          : ".txt, .md, .html, .jsonl, .json, .conll or .conllu "
-                                            "(tables are read with --text-field)");
+                w->best == ONTONOTES_GOLD  ? "gold_conll"
+                : w->best == ONTONOTES     ? "_conll"
+                : reads_tables(w->options) ? ".csv or .tsv"
+                : w->options->need_labels  ? ".jsonl, .json, .conll or .conllu"
+                                           : ".txt, .md, .html, .jsonl, .json, .conll or .conllu "
+                                             "(tables are read with --text-field)");
 }
 
 sl_status sl_list_folder(const char *folder, const sl_read_options *options, sl_file_list *listing,

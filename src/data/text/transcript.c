@@ -24,7 +24,8 @@ static const char not_speakers[] =
     "reminder result results review section see sent solution source status step steps subject "
     "summary table tel time tip title to today todo tomorrow topic type update usage verdict "
     "version warning week yesterday monday tuesday wednesday thursday friday saturday sunday "
-    "january february march july september october november december ";
+    "january february march july september october november december first second third next "
+    "then finally also edit ";
 
 static bool is_among(sl_slice word, const char *list) {
     return sl_scan_is(&(sl_scan){word.bytes, word.length}, (sl_byte_range){0, word.length}, list);
@@ -117,9 +118,13 @@ static label label_of(sl_slice line) {
 
 sl_turns sl_turns_of(sl_slice text) {
     int64_t counts[NAME + 1] = {0};
-    for (sl_slice rest = text; rest.length > 0;)
-        counts[label_of(sl_slice_line(&rest)).kind]++;
-    return (sl_turns){text, 2 * counts[LOWER_CASE_NAME] >= counts[NAME]};
+    for (sl_slice rest = text; rest.length > 0;) {
+        sl_slice line = sl_slice_line(&rest);
+        counts[label_of(line).kind] += sl_slice_trim(line).length > 0;
+    }
+    /* Where turns run over several lines, a word and a colon may start one by chance. */
+    bool is_chat = 4 * counts[NO_NAME] <= counts[NAME];
+    return (sl_turns){text, is_chat || 2 * counts[LOWER_CASE_NAME] >= counts[NAME]};
 }
 
 static label next_label(const sl_turns *turns) {

@@ -18,6 +18,7 @@ struct sl_table {
     sl_string_table keys; /* one for each column, made distinct */
     int64_t text_column;
     sl_row row;
+    bool after_bad_row; /* so a short one is likely the rest of its cell */
 };
 
 void sl_table_free(sl_table *table) {
@@ -129,7 +130,8 @@ static sl_status check_cells(sl_input *input, sl_error *error) {
     int64_t count = row->count;
     while (count > table->keys.count && sl_slice_trim(sl_row_cell(row, count - 1)).length == 0)
         count--;
-    if (count > table->keys.count || count <= table->text_column)
+    if (count > table->keys.count || count <= table->text_column ||
+        (count < table->keys.count && table->after_bad_row))
         return sl_fail(error,
                        "this row has %" PRId64 " cell%s, and the header %d; put quotation marks "
                        "around a cell that holds a separator or a line end",
@@ -244,7 +246,9 @@ sl_status sl_parse_table(sl_input *input, bool *found, sl_error *error) {
     if (table->row.count == 0)
         return SL_OK;
     input->resumption = SL_RESUME_HERE;
-    SL_TRY(check_cells(input, error));
+    sl_status status = check_cells(input, error);
+    table->after_bad_row = status != SL_OK;
+    SL_TRY(status);
     SL_TRY(make_record(input, error));
     sl_row_free(&table->row);
     *found = true;

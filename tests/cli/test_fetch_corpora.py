@@ -4,6 +4,7 @@ import gzip
 import os
 import runpy
 import sys
+import tarfile
 
 from support import BUILD, ROOT, ProgramTest, json_lines
 
@@ -76,6 +77,23 @@ class FetchCorpora(ProgramTest):
     def test_the_whole_development_set_leaves_the_training_data_as_it_is(self):
         self.fetch("--whole-dev")
         self.assertEqual([len(self.documents(f"ontogum/{s}")) for s in ("train", "dev")], [2, 2])
+
+    def test_unlabelled_text_is_taken_from_its_folder_and_from_past_a_novels_opening(self):
+        self.serve("LITBANK", "original/1_train.txt", f"{'a' * 30_001}\n\n{'b' * 70_001}\n\nc")
+        for name, (_, folder) in PINS["UNLABELLED"].items():
+            (self.scratch / "texts" / folder).mkdir(parents=True)
+            (self.scratch / "texts" / folder / "1.txt").write_text(f"\n  On\n  {name}.\n")
+        for archive in (self.mirror / PINS["TECHNICAL"], self.mirror / PINS["WRITTEN"]):
+            archive.parent.mkdir(parents=True)
+            with tarfile.open(archive, "w:gz") as files:
+                files.add(self.scratch / "texts", "docsearch-commit")
+        self.fetch("--unlabelled", self.mirror.as_uri())
+        for name, key, text in (
+            ("novels", "1_train", "b" * 70_001),
+            ("science", "technical/plos/1.txt", "On\nscience."),
+        ):
+            lines = gzip.decompress((self.data / f"unlabelled/{name}.jsonl.gz").read_bytes())
+            self.assertEqual(json_lines(lines.decode()), [{"doc_key": key, "text": text}])
 
     def test_a_missing_file_is_named_and_a_second_run_goes_on(self):
         missing = self.mirror / PINS["GUM"] / "coref/ontogum/conllu/GUM_news_c.conllu"

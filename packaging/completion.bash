@@ -6,7 +6,8 @@ _spanlink_choices() {
     case $previous in
     --set) "$program" train --help | sed -n 's/^  \([a-z0-9_.]*=\).*/\1/p' ;;
     --device) echo auto cpu cuda ;;
-    --format) echo jsonl conll conllu allennlp resolved text html ;;
+    --format) echo jsonl conll conllu allennlp resolved edits entities text html ;;
+    --replace) echo pronouns descriptions ;;
     --from) echo text markdown html transcript csv jsonl conll conllu ;;
     --singletons) echo keep drop ;;
     *)

@@ -159,14 +159,16 @@ spanlink_status spanlink_predict(spanlink_model *model, spanlink_document *const
 /* All that `spanlink predict` does: plans for every input, only then loads the model, and streams
  * the documents to `output`. `inputs` are files, folders or "-", up to a NULL. A NULL `output` is
  * standard output. The options are spanlink_load's, and these for the flags of like names:
- * from=, format=, text_field=, id_field=, mentions_field=, keep_text=true and skip_bad=true. */
+ * from=, format=, replace=, aliases=, text_field=, id_field=, mentions_field=, keep_text=true and
+ * skip_bad=true. */
 spanlink_status spanlink_predict_files(const char *name, const char *const *options,
                                        const char *const *inputs, const char *output,
                                        const spanlink_listener *listener, spanlink_error *error);
 
 /* Results. Pointers last until the document is predicted again or freed. */
 
-/* Only the library makes these, and a later version may add members at the end. */
+/* Only the library makes the three structures below, and a later version may add members at
+ * their ends. */
 typedef struct {
     const char *text;             /* the exact slice, or the words joined by spaces */
     size_t first_word, last_word; /* from the document's start, both inclusive */
@@ -181,15 +183,42 @@ size_t spanlink_cluster_count(const spanlink_document *document);
 const spanlink_mention *spanlink_mention_at(const spanlink_document *document, size_t cluster,
                                             size_t index);
 
+typedef struct {
+    const char *name;           /* such as "Harriet Smith" or "the adapter" */
+    const char *type;           /* one of the model's, such as "person"; NULL if it has none */
+    const char *const *aliases; /* its other names and then its descriptions, up to a NULL */
+    size_t mention_count;
+} spanlink_entity;
+
+/* What a cluster refers to, and NULL past the last. */
+const spanlink_entity *spanlink_entity_at(const spanlink_document *document, size_t cluster);
+
+/* Offsets are in the text, or in the words joined by spaces. Ends are exclusive. */
+typedef struct {
+    const char *replacement;
+    size_t cluster;
+    size_t byte_start, byte_end;
+    size_t char_start, char_end;
+} spanlink_edit;
+
+/* The changes that make the "resolved" text, in order, and NULL past the last. */
+const spanlink_edit *spanlink_edit_at(const spanlink_document *document, size_t index);
+
 /* The document's words, and NULL past the last. */
 const char *spanlink_word_at(const spanlink_document *document, size_t index);
 
-/* The document as `spanlink predict --format` writes it: "jsonl", "resolved", "text" or "html".
- * "html-fragment" is one <div> to put in a page of yours: it has no script, and its styles reach
- * nothing else. A document from spans is written as by `spanlink convert`, and any other must have
- * been predicted. `length` may be NULL. On failure `*string` is NULL. */
+/* The document as `spanlink predict --format` writes it: "jsonl", "resolved", "edits", "entities",
+ * "text" or "html". "html-fragment" is one <div> to put in a page of yours: it has no script, and
+ * its styles reach nothing else. A document from spans is written as by `spanlink convert`, and any
+ * other must have been predicted. `length` may be NULL. On failure `*string` is NULL. */
 spanlink_status spanlink_format(const spanlink_document *document, const char *format,
                                 char **string, size_t *length, spanlink_error *error);
+
+/* A stretch of the text, changed to stand alone: each entity is named where it first comes up, and
+ * its later pronouns stay. Offsets are as an edit's, and `string` and `length` as above. */
+spanlink_status spanlink_excerpt(const spanlink_document *document, size_t byte_start,
+                                 size_t byte_end, char **string, size_t *length,
+                                 spanlink_error *error);
 
 void spanlink_string_free(char *string); /* takes NULL */
 

@@ -10,13 +10,13 @@ import typing as _typing
 from . import _library
 from ._errors import BudgetError, Error, UsageError
 from ._model import Model, load
-from ._result import Result
+from ._result import Edit, Entity, Result
 
-__all__ = ["BudgetError", "Error", "Model", "Result", "UsageError", "load"]
+__all__ = ["BudgetError", "Edit", "Entity", "Error", "Model", "Result", "UsageError", "load"]
 __version__: str
 
 # Pickles and tracebacks then hold the public names, which will not move.
-for _class in (BudgetError, Error, Result, UsageError):
+for _class in (BudgetError, Edit, Entity, Error, Result, UsageError):
     _class.__module__ = __name__
 
 if not _typing.TYPE_CHECKING:  # or a misspelt name would pass the type checker

@@ -11,7 +11,7 @@ from typing import Any
 
 from ._errors import UsageError
 from ._library import Span, call, formatted, library, strings
-from ._result import Result
+from ._result import Edit, Entity, Result
 from ._strings import c_string, encode
 
 MARKUPS = ("markdown", "html", "transcript", "text")
@@ -60,10 +60,6 @@ class Text:
         text = (self.encoded, len(self.encoded), self.markup)
         call("from_markup", document, self.place.encode(), *text, spans, count)
 
-    def result(self, record: dict[str, Any], resolved: str) -> Result:
-        spans = [[(start, end) for start, end in cluster] for cluster in record["char_spans"]]
-        return _result(self.encoded.decode(), record, spans, resolved)
-
 
 class Words:
     def __init__(self, sentences: Iterable[Any], speakers: Iterable[Any] | None) -> None:
@@ -110,15 +106,6 @@ class Words:
         words, count = strings(self.words), len(self.words)
         call("from_words", document, b"sentences", words, speakers, count, lengths, len(lengths))
 
-    def result(self, record: dict[str, Any], resolved: str) -> Result:
-        words = list(chain.from_iterable(record["sentences"]))
-        starts = [0, *accumulate(len(word) + 1 for word in words)]
-        spans = [
-            [(starts[first], starts[last + 1] - 1) for first, last in cluster]
-            for cluster in record["clusters"]
-        ]
-        return _result(" ".join(words), record, spans, resolved)
-
 
 def predict(model: c_void_p, sources: Sequence[Text | Words]) -> list[Result]:
     documents = [c_void_p() for _ in sources]
@@ -126,27 +113,43 @@ def predict(model: c_void_p, sources: Sequence[Text | Words]) -> list[Result]:
         for source, document in zip(sources, documents):
             source.create(document)
         call("predict", model, (c_void_p * len(documents))(*documents), len(documents))
-        return [
-            source.result(json.loads(formatted(each, b"jsonl")), formatted(each, b"resolved"))
-            for source, each in zip(sources, documents)
-        ]
+        return [_result(document) for document in documents]
     finally:
         for document in documents:
             library().spanlink_document_free(document)
 
 
-def _result(
-    text: str, record: dict[str, Any], char_spans: list[list[tuple[int, int]]], resolved: str
-) -> Result:
+def _result(document: c_void_p) -> Result:
+    record = json.loads(formatted(document, b"jsonl"))
+    char_spans = record.get("char_spans")
+    if char_spans is None:
+        starts = [0, *accumulate(len(word) + 1 for word in chain(*record["sentences"]))]
+        char_spans = [
+            [(starts[first], starts[last + 1] - 1) for first, last in cluster]
+            for cluster in record["clusters"]
+        ]
     return Result(
-        text=text,
         sentences=record["sentences"],
         clusters=[[(first, last) for first, last in cluster] for cluster in record["clusters"]],
         texts=record["texts"],
-        char_spans=char_spans,
+        char_spans=[[(start, end) for start, end in cluster] for cluster in char_spans],
         confidences=record["confidences"],
-        resolved=resolved if text.endswith("\n") else resolved.removesuffix("\n"),
+        **_answers(document),
     )
+
+
+def _answers(document: c_void_p) -> dict[str, Any]:
+    record = json.loads(formatted(document, b"edits-for-binding"))
+    return {
+        "text": record["text"],
+        "resolved": record["resolved"],
+        "entities": [Entity(**own) for own in record["entities"]],
+        "edits": [Edit(**own) for own in record["edits"]],
+        "_excerpt_edits": [
+            (own["start"], own["end"], own["replacement"], own["last_named"])
+            for own in record["excerpt_edits"]
+        ],
+    }
 
 
 def _list(value: object, place: str, hint: str = "") -> list[Any]:

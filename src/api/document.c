@@ -215,3 +215,14 @@ const spanlink_mention *spanlink_mention_at(const spanlink_document *document, s
     bool exists = index < (size_t)(starts[1] - starts[0]);
     return exists ? &document->result.mentions[(size_t)starts[0] + index] : NULL;
 }
+
+const spanlink_entity *spanlink_entity_at(const spanlink_document *document, size_t cluster) {
+    return cluster < spanlink_cluster_count(document) ? &document->result.answers.entities[cluster]
+                                                      : NULL;
+}
+
+const spanlink_edit *spanlink_edit_at(const spanlink_document *document, size_t index) {
+    const sl_answers *answers = document ? &document->result.answers : NULL;
+    bool exists = answers && index < (size_t)answers->pronoun_count;
+    return exists ? &answers->edits[answers->pronouns[index]].edit : NULL;
+}

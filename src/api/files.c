@@ -16,7 +16,7 @@ static sl_status predict(const char *name, const char *const *options, const cha
     SL_TRY(sl_api_options_parse(&parsed, options, true, error));
     call->report_waits = parsed.report_waits;
     sl_outputs outputs = sl_outputs_of(output, NULL);
-    SL_TRY(sl_writer_open(&writer, parsed.format, &outputs, inputs, log, error));
+    SL_TRY(sl_writer_open(&writer, parsed.writing, &outputs, inputs, log, error));
     sl_files files = {.model = name,
                       .assignments = parsed.assignments,
                       .inputs = inputs,

@@ -24,13 +24,13 @@ static sl_status parse_switch(const char *text, bool *value, sl_error *error) {
 static sl_status add_setting(sl_api_options *parsed, const char *option, bool for_files,
                              sl_error *error) {
     if (option[strcspn(option, ".=")] != '.' && !sl_starts_with(option, "precision="))
-        return sl_fail(
-            error,
-            "expected KEY=VALUE, where KEY is budget, whole_process, device, threads, "
-            "wait, report_waits, words, %sprecision, or a setting such as "
-            "model.spans_per_word",
-            for_files ? "from, format, text_field, id_field, mentions_field, keep_text, skip_bad, "
-                      : "");
+        return sl_fail(error,
+                       "expected KEY=VALUE, where KEY is budget, whole_process, device, threads, "
+                       "wait, report_waits, words, %sprecision, or a setting such as "
+                       "model.spans_per_word",
+                       for_files ? "from, format, replace, aliases, text_field, id_field, "
+                                   "mentions_field, keep_text, skip_bad, "
+                                 : "");
     if (parsed->assignments.count == SL_MOST_ASSIGNMENTS)
         return sl_fail(error, "there are more than %d settings", SL_MOST_ASSIGNMENTS);
     parsed->settings[parsed->assignments.count++] = option;
@@ -44,7 +44,9 @@ static sl_status parse_for_files(sl_api_options *parsed, const char *option, sl_
         return parse_switch(value.bytes, &reading->keep_text, error);
     if (sl_slice_skip(&value, "skip_bad="))
         return parse_switch(value.bytes, &parsed->skip_bad, error);
-    const char **name = sl_slice_skip(&value, "format=")           ? &parsed->format
+    const char **name = sl_slice_skip(&value, "format=")           ? &parsed->writing.format
+                        : sl_slice_skip(&value, "replace=")        ? &parsed->writing.replace
+                        : sl_slice_skip(&value, "aliases=")        ? &parsed->writing.aliases
                         : sl_slice_skip(&value, "from=")           ? &reading->from
                         : sl_slice_skip(&value, "text_field=")     ? &reading->text_field
                         : sl_slice_skip(&value, "id_field=")       ? &reading->id_field

@@ -3,13 +3,14 @@
 #define SL_API_OPTIONS_H
 
 #include "data/read/options.h"
+#include "data/writer.h"
 #include "model_io/model_spec.h"
 #include "runtime/devices.h"
 
 typedef struct {
     sl_device_options devices;
-    int64_t words;      /* of a document that must fit; 0 for none */
-    const char *format; /* this and the next two are for spanlink_predict_files only */
+    int64_t words;            /* of a document that must fit; 0 for none */
+    sl_write_options writing; /* this and the next two are for spanlink_predict_files only */
     sl_read_options reading;
     bool skip_bad;
     const char *settings[SL_MOST_ASSIGNMENTS];

@@ -68,6 +68,15 @@ static sl_status reserve_texts(sl_result *result, const sl_document *input, int6
     return SL_RESERVE(result->texts.data, result->texts.capacity, bytes, error);
 }
 
+sl_document sl_with_result(const sl_document *input, const sl_result *result) {
+    sl_document shown = *input;
+    shown.clusters = result->clusters;
+    shown.attributes = result->attributes;
+    shown.labelled = shown.has_confidences = true;
+    shown.place = shown.key;
+    return shown;
+}
+
 /* `status` is that of filling in the clusters. */
 static sl_status finish(sl_result *result, const sl_document *input, int64_t room, sl_status status,
                         sl_error *error) {
@@ -75,6 +84,10 @@ static sl_status finish(sl_result *result, const sl_document *input, int64_t roo
         status = reserve_texts(result, input, room, error);
     if (status == SL_OK)
         status = list_mentions(result, input, error);
+    sl_document shown = sl_with_result(input, result);
+    if (status == SL_OK)
+        status = sl_answers_create(&result->answers, &shown,
+                                   room ? sl_max(room - result->texts.length, 1) : 0, error);
     if (status != SL_OK)
         sl_result_free(result);
     return status;
@@ -101,6 +114,7 @@ sl_status sl_result_take_clusters(sl_result *result, sl_document *input, sl_erro
 void sl_result_free(sl_result *result) {
     sl_clusters_free(&result->clusters);
     sl_attribute_list_free(&result->attributes);
+    sl_answers_free(&result->answers);
     free(result->mentions);
     free(result->cluster_starts);
     sl_text_free(&result->texts);

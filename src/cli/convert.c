@@ -14,9 +14,10 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
     sl_read_options options = sl_reading_arguments(arguments, &outputs, log);
     sl_skips skips = {0};
     options.skips = sl_argument(arguments, "skip-bad") ? &skips : NULL;
+    sl_write_options writing = {sl_argument(arguments, "format"), sl_argument(arguments, "replace"),
+                                sl_argument(arguments, "aliases")};
     sl_writer *writer;
-    sl_status status = sl_writer_open(&writer, sl_argument(arguments, "format"), &outputs,
-                                      arguments->operands, log, error);
+    sl_status status = sl_writer_open(&writer, writing, &outputs, arguments->operands, log, error);
     for (int i = 0; status == SL_OK && i < arguments->operand_count; i++)
         status = sl_read_each(arguments->operands[i], options, write_document, writer, error);
     return sl_writer_finish(writer, sl_skips_report(options.skips, status, log, error), error);

@@ -15,8 +15,12 @@ const sl_flag sl_mention_flags[] = {
 };
 
 const sl_flag sl_output_flags[] = {
-    {"format", 0, "FORMAT", "jsonl, conll, conllu, allennlp, resolved, text or html", false},
+    {"format", 0, "FORMAT",
+     "jsonl, entities, resolved, edits, text, html, conll, conllu or allennlp", false},
     {"output-file", 0, "FILE", "write here instead of to standard output", false},
+    {"replace", 0, "WHAT", "pronouns (the default), or descriptions such as \"the company\" too",
+     false},
+    {"aliases", 0, "FILE", "a line for each entity, with tabs between its names", false},
     {"keep-text", 0, NULL, "keep the raw text in JSON Lines, to convert it later", false},
     {"skip-bad", 0, NULL, "go on past a bad record or file, with a warning", false},
     {0},

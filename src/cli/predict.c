@@ -26,9 +26,9 @@ static void show_progress(void *context, const char *task, const char *unit, int
 
 /* The flags as the library's options. */
 typedef struct {
-    const char *items[SL_MOST_ASSIGNMENTS + 14];
+    const char *items[SL_MOST_ASSIGNMENTS + 16];
     int count;
-    sl_path spelled[11];
+    sl_path spelled[13];
     int spelled_count;
 } options;
 
@@ -60,7 +60,8 @@ static sl_status list_options(options *list, const sl_arguments *arguments, sl_e
     add(list, "text_field", sl_argument(arguments, "text-field"));
     add(list, "id_field", sl_argument(arguments, "id-field"));
     add(list, "mentions_field", sl_argument(arguments, "mentions-field"));
-    for (const char *const *flag = (const char *[]){"budget", "threads", "from", "format", NULL};
+    for (const char *const *flag =
+             (const char *[]){"budget", "threads", "from", "format", "replace", "aliases", NULL};
          *flag; flag++)
         add(list, *flag, sl_argument(arguments, *flag));
     return SL_OK;

@@ -15,11 +15,13 @@ bool sl_touches_next(const sl_document *document, int32_t word) {
 
 sl_range *sl_word_characters(const sl_document *document) {
     sl_range *characters = sl_allocate(document->word_count, sizeof *characters);
+    const char *text = sl_running_text(document).bytes;
     for (int32_t word = 0, byte = 0, points = 0; characters && word < document->word_count;
          word++) {
+        const sl_range bytes = {sl_word_start(document, word), sl_word_end(document, word)};
         for (int edge = 0; edge < 2; edge++) {
-            for (; byte < document->word_ranges[word][edge]; byte++)
-                points += (document->text[byte] & 0xc0) != 0x80;
+            for (; byte < bytes[edge]; byte++)
+                points += (text[byte] & 0xc0) != 0x80;
             characters[word][edge] = points;
         }
     }

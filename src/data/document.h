@@ -34,6 +34,7 @@ typedef struct {
     char *speaker_bytes;          /* every speaker's name, each followed by a NUL; may be NULL */
     int32_t *speaker_offsets;     /* into speaker_bytes */
     sl_clusters clusters;         /* grouped; as given, so two may share a span */
+    bool has_confidences;         /* its mentions do, since they are a model's */
     bool unnamed;                 /* the input gave no name, so `key` comes from the file's */
     bool has_given;               /* a model is to cluster just these mentions: */
     sl_clusters given;            /* by start and end, none repeated; all in cluster 0 */
@@ -50,6 +51,8 @@ typedef struct {
     char *heading;         /* a whole "#begin document" line */
     char *other_members;   /* JSON that passes through: `, "genre": "nw", "year": 1816` */
     char *cluster_members; /* likewise, but true only of the clusters as they were read */
+    const char *
+        *given_names; /* each cluster's name if the user gave one; only a writer's copy has these */
 } sl_document;
 
 static inline const char *sl_word(const sl_document *document, int32_t word) {
@@ -64,10 +67,27 @@ static inline sl_slice sl_word_slice(const sl_document *document, int32_t word) 
     return (sl_slice){sl_word(document, word), sl_word_length(document, word)};
 }
 
+/* The raw text, or else the words joined by spaces, for each of which it has a NUL. */
+static inline sl_slice sl_running_text(const sl_document *document) {
+    int32_t words = document->word_count;
+    return document->text
+               ? (sl_slice){document->text, document->text_length}
+               : (sl_slice){document->word_bytes, words ? document->word_offsets[words] - 1 : 0};
+}
+
+/* The word's place there, in bytes. The end is exclusive. */
+static inline int32_t sl_word_start(const sl_document *document, int32_t word) {
+    return document->text ? document->word_ranges[word][0] : document->word_offsets[word];
+}
+
+static inline int32_t sl_word_end(const sl_document *document, int32_t word) {
+    return document->text ? document->word_ranges[word][1] : document->word_offsets[word + 1] - 1;
+}
+
 /* Whether the word touches the next one in the raw text. */
 bool sl_touches_next(const sl_document *document, int32_t word);
 
-/* `word_ranges` in code points, for the caller to free. NULL means out of memory. */
+/* Each word's place in code points, for the caller to free. NULL means out of memory. */
 sl_range *sl_word_characters(const sl_document *document);
 
 /* The first sentence that starts at or after the word, or `sentence_count`. */

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/file_names.h"
 #include "base/files.h"
+#include "data/entities/aliases.h"
 #include "data/write/formats.h"
 
 typedef struct {
@@ -22,12 +23,17 @@ static const output_format formats[] = {
     {"conllu", sl_write_conllu, NULL, NULL},
     {"allennlp", sl_write_allennlp, NULL, NULL},
     {"resolved", sl_write_resolved, NULL, NULL},
+    {"edits", sl_write_edits, NULL, NULL},
+    {"entities", sl_write_entities, sl_begin_entities, NULL},
     {"text", sl_write_text, NULL, NULL},
     {"html", sl_write_html, sl_begin_html, sl_end_html},
 };
 
-/* It is a part of something else, so it never makes a file. */
-static const output_format fragment = {"html-fragment", sl_write_html_fragment, NULL, NULL};
+/* These never make a file. */
+static const output_format string_formats[] = {
+    {"html-fragment", sl_write_html_fragment, NULL, NULL},
+    {"edits-for-binding", sl_write_edits_for_binding, NULL, NULL},
+};
 
 struct sl_writer {
     sl_page page; /* first, so that it leads back to its writer */
@@ -38,6 +44,7 @@ struct sl_writer {
     int64_t whole_bytes; /* and after its last whole document */
     int failure;         /* the errno of a write that failed */
     bool warned_of_labels;
+    sl_aliases *aliases; /* may be NULL */
 };
 
 static sl_status find_format(const char *name, const output_format **found, sl_error *error) {
@@ -78,25 +85,44 @@ static void send_page(sl_page *page) {
 
 static void warn_of_ending(const char *path, const sl_log *log) {
     static const char *const endings[] = {".html", ".conll", ".conllu"};
+    if (sl_ends_with(path, ".csv"))
+        sl_warn(log, "%s gets JSON Lines; did you mean --format entities?", path);
     for (int i = 0; i < SL_COUNT(endings); i++)
         if (sl_ends_with(path, endings[i]))
             sl_warn(log, "%s gets JSON Lines; did you mean --format %s?", path, endings[i] + 1);
 }
 
-sl_status sl_writer_open(sl_writer **writer, const char *format, const sl_outputs *outputs,
+static sl_status check_replace(const char *replace, const output_format *format, sl_error *error) {
+    if (replace && strcmp(replace, "pronouns") != 0 && strcmp(replace, "descriptions") != 0)
+        return sl_fail_as(SL_ERROR_USAGE, error, "--replace %.40s: give pronouns or descriptions",
+                          replace);
+    if (replace && format->write != sl_write_resolved && format->write != sl_write_edits)
+        return sl_fail_as(SL_ERROR_USAGE, error,
+                          "--format %s replaces nothing; with --replace, give resolved or edits",
+                          format->name);
+    return SL_OK;
+}
+
+sl_status sl_writer_open(sl_writer **writer, sl_write_options options, const sl_outputs *outputs,
                          const char *const *inputs, const sl_log *log, sl_error *error) {
     *writer = NULL;
-    const char *path = outputs->file;
+    const char *path = outputs->file, *format = options.format;
     bool terminal = !path && isatty(STDOUT_FILENO);
     const output_format *found;
     SL_TRY(sl_outputs_protect_inputs(outputs, inputs, error));
     SL_TRY(find_format(format ? format : terminal ? "text" : "jsonl", &found, error));
+    SL_TRY(check_replace(options.replace, found, error));
+    if (options.aliases)
+        SL_TRY(sl_outputs_protect(outputs, options.aliases, "the file of aliases", error));
     if (path && !format)
         warn_of_ending(path, log);
     sl_writer *opened = sl_allocate(1, sizeof *opened);
     if (!opened)
         return sl_out_of_memory(error);
-    if (path && sl_output_open(&opened->file, path, error) != SL_OK) {
+    if ((options.aliases &&
+         sl_aliases_read(&opened->aliases, options.aliases, log, error) != SL_OK) ||
+        (path && sl_output_open(&opened->file, path, error) != SL_OK)) {
+        sl_aliases_free(opened->aliases);
         free(opened);
         return SL_ERROR;
     }
@@ -104,6 +130,8 @@ sl_status sl_writer_open(sl_writer **writer, const char *format, const sl_output
     opened->inputs = inputs;
     opened->page = (sl_page){
         .send = send_page, .log = log, .terminal = terminal, .colour = terminal && wants_colour()};
+    opened->page.replaces_descriptions =
+        options.replace && strcmp(options.replace, "descriptions") == 0;
     *writer = opened;
     return SL_OK;
 }
@@ -140,6 +168,7 @@ static void warn_of_lost_labels(sl_writer *writer, const sl_document *document) 
 
 sl_status sl_writer_put(sl_writer *writer, const sl_document *document, const sl_links *links,
                         sl_error *error) {
+    static const sl_links no_links = {0};
     sl_document merged = *document;
     SL_TRY(sl_clusters_copy(&merged.clusters, &document->clusters, error));
     sl_status status;
@@ -147,7 +176,13 @@ sl_status sl_writer_put(sl_writer *writer, const sl_document *document, const sl
     SL_CHECK(sl_clusters_merge_shared(&merged.clusters, &merges, error));
     if (!merged.place)
         merged.place = merged.key;
-    bool keeps_brackets = !links && document->treebank && writer->format->write == sl_write_conllu;
+    bool has_brackets = document->treebank && writer->format->write == sl_write_conllu;
+    if (writer->aliases) {
+        SL_CHECK(sl_aliases_apply(writer->aliases, &merged, error));
+        merged.cluster_members = NULL;
+        links = has_brackets && !links ? &no_links : links;
+    }
+    bool keeps_brackets = has_brackets && !links;
     if (!keeps_brackets && merged.clusters.mention_count < document->clusters.mention_count) {
         merged.cluster_members = NULL;
         sl_warn(writer->page.log, "%s: %s", merged.place,
@@ -163,6 +198,7 @@ sl_status sl_writer_put(sl_writer *writer, const sl_document *document, const sl
     writer->page.clusters += merged.clusters.count;
 done:
     sl_clusters_free(&merged.clusters);
+    free(merged.given_names);
     return status;
 }
 
@@ -187,10 +223,11 @@ sl_status sl_writer_finish(sl_writer *writer, sl_status outcome, sl_error *error
     if (!writer)
         return outcome;
     bool broken = writer->failure || writer->sent_bytes > writer->whole_bytes;
-    if (writer->format->end && !broken && (outcome == SL_OK || writer->page.documents)) {
+    if (writer->format->begin && !broken && (outcome == SL_OK || writer->page.documents)) {
         sl_error later;
         start_page(writer);
-        writer->format->end(&writer->page, outcome == SL_OK);
+        if (writer->format->end)
+            writer->format->end(&writer->page, outcome == SL_OK);
         sl_status ended = flush(writer, outcome == SL_OK ? error : &later);
         outcome = outcome == SL_OK ? ended : outcome;
     }
@@ -198,6 +235,9 @@ sl_status sl_writer_finish(sl_writer *writer, sl_status outcome, sl_error *error
         outcome = sl_output_commit(&writer->file, error);
     else if (writer->file.stream)
         keep_partial(writer, error);
+    if (writer->aliases && outcome == SL_OK)
+        sl_aliases_report(writer->aliases, writer->page.log);
+    sl_aliases_free(writer->aliases);
     sl_output_discard(&writer->file);
     sl_text_free(&writer->page.text);
     free(writer);
@@ -206,10 +246,12 @@ sl_status sl_writer_finish(sl_writer *writer, sl_status outcome, sl_error *error
 
 sl_status sl_format_document(sl_text *text, const char *format, const sl_document *document,
                              const sl_links *links, sl_error *error) {
-    const output_format *found = &fragment;
+    const output_format *found = NULL;
     sl_page page = {0};
     *text = page.text;
-    if (strcmp(format, fragment.name) != 0)
+    for (int i = 0; i < SL_COUNT(string_formats); i++)
+        found = strcmp(format, string_formats[i].name) == 0 ? &string_formats[i] : found;
+    if (!found)
         SL_TRY(find_format(format, &found, error));
     if (found->begin)
         found->begin(&page);

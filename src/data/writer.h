@@ -10,10 +10,15 @@
 
 typedef struct sl_writer sl_writer;
 
+/* As the flags of like names. Each may be NULL. */
+typedef struct {
+    const char *format, *replace, *aliases;
+} sl_write_options;
+
 /* A NULL `format` is "text" on a terminal and "jsonl" elsewhere; an unknown one is SL_ERROR_USAGE.
  * So are outputs that would go to one of the `inputs`, which end in NULL and must outlive the
  * writer. On failure `*writer` is NULL. */
-sl_status sl_writer_open(sl_writer **writer, const char *format, const sl_outputs *outputs,
+sl_status sl_writer_open(sl_writer **writer, sl_write_options options, const sl_outputs *outputs,
                          const char *const *inputs, const sl_log *log, sl_error *error);
 
 /* With `links` the document's clusters are a prediction, and carry confidences. Clusters that
@@ -27,7 +32,7 @@ sl_status sl_writer_put(sl_writer *writer, const sl_document *document, const sl
 sl_status sl_writer_finish(sl_writer *writer, sl_status outcome, sl_error *error);
 
 /* One document, whose clusters share no span, as a whole output. `format` may also be
- * "html-fragment". The caller frees `text`. */
+ * "html-fragment" or "edits-for-binding". The caller frees `text`. */
 sl_status sl_format_document(sl_text *text, const char *format, const sl_document *document,
                              const sl_links *links, sl_error *error);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "data/entities/names.h"
+#include "data/entities/phrases.h"
 #include "plan/host_memory.h"
 
 /* A mention counts half as much towards its entity's frequency after so many words. */

@@ -223,7 +223,7 @@ sl_status sl_write_prediction(void *writer, sl_document *document, const sl_deco
                               sl_error *error) {
     sl_clusters_free(&document->clusters);
     sl_attribute_list_free(&document->attributes);
-    document->labelled = true;
+    document->labelled = document->has_confidences = true;
     document->partly_labelled = false;
     SL_TRY(sl_decode_clusters(prediction, &document->clusters, error));
     SL_TRY(sl_decode_attributes(prediction, &document->clusters, &document->attributes, error));

@@ -1,25 +1,6 @@
 #include "predict/name_rules.h"
 
-#include "base/random.h"
-#include "data/entities/names.h"
-
-static const char epithets[] = " the my our own dear dearest poor little old young good ";
-
-/* Alone, these name different people from scene to scene. */
-static const char titles[] =
-    " mr mr. mrs mrs. ms ms. miss dr dr. doctor prof. professor sir madam madame ma'am monsieur "
-    "lord lady king queen prince princess duke duchess count countess master mistress captain "
-    "colonel major general sergeant lieutenant president senator judge rev. reverend uncle aunt "
-    "cousin father mother brother sister papa mama mamma dad mom grandma grandpa ";
-
-/* Ignores case and periods, so that "MR SMITH" is "Mr. Smith". */
-static uint64_t hash_of(const sl_document *document, int32_t word) {
-    uint64_t hash = 1;
-    for (const char *c = sl_word(document, word); *c; c++)
-        if (*c != '.')
-            hash = sl_seed_with(hash, (uint64_t)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c));
-    return hash;
-}
+#include "data/entities/phrases.h"
 
 static bool in_mid_sentence(const sl_document *document, int32_t word) {
     return sl_has_letter_or_digit(document, word - 1) || sl_word_is(document, word - 1, " , ; ");
@@ -41,18 +22,19 @@ sl_name sl_name_rules_name(const sl_name_rules *names, sl_mention mention) {
     const sl_name none = {0};
     sl_name name = none;
     int32_t word = mention.start, last = mention.end - sl_word_is(document, mention.end, " 's ' ");
-    while (word < last && sl_word_is(document, word, epithets))
+    while (word < last && sl_word_is(document, word, sl_epithets))
         word++;
     if (word > last || sl_kind_of_name(document, word, last) != SL_PROPER_NAME)
         return none;
     bool doubtful = word == last && !in_mid_sentence(document, word);
-    if (sl_word_is(document, word, titles))
-        name.title = hash_of(document, word++);
+    if (sl_is_title(document, word))
+        name.title = sl_hash_words(document, word, word);
+    word += name.title != 0;
     for (; word <= last; word++) {
         if (name.count == SL_NAME_WORDS || sl_word_is(document, word, " and & , "))
             return none;
         if (sl_has_letter_or_digit(document, word))
-            name.words[name.count++] = hash_of(document, word);
+            name.words[name.count++] = sl_hash_words(document, word, word);
     }
     return doubtful && place_of(names, &name) < 0 ? none : name;
 }

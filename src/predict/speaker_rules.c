@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "data/entities/names.h"
+#include "data/entities/words.h"
 #include "data/text/language.h"
 
 /* Unlike sl_word_is, this tells the shapes of an apostrophe apart. */

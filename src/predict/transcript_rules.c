@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "data/entities/names.h"
+#include "data/entities/words.h"
 #include "data/string_table.h"
 
 enum { MOST_NAME_WORDS = 8, MOST_NAME_BYTES = 120, MOST_LABEL_WORDS = 32 };

@@ -71,7 +71,7 @@ def document(cluster_count):
 
 def check_growth(folder):
     """Times are printed, not judged."""
-    outputs = ["jsonl", "conll", "conllu", "resolved", "text", "html"]
+    outputs = ["jsonl", "conll", "conllu", "resolved", "edits", "entities", "text", "html"]
     for name, texts, most in (
         ("5,000 and 50,000 mentions", [document(1000), document(10000)], MOST_MEMORY_GROWTH),
         ("1,000 and 10,000 documents", [document(3) * 1000, document(3) * 10000], 1.2),

@@ -10,30 +10,13 @@ import signal
 import subprocess
 from html.parser import HTMLParser
 
-from support import FIXTURES, PROGRAM, ProgramTest, cluster_set, json_lines
+from marked import MarkedTest, marked
+from support import FIXTURES, PROGRAM, cluster_set, json_lines
 
 INPUTS = FIXTURES / "inputs"
 
 
-def marked(text):
-    """A record from text such as "{1 The owl} woke. {1 It} left."."""
-    plain, opened, clusters = "", [], {}
-    for part in re.split(r"(\{\d |\})", text):
-        if part.startswith("{"):
-            opened.append((part[1], len(plain)))
-        elif part == "}":
-            cluster, start = opened.pop()
-            clusters.setdefault(cluster, []).append([start, len(plain)])
-        else:
-            plain += part
-    return {"doc_key": "a", "text": plain, "clusters": [clusters[key] for key in sorted(clusters)]}
-
-
-class WritingTest(ProgramTest):
-    def write(self, form, *records, **options):
-        lines = "".join(json.dumps(record) + "\n" for record in records)
-        return self.spanlink("convert", "-", "--format", form, stdin=lines, **options)
-
+class WritingTest(MarkedTest):
     def on_terminal(self, *arguments, env=None):
         ours, theirs = pty.openpty()
         environment = self.environment({"TERM": "xterm", "NO_COLOR": "", **(env or {})})
@@ -161,45 +144,6 @@ class Columns(WritingTest):
         }
         self.assertEqual(json.loads(output), wanted)
         self.assertEqual(self.write("allennlp", wanted).stdout, output)
-
-
-class Resolved(WritingTest):
-    def test_the_fixtures(self):
-        for record in json_lines((INPUTS / "resolved.jsonl").read_text()):
-            wanted = record["resolved"].removesuffix("\n") + "\n"
-            self.assertEqual(self.write("resolved", record).stdout, wanted)
-
-    def test_grammar(self):
-        cases = {
-            "{1 The cook} came. {1 Mara} ate. {1 She} left.": "Mara left.",
-            "{1 Mara's} dog ate. {1 She} left.": "Mara left.",
-            "{1 Mrs. Hale, who lived here}, ate. {1 She} left.": " Mrs. Hale left.",
-            "{1 Ada, Bo and Cy} ate. {1 They} left.": " Ada, Bo and Cy left.",
-            "{1 The old\nowl} woke. We saw {1 it}.": "We saw the old owl.",
-            "{1 Dogs} bark, as dogs do. I feed {1 them}.": "I feed dogs.",
-            "We saw {1 The Hague} and left {1 it}.": "left The Hague.",
-            "We saw {1 the éclair}. {1 It} was gone.": "The éclair was gone.",
-            "{1 The twins} ran. {1 They}'re home.": "The twins are home.",
-            "{1 The men} lost {1 their} way.": "the men's way.",
-            "{1 James} lost {1 his} way.": "James's way.",
-            "{1 Mara} didn\u2019t say it was {1 hers}.": "was Mara\u2019s.",
-            "{1 Mara} ate. I gave {1 her} money.": "gave Mara money.",
-            "{1 Mara} ate. I told {1 her} the news.": "told Mara the news.",
-            "{1 Mara} ate. I woke {1 her} gently.": "woke Mara gently.",
-            "{1 Mara} ate. I took {1 her} home.": "took Mara home.",
-            "{1 Mara} ate. I saw {1 her} home.": "saw Mara's home.",
-            "{1 Mara} ate. I met {1 her} lovely family.": "met Mara's lovely family.",
-            "{1 Mara} said {1 I} am here.": "Mara said I am here.",
-            "{1 A man and {1 his} dog} left.": "A man and his dog left.",
-            "{1 {2 His} son} met {2 {1 his} father}. {1 He} left.": "His father's son left.",
-        }
-        output = self.write("resolved", *map(marked, cases)).stdout.replace("old\nowl", "old owl")
-        for line, (given, ending) in zip(output.splitlines(), cases.items(), strict=True):
-            self.assertTrue(line.endswith(ending), f"{given} gave {line}")
-
-    def test_words_are_joined_by_spaces(self):
-        given = {"sentences": [["Ada", "ate"], ["She", "left"]], "clusters": [[[0, 0], [2, 2]]]}
-        self.assertEqual(self.write("resolved", given).stdout, "Ada ate Ada left\n")
 
 
 class Page(HTMLParser):

@@ -95,9 +95,9 @@ static void check_reads_back(const sl_page *page, const sl_document *document, c
 }
 
 static void check_writing(sl_document *document, size_t choice) {
-    static sl_formatter *const formats[] = {sl_write_jsonl,    sl_write_conll,    sl_write_conllu,
-                                            sl_write_allennlp, sl_write_resolved, sl_write_text,
-                                            sl_write_html};
+    static sl_formatter *const formats[] = {
+        sl_write_jsonl, sl_write_conll, sl_write_conllu, sl_write_allennlp, sl_write_resolved,
+        sl_write_text,  sl_write_html,  sl_write_edits,  sl_write_entities};
     size_t format = choice % SL_COUNT(formats);
     sl_page page = {0};
     sl_links links = {0};

@@ -42,6 +42,45 @@ TEST(spans_are_read_and_written_without_a_model) {
     spanlink_document_free(document);
 }
 
+static void assert_excerpt(const spanlink_document *document, size_t start, size_t end,
+                           const char *expected) {
+    spanlink_error error;
+    char *found;
+    assert_succeeds(spanlink_excerpt(document, start, end, &found, NULL, &error));
+    assert_string_equal(found, expected);
+    spanlink_string_free(found);
+}
+
+TEST(entities_edits_and_excerpts_are_read) {
+    const char *text = "Zoë Ng flew. The pilot slept. She lost her map.";
+    const spanlink_span spans[] = {{0, 0, 6}, {0, 13, 22}, {0, 30, 33}, {0, 39, 42}};
+    spanlink_document *document = from_spans(text, spans, 4);
+    const spanlink_entity *entity = spanlink_entity_at(document, 0);
+    assert_string_equal(entity->name, "Zoë Ng");
+    assert_null(entity->type);
+    assert_string_equal(entity->aliases[0], "the pilot");
+    assert_null(entity->aliases[1]);
+    assert_int_equal(entity->mention_count, 4);
+    assert_null(spanlink_entity_at(document, 1));
+
+    const spanlink_edit *edit = spanlink_edit_at(document, 1);
+    assert_string_equal(edit->replacement, "Zoë Ng's");
+    assert_int_equal(edit->char_start, 39);
+    assert_int_equal(edit->byte_end, 43);
+    assert_null(spanlink_edit_at(document, 2));
+
+    assert_excerpt(document, 0, strlen(text), text);
+    assert_excerpt(document, 14, strlen(text), "Zoë Ng slept. She lost her map.");
+    assert_excerpt(document, 31, strlen(text), "Zoë Ng lost her map.");
+    assert_excerpt(document, 32, 42, "he lost he");
+    assert_excerpt(document, 5, 5, "");
+    char *none;
+    assert_int_equal(spanlink_excerpt(document, 3, 9, &none, NULL, NULL), SPANLINK_ERROR_USAGE);
+    assert_int_equal(spanlink_excerpt(document, 0, 99, &none, NULL, NULL), SPANLINK_ERROR_USAGE);
+    assert_null(none);
+    spanlink_document_free(document);
+}
+
 TEST(a_stored_prediction_comes_back_and_can_be_predicted_again) {
     spanlink_error error;
     spanlink_model *model = load(OPTIONS("threads=1"), NULL);
@@ -137,6 +176,7 @@ TEST(bad_arguments_are_named) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spans_are_read_and_written_without_a_model),
+        cmocka_unit_test(entities_edits_and_excerpts_are_read),
         cmocka_unit_test(a_stored_prediction_comes_back_and_can_be_predicted_again),
         cmocka_unit_test(spans_cut_words_and_merge_the_clusters_that_share_one),
         cmocka_unit_test(a_text_may_be_empty_and_have_no_spans),

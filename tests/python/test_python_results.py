@@ -4,10 +4,12 @@ import dataclasses
 import json
 import pickle
 import re
+from ctypes import c_void_p
 from html.parser import HTMLParser
 
 from binding import ARCHIVE, CPU, DOCUMENTS, TEXT, BindingTest, json_lines, load, spanlink
-from spanlink._documents import Words
+from spanlink._documents import Words, _answers
+from spanlink._library import Span, call, library
 from support import BUILD
 
 
@@ -30,6 +32,24 @@ class ResultTest(BindingTest):
         resolved = self.spanlink(*command, "--format=resolved", stdin=TEXT).stdout
         self.assertEqual(result.resolved + "\n", resolved)
         self.assertEqual(self.model.predict(TEXT + "\n").resolved, resolved)
+        edits = self.spanlink(*command, "--format=edits", stdin=TEXT).stdout
+        self.assert_same(result, json.loads(edits))
+
+    def test_an_excerpt_names_each_entity_once(self):
+        text = "Zoë is gone. She lost her map, and she wept."
+        spans = [Span(0, *found.span()) for found in re.finditer(r"Zoë|[Ss]he|her", text)]
+        document, encoded = c_void_p(), text.encode()
+        call("from_spans", document, b"a", encoded, len(encoded), (Span * 4)(*spans), 4)
+        self.addCleanup(library().spanlink_document_free, document)
+        result = dataclasses.replace(self.model.predict(text), **_answers(document))
+        self.assertEqual(result.entities, [spanlink.Entity(0, "Zoë", None, 4, [])])
+        self.assertEqual(result.edits[0], spanlink.Edit(13, 16, "Zoë", 0))
+        self.assertEqual(result.excerpt(0, 1000), text)
+        self.assertEqual(result.excerpt(13, len(text)), "Zoë lost her map, and she wept.")
+        self.assertEqual(result.excerpt(14, 29), "he lost Zoë's map")
+        self.assertEqual(result.excerpt(17, 24), "lost he")
+        with self.assertRaisesRegex(spanlink.UsageError, "no stretch"):
+            result.excerpt(-1, 5)
 
     def test_words_get_what_the_program_gives(self):
         records = json_lines(self.spanlink("predict", ARCHIVE, DOCUMENTS, *CPU).stdout)

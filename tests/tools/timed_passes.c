@@ -62,7 +62,8 @@ static sl_status predict(task *t, const char *path, sl_error *error) {
     double started = sl_seconds();
     sl_outputs outputs = sl_outputs_of(written.text, NULL);
     static const char *const no_inputs[] = {NULL};
-    SL_TRY(sl_writer_open(&t->writer, "jsonl", &outputs, no_inputs, NULL, error));
+    SL_TRY(sl_writer_open(&t->writer, (sl_write_options){.format = "jsonl"}, &outputs, no_inputs,
+                          NULL, error));
     sl_status status = feed(t->model, sl_running_consumer(&predictor), path, error);
     sl_predictor_close(&predictor);
     t->seconds = sl_seconds() - started;

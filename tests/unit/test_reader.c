@@ -42,7 +42,8 @@ static void expect_output(const sl_document *document, const sl_links *links, co
     sl_path path = scratch_path("output");
     sl_outputs outputs = sl_outputs_of(path.text, NULL);
     const char *const no_inputs[] = {NULL};
-    assert_ok(sl_writer_open(&writer, format, &outputs, no_inputs, NULL, &error));
+    assert_ok(sl_writer_open(&writer, (sl_write_options){.format = format}, &outputs, no_inputs,
+                             NULL, &error));
     assert_ok(sl_writer_finish(writer, sl_writer_put(writer, document, links, &error), &error));
     assert_ok(sl_read_file(path.text, &written, &error));
     assert_string_equal(written.data, wanted);

@@ -2,179 +2,146 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <utf8proc.h>
 
 #include "base/array.h"
 #include "data/entities/names.h"
+#include "data/entities/pronouns.h"
+#include "data/entities/spelling.h"
 #include "data/string_table.h"
 
-enum { MOST_NAMES_IN_A_NAME = 4 };
+/* What the text has said of an entity so far. Places are words, or -1. */
+typedef struct {
+    int32_t reach;      /* the furthest end of its mentions */
+    int32_t last_named; /* as in sl_edit */
+    bool is_quantified; /* its latest mention that is no pronoun */
+} history;
 
 typedef struct {
-    int32_t cluster; /* plus one, for a pronoun to replace; else 0 */
-    bool starts_phrase, starts_mention, starts_sentence;
-} word_role;
-
-typedef struct {
+    const sl_entities *entities;
     const sl_document *document;
-    sl_entity *entities;
-    word_role *roles; /* [word_count + 1] */
-    bool *writing;    /* for each cluster: its name is being written */
-    bool *common;     /* for each cluster: only its place gave the name a capital */
-    const char *apostrophe;
+    int64_t *order;     /* the mentions by start, the longest first */
+    history *histories; /* [clusters] */
+    uint8_t *starts;    /* [word_count + 1], for sl_slot_of */
+    int32_t *voices;    /* [word_count] changes at each quotation mark, and with the speaker */
+    sl_string_table nouns;
+    int64_t *latest; /* for each of those, the latest description that it heads */
     sl_text replacement;
 } rewriter;
 
-/* Words that open a noun phrase, and so have a capital only at the start of a sentence. */
-static const char determiners[] =
-    " the a an this that these those some any no every each another other all both many most "
-    "several few such my your his her its our their one two three four five six seven eight nine "
-    "ten ";
-
-/* Words that never continue "her" as a possessive. */
-static const char after_object[] =
-    " the a an this that these those some any no another all both my your his her its our their i "
-    "you he she it we they me him us them myself herself himself itself something anything nothing "
-    "everything and or but nor so yet because if unless although though while when whenever where "
-    "why how what whether who which as than until till since to of in on at by for from with "
-    "without into onto about above across after against along among around before behind below "
-    "beside between beyond during like near off out over through toward towards under up upon down "
-    "away aside again too now then here there today tonight tomorrow yesterday once twice ever "
-    "never always often soon later alone well enough not anyway instead is was are were be been "
-    "has had have do does did would could should shall must go come know think feel see get stay "
-    "leave sit speak eat understand believe happy sad angry good-bye goodbye ";
-
-static bool is_adverb(const sl_document *document, int32_t word) {
-    return sl_ends_with(sl_word(document, word), "ly") &&
-           !sl_word_is(document, word, " family belly ally reply lily supply folly butterfly ") &&
-           (!sl_has_letter_or_digit(document, word + 1) ||
-            sl_word_is(document, word + 1, after_object));
+static int by_opening(const void *first, const void *second, void *mentions) {
+    const sl_mention *a = (sl_mention *)mentions + *(const int64_t *)first;
+    const sl_mention *b = (sl_mention *)mentions + *(const int64_t *)second;
+    return a->start != b->start ? a->start - b->start : b->end - a->end;
 }
 
-static bool is_possessive(const rewriter *state, int32_t word) {
+static sl_status prepare(rewriter *state, sl_error *error) {
     const sl_document *document = state->document;
-    if (!sl_word_is(document, word, " her "))
-        return sl_word_is(document, word, " his hers its their theirs ");
-    if (state->roles[word].starts_phrase && !sl_word_is(document, word + 1, " and or , "))
-        return true;
-    word_role next = state->roles[word + 1];
-    if (next.starts_sentence || next.starts_mention ||
-        !sl_has_letter_or_digit(document, word + 1) ||
-        sl_word_is(document, word + 1, after_object) || is_adverb(document, word + 1))
-        return false;
-    if (sl_word_is(document, word + 1, " home back "))
-        return !sl_word_is(document, word - 1,
-                           " take takes took bring brings brought send sends sent drive drove walk "
-                           "walked call called want wanted pay paid follow followed welcomed ");
-    return !sl_word_is(document, word - 1, " give gives gave given giving let lets letting ");
+    const sl_clusters *clusters = &document->clusters;
+    state->order = sl_allocate(clusters->mention_count, sizeof *state->order);
+    state->latest = sl_allocate(clusters->mention_count, sizeof *state->latest);
+    state->histories = sl_allocate(clusters->count, sizeof *state->histories);
+    state->starts = sl_allocate(document->word_count + 1, sizeof *state->starts);
+    state->voices = sl_allocate(document->word_count, sizeof *state->voices);
+    if (!state->order || !state->latest || !state->histories || !state->starts || !state->voices)
+        return sl_out_of_memory(error);
+    for (int64_t i = 0; i < clusters->mention_count; i++) {
+        sl_mention mention = clusters->mentions[i];
+        state->order[i] = i;
+        state->starts[mention.start] |= mention.end > mention.start ? 2 : 1;
+        state->histories[mention.cluster] = (history){-1, -1, false};
+    }
+    qsort_r(state->order, (size_t)clusters->mention_count, sizeof *state->order, by_opening,
+            clusters->mentions);
+    for (int32_t word = 1; word < document->word_count; word++)
+        state->voices[word] =
+            state->voices[word - 1] +
+            (sl_word_is(document, word, " \" \u201c \u201d \u2018 ' `` '' ") ||
+             (document->speakers && document->speakers[word] != document->speakers[word - 1]));
+    return SL_OK;
 }
 
-static void change_case(sl_text *text, int64_t at, bool upper) {
-    int32_t point;
-    uint8_t changed[4];
-    if (text->failed || at == text->length)
-        return;
-    int64_t size = utf8proc_iterate((const uint8_t *)text->data + at, text->length - at, &point);
-    if (size > 0 && utf8proc_encode_char(upper ? utf8proc_totitle(point) : utf8proc_tolower(point),
-                                         changed) == size)
-        memcpy(text->data + at, changed, (size_t)size);
-}
-
-/* "They're" must become "The twins are". Returns NULL for any other word. */
-static const char *full_verb(const sl_document *document, int32_t word) {
-    return sl_word_is(document, word, " 're ")   ? "are"
-           : sl_word_is(document, word, " 've ") ? "have"
-           : sl_word_is(document, word, " 'll ") ? "will"
-                                                 : NULL;
-}
-
-/* Writes a word, or the name that replaces it, and returns whether it was replaced. A name's own
- * pronouns are replaced too, while `*allowance` lasts. */
-static bool append_word(rewriter *state, int32_t word, int *allowance) {
+/* "The man" would mislead once another man has come up. */
+static bool is_ambiguous(const rewriter *state, int32_t cluster, bool is_possessive) {
     const sl_document *document = state->document;
-    sl_text *text = &state->replacement;
-    int32_t cluster = state->roles[word].cluster - 1;
-    if (cluster < 0 || state->writing[cluster] || *allowance == 0) {
-        sl_text_append(text, sl_word(document, word), sl_word_length(document, word));
+    const sl_phrase *name = sl_name_of(state->entities, cluster);
+    int32_t noun = sl_string_table_find(&state->nouns, sl_word_slice(document, name->head));
+    if (name->kind != SL_DESCRIPTION || noun < 0 ||
+        document->clusters.mentions[state->latest[noun]].cluster == cluster)
         return false;
-    }
-    --*allowance;
-    sl_entity name = state->entities[cluster];
-    int64_t start = text->length;
-    state->writing[cluster] = true;
-    bool first_replaced = false;
-    for (int32_t part = name.start; part <= name.end; part++) {
-        first_replaced |= append_word(state, part, allowance) && part == name.start;
-        if (part < name.end && !sl_touches_next(document, part))
-            sl_text_add(text, " ");
-    }
-    state->writing[cluster] = false;
-    if (state->common[cluster] && !first_replaced)
-        change_case(text, start, false);
-    if (is_possessive(state, word)) {
-        bool plural = sl_word_is(document, word, " their theirs ");
-        sl_text_add(text, state->apostrophe);
-        sl_text_add(text, plural && sl_ends_with(sl_word(document, name.end), "s") ? "" : "s");
+    bool is_plain = name->head == name->start + 1 && name->determiner != SL_POSSESSED &&
+                    (is_possessive || name->end == name->head);
+    return is_plain || sl_phrase_key(document, name) ==
+                           sl_phrase_key(document, &state->entities->phrases[state->latest[noun]]);
+}
+
+/* Whether the pronoun stands for a plural without "the" that is in its own sentence, or follows
+ * "of". A second bare "students" would be other students. */
+static bool is_bound(const rewriter *state, sl_mention mention) {
+    const sl_document *document = state->document;
+    const sl_phrase *name = sl_name_of(state->entities, mention.cluster);
+    int32_t reach = state->histories[mention.cluster].reach;
+    return name->kind == SL_DESCRIPTION && name->number == SL_PLURAL &&
+           (name->determiner == SL_BARE || name->determiner == SL_PARTIAL) &&
+           ((sl_word_is(document, mention.start - 1, " of ") &&
+             sl_word_is(document, mention.start, " them ")) ||
+            sl_sentence_from(document, reach + 1) == sl_sentence_from(document, mention.start + 1));
+}
+
+/* Whether the words can be cut out of the source, and leave its markup whole. */
+static bool can_change(const sl_document *document, int32_t first, int32_t last) {
+    for (int32_t word = first; document->word_flags && word <= last; word++) {
+        int32_t gap = word > first ? document->word_ranges[word - 1][1] : 0;
+        sl_slice between = {document->text + gap, gap ? document->word_ranges[word][0] - gap : 0};
+        if ((document->word_flags[word] & SL_NEVER_REWRITTEN) || sl_slice_trim(between).length)
+            return false;
     }
     return true;
 }
 
-static bool can_change(const sl_document *document, int32_t word) {
-    return !document->word_flags || !(document->word_flags[word] & SL_NEVER_REWRITTEN);
+static sl_slot slot_of_pronoun(const rewriter *state, sl_mention mention) {
+    const sl_document *document = state->document;
+    const sl_phrase *name = sl_name_of(state->entities, mention.cluster);
+    sl_slot slot = sl_slot_of(document, mention.start, state->starts);
+    bool is_plural = name->number == SL_PLURAL;
+    bool verb_agrees = sl_word_is(document, mention.start, " they ")
+                           ? is_plural
+                           : !is_plural || !sl_word_is(document, mention.start, " it ");
+    bool is_definite = name->kind == SL_PROPER_NAME || name->determiner < SL_INDEFINITE ||
+                       name->determiner == SL_POSSESSED;
+    /* In "Students bring their books" each brings their own, which no name can say. */
+    slot.needs_the = is_bound(state, mention);
+    bool is_each = state->histories[mention.cluster].is_quantified ||
+                   (slot.needs_the && (slot.is_possessive || name->is_list ||
+                                       sl_word_is(document, name->head, " people ") ||
+                                       sl_word_is(document, name->start + 1, " 's ' ")));
+    bool is_long_list = name->is_list && name->end - name->start > 4;
+    slot.takes_name &= mention.start == mention.end && verb_agrees &&
+                       (is_definite || name->start < mention.start) &&
+                       !(slot.is_possessive && is_long_list) && !is_each;
+    return slot;
 }
 
-static void find_roles(rewriter *state) {
+/* Just "the company", since a longer one says something of its own. Not after "is" or beside the
+ * name, where it explains that. */
+static sl_slot slot_of_description(const rewriter *state, sl_mention mention,
+                                   const sl_phrase *phrase) {
     const sl_document *document = state->document;
-    for (int32_t i = 0; i <= document->sentence_count; i++)
-        state->roles[document->sentence_starts[i]].starts_sentence = true;
-    for (int64_t i = 0; i < document->clusters.mention_count; i++) {
-        sl_mention mention = document->clusters.mentions[i];
-        sl_entity name = state->entities[mention.cluster];
-        word_role *role = &state->roles[mention.start];
-        role->starts_mention = true;
-        role->starts_phrase |= mention.end > mention.start;
-        if (mention.start == mention.end && name.replaces_pronouns &&
-            (mention.start < name.start || mention.start > name.end) &&
-            sl_word_is(document, mention.start,
-                       " he him his she her hers it its they them their theirs ") &&
-            can_change(document, mention.start) &&
-            (!full_verb(document, mention.start + 1) || can_change(document, mention.start + 1)))
-            role->cluster = mention.cluster + 1;
-    }
-    bool curly =
-        document->text && strstr(document->text, "\u2019") && !strchr(document->text, '\'');
-    state->apostrophe = curly ? "\u2019" : "'";
-}
-
-/* A name that opens a sentence loses its capital elsewhere if its first word is a determiner, or
- * is also found in lower case. */
-static sl_status find_common_names(rewriter *state, sl_error *error) {
-    const sl_document *document = state->document;
-    sl_string_table words = {0};
-    sl_text lowered = {0};
-    sl_status status = SL_OK;
-    int32_t number;
-    for (int32_t word = 0; word < document->word_count; word++)
-        SL_CHECK(sl_string_table_number(&words, sl_word_slice(document, word), &number, error));
-    for (int32_t cluster = 0, known = words.count; cluster < document->clusters.count; cluster++) {
-        int32_t word = state->entities[cluster].start;
-        if (!state->roles[word].starts_sentence && sl_has_letter_or_digit(document, word - 1))
-            continue;
-        sl_text_clear(&lowered);
-        sl_text_append(&lowered, sl_word(document, word), sl_word_length(document, word));
-        change_case(&lowered, 0, false);
-        SL_CHECK(lowered.failed ? sl_out_of_memory(error) : SL_OK);
-        SL_CHECK(sl_string_table_number(&words, (sl_slice){lowered.data, lowered.length}, &number,
-                                        error));
-        state->common[cluster] =
-            sl_word_is(document, word, determiners) ||
-            (number < known && !sl_word_is(document, word, " i will may mark bill rose miss ") &&
-             (word == state->entities[cluster].end || !sl_is_capitalized(document, word + 1)));
-    }
-done:
-    sl_string_table_free(&words);
-    sl_text_free(&lowered);
-    return status;
+    bool is_possessive = sl_word_is(document, mention.end, " 's ' ");
+    int32_t reach = state->histories[mention.cluster].reach;
+    bool is_apposed =
+        (reach >= 0 && reach == mention.start - 2 && sl_word_is(document, reach + 1, " , ( : ")) ||
+        (sl_word_is(document, mention.end + 1, " , ( : ") &&
+         mention.end + 2 < document->word_count && sl_is_capitalized(document, mention.end + 2)) ||
+        (!is_possessive && state->starts[mention.end + 1]);
+    return (sl_slot){.takes_name =
+                         sl_name_of(state->entities, mention.cluster)->kind >= SL_TERM &&
+                         mention.end - is_possessive == mention.start + 1 &&
+                         sl_word_is(document, mention.start, " the this ") && !is_apposed &&
+                         phrase->kind == SL_DESCRIPTION &&
+                         !sl_word_is(document, mention.start - 1,
+                                     " is was are were be been as became become called named ") &&
+                         !sl_word_is(document, mention.end + 1, " of that who which "),
+                     .is_possessive = is_possessive};
 }
 
 /* Markdown takes HTML's references too, and only those work in its blocks of HTML. */
@@ -199,53 +166,95 @@ static void escape_markup(sl_text *text, sl_text_form form) {
     *text = escaped;
 }
 
-static sl_status give_edit(rewriter *state, sl_edit edit, sl_edit_consumer *consume, void *context,
-                           sl_error *error) {
-    if (sl_is_markup(state->document->text_form) && !state->replacement.failed)
-        escape_markup(&state->replacement, state->document->text_form);
-    if (state->replacement.failed)
-        return sl_out_of_memory(error);
-    edit.replacement = (sl_slice){state->replacement.data, state->replacement.length};
-    consume(context, edit);
+/* Writes the replacement, and returns whether it will do. */
+static bool spell(rewriter *state, sl_edit edit, sl_slot slot) {
+    const sl_document *document = state->document;
+    sl_text *text = &state->replacement;
+    sl_spelling spelling = {.entities = state->entities,
+                            .is_possessive = slot.is_possessive,
+                            .is_definite = slot.needs_the};
+    sl_text_clear(text);
+    sl_spell_name(text, &spelling, edit.cluster);
+    bool starts_sentence =
+        sl_is_capitalized(document, edit.first) && !sl_is_in_mid_sentence(document, edit.first);
+    sl_slice rest = sl_slice_of(sl_text_string(text));
+    if (starts_sentence && !sl_has_inner_capital(sl_slice_until(&rest, " -")))
+        sl_change_case(text, 0, true);
+    if (slot.verb)
+        sl_text_printf(text, " %s", slot.verb);
+    if (sl_word_is(document, edit.last + 1, " . ") && sl_ends_with(sl_text_string(text), ".") &&
+        sl_touches_next(document, edit.last) && text->length > 1)
+        text->data[--text->length] = '\0';
+    if (sl_is_markup(document->text_form) && !text->failed)
+        escape_markup(text, document->text_form);
+    int32_t source = sl_name_of(state->entities, edit.cluster)->start;
+    return !spelling.keeps_pronoun && (starts_sentence || !spelling.doubts_capital) &&
+           (!spelling.is_personal || state->voices[source] == state->voices[edit.first]);
+}
+
+static bool find_edit(rewriter *state, int64_t index, sl_edit *edit) {
+    const sl_entities *entities = state->entities;
+    sl_mention mention = state->document->clusters.mentions[index];
+    const sl_phrase *phrase = &entities->phrases[index];
+    const history *own = &state->histories[mention.cluster];
+    if (!entities->is_sure[index] || own->reach >= mention.start ||
+        sl_name_of(entities, mention.cluster)->kind <= SL_NO_NAME)
+        return false;
+    bool is_description = phrase->kind != SL_PRONOUN;
+    sl_slot slot = is_description ? slot_of_description(state, mention, phrase)
+                                  : slot_of_pronoun(state, mention);
+    *edit = (sl_edit){.first = mention.start,
+                      .last = mention.end + (slot.verb != NULL),
+                      .cluster = mention.cluster,
+                      .last_named = own->last_named,
+                      .is_description = is_description};
+    return slot.takes_name && can_change(state->document, edit->first, edit->last) &&
+           !is_ambiguous(state, mention.cluster, slot.is_possessive) && spell(state, *edit, slot);
+}
+
+static sl_status note_mention(rewriter *state, int64_t index, bool is_edited, sl_error *error) {
+    sl_mention mention = state->document->clusters.mentions[index];
+    const sl_phrase *phrase = &state->entities->phrases[index];
+    history *own = &state->histories[mention.cluster];
+    own->reach = (int32_t)sl_max(own->reach, mention.end);
+    if (is_edited ||
+        phrase->kind >= sl_min(sl_name_of(state->entities, mention.cluster)->kind, SL_TERM))
+        own->last_named = mention.start;
+    if (phrase->kind != SL_PRONOUN)
+        own->is_quantified = phrase->determiner == SL_QUANTIFIED;
+    if (phrase->kind != SL_DESCRIPTION)
+        return SL_OK;
+    int32_t noun;
+    SL_TRY(sl_string_table_number(&state->nouns, sl_word_slice(state->document, phrase->head),
+                                  &noun, error));
+    state->latest[noun] = index;
     return SL_OK;
 }
 
-static sl_status replace_pronoun(rewriter *state, int32_t word, sl_edit_consumer *consume,
-                                 void *context, sl_error *error) {
-    const sl_document *document = state->document;
-    sl_edit edit = {.word = word, .cluster = state->roles[word].cluster - 1};
-    sl_text_clear(&state->replacement);
-    append_word(state, word, &(int){MOST_NAMES_IN_A_NAME});
-    if (sl_is_capitalized(document, word))
-        change_case(&state->replacement, 0, true);
-    SL_TRY(give_edit(state, edit, consume, context, error));
-    const char *verb = full_verb(document, ++edit.word);
-    if (!verb)
-        return SL_OK;
-    sl_text_clear(&state->replacement);
-    sl_text_printf(&state->replacement, "%s%s", sl_touches_next(document, word) ? " " : "", verb);
-    return give_edit(state, edit, consume, context, error);
-}
-
-sl_status sl_rewrite(const sl_document *document, sl_edit_consumer *consume, void *context,
-                     sl_error *error) {
-    rewriter state = {.document = document,
-                      .roles = sl_allocate(document->word_count + 1, sizeof(word_role)),
-                      .writing = sl_allocate(document->clusters.count, sizeof(bool)),
-                      .common = sl_allocate(document->clusters.count, sizeof(bool))};
+sl_status sl_rewrite(const sl_entities *entities, bool descriptions, sl_edit_consumer *consume,
+                     void *context, sl_error *error) {
+    rewriter state = {.entities = entities, .document = entities->document};
     sl_status status;
-    SL_CHECK(state.roles && state.writing && state.common ? SL_OK : sl_out_of_memory(error));
-    SL_CHECK(sl_name_entities(document, &state.entities, error));
-    find_roles(&state);
-    SL_CHECK(find_common_names(&state, error));
-    for (int32_t word = 0; word < document->word_count; word++)
-        if (state.roles[word].cluster)
-            SL_CHECK(replace_pronoun(&state, word, consume, context, error));
+    SL_CHECK(prepare(&state, error));
+    for (int64_t i = 0, last = -1; i < state.document->clusters.mention_count; i++) {
+        sl_edit edit;
+        bool is_edited = find_edit(&state, state.order[i], &edit) && edit.first > last;
+        SL_CHECK(state.replacement.failed ? sl_out_of_memory(error) : SL_OK);
+        SL_CHECK(note_mention(&state, state.order[i], is_edited, error));
+        if (!is_edited)
+            continue;
+        last = edit.last;
+        edit.replacement = (sl_slice){state.replacement.data, state.replacement.length};
+        if (descriptions || !edit.is_description)
+            consume(context, edit);
+    }
 done:
-    free(state.entities);
-    free(state.roles);
-    free(state.writing);
-    free(state.common);
+    free(state.order);
+    free(state.histories);
+    free(state.starts);
+    free(state.voices);
+    free(state.latest);
+    sl_string_table_free(&state.nouns);
     sl_text_free(&state.replacement);
     return status;
 }

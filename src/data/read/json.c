@@ -149,11 +149,32 @@ static void warn_of_unused(sl_input *input, const char *key) {
                 input->name, input->line, key);
 }
 
+/* Those of a saved prediction, if they still fit its clusters, which are grouped. */
+static void read_confidences(const json_t *lists, sl_document *document) {
+    sl_clusters *clusters = &document->clusters;
+    int64_t count = 0;
+    bool fits = true;
+    for (size_t cluster = 0; cluster < json_array_size(lists); cluster++) {
+        const json_t *list = json_array_get(lists, cluster);
+        for (size_t i = 0; fits && i < json_array_size(list); i++, count++) {
+            const json_t *value = json_array_get(list, i);
+            fits = count < clusters->mention_count &&
+                   clusters->mentions[count].cluster == (int32_t)cluster && json_is_number(value) &&
+                   json_number_value(value) >= 0 && json_number_value(value) <= 1;
+            if (fits)
+                clusters->mentions[count].confidence = (float)json_number_value(value);
+        }
+    }
+    document->has_confidences = fits && count == clusters->mention_count;
+}
+
 static sl_status keep_other_members(sl_input *input, const sl_record *record, sl_error *error) {
     sl_document *document = &input->builder.document;
     sl_text others = {0}, about_clusters = {0};
     const sl_slice *members = record->members;
     bool grouped = sl_clusters_are_grouped(&document->clusters);
+    if (grouped)
+        read_confidences(sl_record_get(record, "confidences"), document);
     for (void *at = json_object_iter(record->object); at;
          at = json_object_iter_next(record->object, at)) {
         const char *key = json_object_iter_key(at);

@@ -4,58 +4,7 @@
 #include <stdlib.h>
 
 #include "data/write/formats.h"
-
-/* The code point at the start if it needs an escape, or -1. Beyond what JSON asks, these are the
- * characters that drive or reorder a terminal, and those that some programs take to end a line. */
-static int32_t point_to_escape(sl_slice rest, int *size) {
-    const uint8_t *bytes = (const uint8_t *)rest.bytes;
-    *size = 1;
-    if (bytes[0] < 0x20 || bytes[0] == '"' || bytes[0] == '\\' || bytes[0] == 0x7f)
-        return bytes[0];
-    if (bytes[0] == 0xc2 && rest.length >= 2 && bytes[1] < 0xa0) {
-        *size = 2;
-        return bytes[1];
-    }
-    if (bytes[0] != 0xe2 || rest.length < 3)
-        return -1;
-    *size = 3;
-    int32_t point = 0x2000 | (bytes[1] & 0x3f) << 6 | (bytes[2] & 0x3f);
-    return (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069) ? point
-                                                                                        : -1;
-}
-
-/* Text that is `already_json` keeps its quotes, backslashes and white space. */
-static void escape(sl_text *text, sl_slice value, bool already_json) {
-    int64_t copied = 0;
-    int size;
-    for (int64_t at = 0; at < value.length; at += size) {
-        int32_t point = point_to_escape(sl_slice_from(value, at), &size);
-        if (point < 0 || (already_json && point < 0x7f))
-            continue;
-        sl_text_append(text, value.bytes + copied, at - copied);
-        copied = at + size;
-        if (point == '"' || point == '\\')
-            sl_text_printf(text, "\\%c", point);
-        else if (point == '\n' || point == '\r' || point == '\t')
-            sl_text_add(text, point == '\n' ? "\\n" : point == '\r' ? "\\r" : "\\t");
-        else
-            sl_text_printf(text, "\\u%04x", (unsigned)point);
-    }
-    sl_text_append(text, value.bytes + copied, value.length - copied);
-}
-
-static void append_escaped(sl_page *page, sl_slice value, bool already_json) {
-    do {
-        escape(&page->text, sl_take_part(&value), already_json);
-        sl_page_drain(page);
-    } while (value.length > 0);
-}
-
-static void append_string(sl_page *page, sl_slice value) {
-    sl_text_add(&page->text, "\"");
-    append_escaped(page, value, false);
-    sl_text_add(&page->text, "\"");
-}
+#include "data/write/json_text.h"
 
 static void append_words(sl_page *page, const sl_document *document, int32_t first, int32_t end,
                          bool speakers) {
@@ -64,8 +13,8 @@ static void append_words(sl_page *page, const sl_document *document, int32_t fir
         if (word > first)
             sl_text_add(&page->text, ", ");
         const char *speaker = speakers ? sl_speaker_name(document, word) : NULL;
-        append_string(page, speakers ? sl_slice_of(speaker ? speaker : "-")
-                                     : sl_word_slice(document, word));
+        sl_append_json_string(page, speakers ? sl_slice_of(speaker ? speaker : "-")
+                                             : sl_word_slice(document, word));
     }
     sl_text_add(&page->text, "]");
 }
@@ -118,13 +67,13 @@ static void append_mention_text(sl_page *page, const mention_source *source, sl_
     const sl_document *document = source->document;
     if (document->text) {
         int32_t start = document->word_ranges[mention.start][0];
-        append_string(page, (sl_slice){document->text + start,
-                                       document->word_ranges[mention.end][1] - start});
+        sl_append_json_string(page, (sl_slice){document->text + start,
+                                               document->word_ranges[mention.end][1] - start});
         return;
     }
     for (int32_t word = mention.start; word <= mention.end; word++) {
         sl_text_add(&page->text, word > mention.start ? " " : "\"");
-        append_escaped(page, sl_word_slice(document, word), false);
+        sl_append_json_characters(page, sl_word_slice(document, word));
     }
     sl_text_add(&page->text, "\"");
 }
@@ -163,7 +112,7 @@ static void append_attributes(sl_page *page, const sl_attribute_list *list) {
             sl_text_printf(text, ", \"head\": %d", item->head);
         if (item->type[0]) {
             sl_text_add(text, ", \"type\": ");
-            append_string(page, sl_slice_of(item->type));
+            sl_append_json_string(page, sl_slice_of(item->type));
         }
         if (item->number != SL_NOT_KNOWN)
             sl_text_printf(text, ", \"number\": \"%s\"", sl_number_names[item->number]);
@@ -178,7 +127,7 @@ sl_status sl_write_jsonl(sl_page *page, const sl_document *document, const sl_li
                          sl_error *error) {
     mention_source source = {.document = document};
     sl_text_add(&page->text, "{\"doc_key\": ");
-    append_string(page, sl_slice_of(document->key));
+    sl_append_json_string(page, sl_slice_of(document->key));
     append_sentences(page, document, false);
     if (document->speakers && document->speaker_bytes)
         append_sentences(page, document, true);
@@ -189,18 +138,18 @@ sl_status sl_write_jsonl(sl_page *page, const sl_document *document, const sl_li
         if (document->text)
             SL_TRY(append_char_spans(page, document, error));
     } else if (document->cluster_members) {
-        append_escaped(page, sl_slice_of(document->cluster_members), true);
+        sl_append_json(page, document->cluster_members);
     }
     sl_text_add(&page->text, document->partly_labelled ? ", \"partly_labelled\": true" : "");
     append_attributes(page, &document->attributes);
     if (document->keeps_text && document->text) {
         sl_text_add(&page->text, ", \"text\": ");
-        append_string(page, (sl_slice){document->text, document->text_length});
+        sl_append_json_string(page, (sl_slice){document->text, document->text_length});
         sl_text_printf(&page->text, ", \"text_form\": \"%s\"",
                        sl_text_form_names[document->text_form]);
     }
     if (document->other_members)
-        append_escaped(page, sl_slice_of(document->other_members), true);
+        sl_append_json(page, document->other_members);
     sl_text_add(&page->text, "}\n");
     return SL_OK;
 }

@@ -14,6 +14,7 @@ struct sl_page {
     void (*send)(sl_page *page); /* takes all of `text` away; with NULL it stays */
     const sl_log *log;
     bool terminal, colour;
+    bool replaces_descriptions;
     bool printable;              /* the format has itself made its text safe for a terminal */
     int64_t documents, clusters; /* written before this document */
     char entity_fields[256];     /* CoNLL-U's latest global.Entity */

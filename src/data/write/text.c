@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "data/entities/names.h"
+#include "data/entities/entities.h"
 #include "data/write/formats.h"
 #include "data/write/layout.h"
 
@@ -47,13 +47,17 @@ static void close_mention(void *context, sl_mention mention, bool edge, const sl
 }
 
 static sl_status list_entities(sl_page *page, const sl_document *document, sl_error *error) {
-    sl_entity *entities;
-    SL_TRY(sl_name_entities(document, &entities, error));
+    sl_entities entities;
     sl_text name = {0};
-    for (int32_t cluster = 0; cluster < document->clusters.count; cluster++) {
-        int64_t count = entities[cluster].mention_count;
+    sl_status status = sl_entities_create(&entities, document, error);
+    for (int32_t cluster = 0; status == SL_OK && cluster < document->clusters.count; cluster++) {
+        int64_t count = entities.items[cluster].mention_count;
         sl_text_clear(&name);
-        sl_append_name(&name, document, entities[cluster]);
+        const sl_phrase *own = sl_name_of(&entities, cluster);
+        if (sl_given_name(&entities, cluster))
+            sl_text_add(&name, sl_given_name(&entities, cluster));
+        else
+            sl_append_words(&name, document, own->start, own->end);
         set_colour(page, cluster);
         sl_text_printf(&page->text, "%4d  ", cluster + 1);
         show_text(page, (sl_slice){name.data, name.length});
@@ -64,8 +68,8 @@ static sl_status list_entities(sl_page *page, const sl_document *document, sl_er
         sl_text_add(&page->text, "No clusters.\n");
     page->text.failed |= name.failed;
     sl_text_free(&name);
-    free(entities);
-    return SL_OK;
+    sl_entities_free(&entities);
+    return status;
 }
 
 sl_status sl_write_text(sl_page *page, const sl_document *document, const sl_links *links,

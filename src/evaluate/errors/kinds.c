@@ -1,6 +1,6 @@
 #include "evaluate/errors/kinds.h"
 
-#include "data/entities/names.h"
+#include "data/entities/phrases.h"
 
 static const char first_or_second_person[] =
     " i me my mine myself we us 's our ours ourselves you your yours yourself yourselves thou thee "

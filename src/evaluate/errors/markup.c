@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "data/entities/names.h"
+#include "data/entities/entities.h"
 
 enum { FIRST_WORDS = 6, LAST_WORDS = 3, MOST_WORD_BYTES = 40 };
 
@@ -15,12 +15,13 @@ static sl_status name_clusters(sl_shown_side *side, sl_document document,
     if (!side->labels || !side->names)
         return sl_out_of_memory(error);
     document.clusters = *clusters;
-    sl_entity *entities;
-    SL_TRY(sl_name_entities(&document, &entities, error));
-    for (int32_t i = 0; i < clusters->count; i++)
-        side->names[i] = (sl_mention){.start = entities[i].start, .end = entities[i].end};
-    free(entities);
-    return SL_OK;
+    sl_entities entities;
+    sl_status status = sl_entities_create(&entities, &document, error);
+    for (int32_t i = 0; status == SL_OK && i < clusters->count; i++)
+        side->names[i] = (sl_mention){.start = sl_name_of(&entities, i)->start,
+                                      .end = sl_name_of(&entities, i)->end};
+    sl_entities_free(&entities);
+    return status;
 }
 
 static void label_clusters(sl_shown_document *shown) {

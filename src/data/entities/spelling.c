@@ -1,0 +1,108 @@
+#include "data/entities/spelling.h"
+
+enum { MOST_OWNERS = 2 };
+
+/* Whether only its place gave the phrase's first word a capital. */
+static bool is_common(sl_spelling *spelling, const sl_phrase *phrase) {
+    const sl_document *document = spelling->entities->document;
+    int32_t word = phrase->start;
+    sl_usage usage = spelling->entities->usage[word];
+    if (phrase->kind == SL_PRONOUN)
+        return !sl_word_is(document, word, " i ");
+    if (!sl_is_capitalized(document, word) || sl_is_in_mid_sentence(document, word))
+        return false;
+    if (phrase->determiner == SL_LACKS_THE
+            ? phrase->kind != SL_PROPER_NAME && sl_word_is(document, word, sl_numerals)
+            : phrase->determiner != SL_BARE)
+        return true;
+    if (phrase->kind == SL_PROPER_NAME || usage == SL_SEEN_AS_NAME ||
+        sl_has_inner_capital(sl_word_slice(document, word)))
+        return false;
+    if (usage == SL_SEEN_IN_LOWER_CASE || (phrase->is_tagged && word == phrase->head))
+        return true;
+    spelling->doubts_capital |=
+        !sl_is_capitalized(document, word + 1) && !sl_word_is(document, word + 1, " 's ' and ");
+    return false;
+}
+
+/* The entity that the "his" of "his dog" surely is, or -1. */
+static int32_t owner_of(const sl_entities *entities, const sl_phrase *phrase) {
+    int64_t pronoun = entities->pronouns[phrase->start] - 1;
+    if (pronoun < 0 || !entities->is_sure[pronoun])
+        return -1;
+    int32_t owner = entities->document->clusters.mentions[pronoun].cluster;
+    const sl_phrase *name = sl_name_of(entities, owner);
+    return name->kind > SL_NO_NAME && !name->is_list ? owner : -1;
+}
+
+static bool has_named_owners(const sl_entities *entities, const sl_phrase *phrase) {
+    for (int depth = 0; phrase->determiner == SL_POSSESSED; depth++) {
+        int32_t owner = owner_of(entities, phrase);
+        if (owner < 0 || depth == MOST_OWNERS)
+            return false;
+        phrase = sl_name_of(entities, owner);
+    }
+    return true;
+}
+
+static void append_mark(sl_text *text, const sl_spelling *spelling, int8_t number) {
+    bool has_s = number == SL_PLURAL && sl_ends_with(sl_text_string(text), "s");
+    sl_text_add(text, spelling->entities->apostrophe);
+    sl_text_add(text, has_s ? "" : "s");
+}
+
+static void spell_entity(sl_text *text, sl_spelling *spelling, int32_t cluster, bool is_possessive);
+
+static void spell_phrase(sl_text *text, sl_spelling *spelling, const sl_phrase *phrase,
+                         int32_t end) {
+    const sl_entities *entities = spelling->entities;
+    sl_determiner determiner = phrase->kind > SL_NO_NAME ? phrase->determiner : SL_BARE;
+    if (determiner == SL_BARE && spelling->is_definite)
+        determiner = SL_LACKS_THE;
+    int32_t start = phrase->start;
+    spelling->is_personal |= phrase->is_personal;
+    if (determiner == SL_POSSESSED && has_named_owners(entities, phrase)) {
+        spell_entity(text, spelling, owner_of(entities, phrase), true);
+        sl_text_add(text, " ");
+        start++;
+    } else if (determiner >= SL_INDEFINITE && determiner <= SL_LACKS_THE) {
+        sl_text_add(text, "the ");
+        start += determiner != SL_LACKS_THE;
+    } else {
+        spelling->keeps_pronoun |= determiner == SL_POSSESSED;
+    }
+    int64_t at = text->length;
+    sl_append_words(text, entities->document, start, end);
+    if (start == phrase->start && is_common(spelling, phrase))
+        sl_change_case(text, at, false);
+}
+
+static void spell_entity(sl_text *text, sl_spelling *spelling, int32_t cluster,
+                         bool is_possessive) {
+    const sl_phrase *name = sl_name_of(spelling->entities, cluster);
+    const char *given = sl_given_name(spelling->entities, cluster);
+    if (given)
+        sl_text_add(text, given);
+    else
+        spell_phrase(text, spelling, name, is_possessive ? name->short_end : name->end);
+    if (is_possessive)
+        append_mark(text, spelling,
+                    name->is_list && name->kind == SL_PROPER_NAME ? SL_SINGULAR : name->number);
+}
+
+void sl_spell_name(sl_text *text, sl_spelling *spelling, int32_t cluster) {
+    spell_entity(text, spelling, cluster, spelling->is_possessive);
+}
+
+sl_slice sl_spelled(sl_text *text, const sl_entities *entities, int32_t cluster, int64_t alias) {
+    const sl_entity *entity = &entities->items[cluster];
+    sl_spelling spelling = {.entities = entities};
+    sl_text_clear(text);
+    if (alias == SL_OWN_NAME) {
+        sl_spell_name(text, &spelling, cluster);
+    } else {
+        const sl_phrase *phrase = &entities->phrases[entities->aliases[entity->first + alias]];
+        spell_phrase(text, &spelling, phrase, phrase->end);
+    }
+    return sl_slice_of(sl_text_string(text));
+}

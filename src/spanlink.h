@@ -215,7 +215,8 @@ spanlink_status spanlink_format(const spanlink_document *document, const char *f
                                 char **string, size_t *length, spanlink_error *error);
 
 /* A stretch of the text, changed to stand alone: each entity is named where it first comes up, and
- * its later pronouns stay. Offsets are as an edit's, and `string` and `length` as above. */
+ * its later pronouns stay. Offsets are as an edit's; they must lie in the text, and between
+ * characters. `string` and `length` are as above. */
 spanlink_status spanlink_excerpt(const spanlink_document *document, size_t byte_start,
                                  size_t byte_end, char **string, size_t *length,
                                  spanlink_error *error);

@@ -180,7 +180,8 @@ sl_status sl_writer_put(sl_writer *writer, const sl_document *document, const sl
     if (writer->aliases) {
         SL_CHECK(sl_aliases_apply(writer->aliases, &merged, error));
         merged.cluster_members = NULL;
-        links = has_brackets && !links ? &no_links : links;
+        bool is_rated = document->has_confidences && writer->format->write == sl_write_jsonl;
+        links = !links && (has_brackets || is_rated) ? &no_links : links; /* written as predicted */
     }
     bool keeps_brackets = has_brackets && !links;
     if (!keeps_brackets && merged.clusters.mention_count < document->clusters.mention_count) {

@@ -91,6 +91,11 @@ class Aliases(EntityTest):
         resolved = self.write("resolved", self.STORY, flags=self.flags(clean)).stdout
         self.assertIn("Ida Hale sat. Zoë rose, and Zoë left.", resolved)
 
+    def test_a_name_is_no_common_noun_and_a_doubt_stays_one(self):
+        story = tagged("{1 Rose } cut {2 the rose } . {1 She*pronoun/0.3 } bled")
+        [own] = json_lines(self.write("jsonl", story, flags=self.flags("Rose\n")).stdout)
+        self.assertEqual(own["confidences"], [[1, 0.3], [1]])
+
     def test_they_reach_a_treebank(self):
         treebank = self.write("conllu", self.STORY).stdout
         flags = ("--format=conllu", *self.flags("Ida\tMrs. Hale\tthe owl"))
@@ -100,7 +105,7 @@ class Aliases(EntityTest):
 
     def test_what_is_ambiguous_is_named(self):
         for content, cause in (
-            ("Ida,Mrs. Hale\n", "aliases.tsv:1: names are parted by tabs"),
+            ("Ida,Mrs. Hale\n", "aliases.tsv:1: names are separated by tabs"),
             ("Ida\tBo\n\nZoë\tida\n", 'aliases.tsv:3: "ida" is also on line 1'),
             ("a\n" * 200_000, "larger than the limit"),
         ):

@@ -1,7 +1,7 @@
 """A model as its own CONFIG, and as a tarball or a name on the hub."""
 
-import shutil
 import json
+import shutil
 import tarfile
 
 from mock_hub import Server

@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import random
-import re
 import resource
 import signal
 import subprocess

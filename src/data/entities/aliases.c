@@ -68,7 +68,7 @@ static sl_status add_line(sl_aliases *aliases, sl_slice names, bool file_has_tab
                           sl_error *error) {
     if (!file_has_tabs && (sl_slice_has(names, ",") || sl_slice_has(names, ";")))
         return sl_fail(error,
-                       "names are parted by tabs, and this file has none; save it as TSV, or "
+                       "names are separated by tabs, and this file has none; save it as TSV, or "
                        "if this line is one name, end it with a tab");
     for (int32_t first = aliases->keys.count; names.length > 0;) {
         sl_slice name = sl_slice_trim(sl_slice_item(&names, "\t"));
@@ -125,7 +125,10 @@ static sl_status look_up(sl_aliases *aliases, const sl_document *document, int32
         return sl_out_of_memory(error);
     int32_t number = sl_string_table_find(&aliases->keys, sl_slice_of(key));
     free(key);
-    if (number >= 0) {
+    /* "Rose" is not "the rose". */
+    const char *name = number >= 0 ? aliases->items[number].name : "", *last = strrchr(name, ' ');
+    if (number >= 0 &&
+        (sl_is_capitalized(document, end) || !isupper((uint8_t)(last ? last[1] : name[0])))) {
         aliases->items[number].is_found = true;
         *first = aliases->items[number].first;
     }

@@ -2,7 +2,7 @@
 #ifndef SL_DATA_ENTITIES_DOUBTS_H
 #define SL_DATA_ENTITIES_DOUBTS_H
 
-#include "data/entities/entities.h"
+#include "data/entities/types.h"
 
 /* Sets `is_sure` for each one that no weak link parts from the name, and that agrees with it in
  * number, gender and type. */

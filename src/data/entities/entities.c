@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "data/entities/doubts.h"
 #include "data/entities/names.h"
+#include "data/entities/phrases.h"
 
 static int most_mentioned_first(const void *first, const void *second, void *items) {
     int32_t a = *(const int32_t *)first, b = *(const int32_t *)second;

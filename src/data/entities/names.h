@@ -2,7 +2,7 @@
 #ifndef SL_DATA_ENTITIES_NAMES_H
 #define SL_DATA_ENTITIES_NAMES_H
 
-#include "data/entities/entities.h"
+#include "data/entities/types.h"
 
 /* Gives them to each entity, once the phrases are known. */
 sl_status sl_choose_names(sl_entities *entities, sl_error *error);

@@ -17,7 +17,8 @@ static const char starts_clause[] =
     " who whom whose which that where when while whether if because how what why ( -lrb- [ : ; -- "
     "\u2013 \u2014 including such not but is are was were has have had ";
 static const char quantifiers[] =
-    " each every any no neither either none all both most few fewer more less much certain another "
+    " each every any no neither either none all both many most few fewer more less much certain "
+    "another "
     "other others half enough only even about almost nearly over under at up approximately roughly "
     "around whatever whichever whoever what which everyone everybody everything anyone anybody "
     "anything nobody nothing someone somebody something ";
@@ -35,13 +36,6 @@ static const char bodies[] =
     " commission committee board council agency department administration association society act "
     "states kingdom nations ";
 
-static bool has_word(const sl_document *document, int32_t start, int32_t end, const char *list) {
-    for (int32_t word = start; word <= end; word++)
-        if (sl_word_is(document, word, list))
-            return true;
-    return false;
-}
-
 sl_name_kind sl_kind_of_name(const sl_document *document, int32_t start, int32_t end) {
     if (end - start >= SL_MOST_NAME_WORDS ||
         document->word_offsets[end + 1] - document->word_offsets[start] > MOST_NAME_BYTES)
@@ -49,10 +43,11 @@ sl_name_kind sl_kind_of_name(const sl_document *document, int32_t start, int32_t
     bool proper = sl_is_capitalized(document, end), all_pronouns = true;
     for (int32_t word = start; word <= end; word++) {
         bool alphanumeric = sl_has_letter_or_digit(document, word);
-        /* "US" and "IT" are names. */
+        /* "US", "IT" and "WHO" are names. */
         bool pronoun = sl_word_is(document, word, pronouns) &&
                        strcmp(sl_word(document, word), "US") != 0 &&
-                       strcmp(sl_word(document, word), "IT") != 0;
+                       strcmp(sl_word(document, word), "IT") != 0 &&
+                       strcmp(sl_word(document, word), "WHO") != 0;
         all_pronouns &= !alphanumeric || pronoun || sl_word_is(document, word, " of and own ");
         proper &= !pronoun && (!alphanumeric || sl_is_capitalized(document, word) ||
                                sl_word_is(document, word, " the of and de la van von "));
@@ -60,9 +55,15 @@ sl_name_kind sl_kind_of_name(const sl_document *document, int32_t start, int32_t
     return all_pronouns ? SL_PRONOUN : proper ? SL_PROPER_NAME : SL_DESCRIPTION;
 }
 
-/* Drops a possessive's mark, and the punctuation around a mention. */
+/* Drops the punctuation around a mention, and a possessive's mark unless it is a firm's own. */
 static void trim(const sl_document *document, sl_phrase *phrase) {
-    while (phrase->end > phrase->start &&
+    int32_t next = phrase->end + 1;
+    bool owns_nothing =
+        strcmp(phrase->type, "organization") == 0 && sl_word_is(document, phrase->end, " 's ") &&
+        (!sl_has_letter_or_digit(document, next) || sl_is_past_tense(document, next) ||
+         sl_word_is(document, next, " is has will ") ||
+         sl_word_is(document, next, sl_prepositions));
+    while (phrase->end > phrase->start && !owns_nothing &&
            sl_word_is(document, phrase->end, " 's ' \" \u201d , . ; : ! ? ) _ * - -- \u2014 "))
         phrase->end--;
     while (phrase->start < phrase->end &&
@@ -108,9 +109,14 @@ static sl_determiner determiner_of(const sl_document *document, const sl_phrase 
     if (first < phrase->end && sl_touches_next(document, first) &&
         !sl_word_is(document, first + 1, " 's , "))
         return SL_BARE; /* "A-list actors" */
-    if (sl_word_is(document, first, quantifiers) || sl_word_is(document, phrase->head, quantities))
+    bool is_one_thing = sl_word_is(document, first, " the ") && phrase->number == SL_SINGULAR &&
+                        sl_word_is(document, phrase->head, " number half quarter variety ");
+    if (sl_word_is(document, first, quantifiers) ||
+        (sl_word_is(document, phrase->head, quantities) && !is_one_thing) ||
+        sl_has_word(document, first, (int32_t)sl_min(phrase->end, phrase->head + 2),
+                    " each every "))
         return SL_QUANTIFIED;
-    if (sl_word_is(document, first, " a an some several many such one "))
+    if (sl_word_is(document, first, " a an some several such one "))
         return sl_word_is(document, first + 1,
                           " few little great good dozen hundred thousand of "
                           "other more such a certain ")
@@ -150,7 +156,7 @@ static bool may_be_verb(const sl_document *document, const sl_phrase *phrase, sl
     bool is_concrete = phrase->type[0] && strcmp(phrase->type, "abstract") != 0;
     return !is_concrete && mention.end == word && sl_has_letter_or_digit(document, word - 1) &&
            !sl_word_is(document, word - 1, sl_prepositions) &&
-           !sl_word_ends_with(document, word - 1, "ed") &&
+           !sl_is_past_tense(document, word - 1) &&
            !(phrase->is_tagged && phrase->number == SL_PLURAL);
 }
 
@@ -159,9 +165,9 @@ static bool is_plain_complement(const sl_document *document, const sl_phrase *ph
     return phrase->end - phrase->start < MOST_DESCRIPTION_WORDS && first < phrase->end &&
            sl_word_is(document, first, sl_prepositions) &&
            !sl_word_is(document, first, " to than as like ") &&
-           !has_word(document, first, phrase->end, starts_clause) &&
-           !has_word(document, first, phrase->end, third_person) &&
-           !has_word(document, first, phrase->end, " , to i we you ");
+           !sl_has_word(document, first, phrase->end, starts_clause) &&
+           !sl_has_word(document, first, phrase->end, third_person) &&
+           !sl_has_word(document, first, phrase->end, " , to i we you ");
 }
 
 /* Keeps the words up to the head, and a short complement. Returns whether that is still the same
@@ -176,11 +182,12 @@ static bool narrow_to_noun(const sl_document *document, sl_phrase *phrase) {
     phrase->short_end = end;
     if (end == phrase->end || is_plain_complement(document, phrase, end + 1))
         return true;
-    bool may_be_list = phrase->number == SL_PLURAL && has_word(document, end, phrase->end, " and ");
+    bool may_be_list =
+        phrase->number == SL_PLURAL && sl_has_word(document, end, phrase->end, " and ");
     bool was_restricted = !sl_word_is(document, end + 1, " , ( such including like ");
     phrase->end = end;
     if (phrase->determiner == SL_BARE && was_restricted &&
-        !has_word(document, phrase->start, end, " 's ' "))
+        !sl_has_word(document, phrase->start, end, " 's ' "))
         phrase->determiner = SL_LACKS_THE;
     return !may_be_list;
 }
@@ -190,12 +197,20 @@ static sl_name_kind describe(const sl_document *document, sl_phrase *phrase, sl_
         phrase->number = guess_number(document, phrase->head);
     phrase->determiner = determiner_of(document, phrase);
     bool is_lone = phrase->head == phrase->start;
-    if (!narrow_to_noun(document, phrase) || sl_word_is(document, phrase->head, pronouns) ||
+    if (!narrow_to_noun(document, phrase) ||
+        sl_word_is(document, phrase->start, " sir madam ma'am dear ") ||
+        sl_word_is(document, phrase->head, pronouns) ||
         phrase->end - phrase->start >= MOST_DESCRIPTION_WORDS ||
         (is_lone && (phrase->determiner == SL_INDEFINITE || phrase->determiner == SL_DEFINITE ||
                      may_be_verb(document, phrase, mention))) ||
-        has_word(document, phrase->start + 1, phrase->head, " the a an "))
+        sl_has_word(document, phrase->start + 1, phrase->head, " the a an "))
         return SL_NO_NAME;
+    /* "Owls hunt" is of all owls, but "we saw owls" of some. */
+    if (phrase->determiner == SL_BARE && phrase->number == SL_PLURAL &&
+        !sl_has_word(document, phrase->start, phrase->head, " 's ' ") &&
+        (sl_is_past_tense(document, mention.start - 1) ||
+         sl_is_past_tense(document, mention.end + 1)))
+        phrase->determiner = SL_LACKS_THE;
     bool is_term = phrase->determiner == SL_BARE && phrase->number == SL_SINGULAR &&
                    phrase->end == phrase->start && !sl_is_person(phrase->type) &&
                    sl_gender_of(document, phrase->head) == SL_NO_GENDER;
@@ -205,9 +220,9 @@ static sl_name_kind describe(const sl_document *document, sl_phrase *phrase, sl_
 static sl_name_kind list(const sl_document *document, sl_phrase *phrase) {
     phrase->determiner = determiner_of(document, phrase);
     phrase->number = phrase->number == SL_SINGULAR ? SL_NOT_KNOWN : SL_PLURAL;
-    if (has_word(document, phrase->start, phrase->end, " a an some or etc. ") ||
-        has_word(document, phrase->start, phrase->end, starts_clause) ||
-        has_word(document, phrase->start, phrase->end, " i me we us you "))
+    if (sl_has_word(document, phrase->start, phrase->end, " a an some or etc. ") ||
+        sl_has_word(document, phrase->start, phrase->end, starts_clause) ||
+        sl_has_word(document, phrase->start, phrase->end, " i me we us you "))
         return SL_NO_NAME;
     return sl_kind_of_name(document, phrase->start, phrase->end);
 }
@@ -216,7 +231,8 @@ static sl_name_kind name(const sl_document *document, sl_phrase *phrase) {
     phrase->determiner = sl_word_is(document, phrase->start, " the ") ? SL_DEFINITE : SL_BARE;
     if (!sl_is_capitalized(document, phrase->start) ||
         (phrase->start < phrase->head && !sl_is_in_mid_sentence(document, phrase->start) &&
-         sl_word_is(document, phrase->start, " a an each every some many his her its their ")))
+         (sl_word_is(document, phrase->start, " a an each every some many his her its their ") ||
+          (phrase->number == SL_PLURAL && sl_word_is(document, phrase->start, sl_numerals)))))
         phrase->determiner = determiner_of(document, phrase);
     bool has_article = phrase->determiner == SL_DEFINITE;
     if (phrase->number == SL_NOT_KNOWN && has_article)
@@ -226,7 +242,7 @@ static sl_name_kind name(const sl_document *document, sl_phrase *phrase) {
     if (is_role || phrase->determiner > SL_DEFINITE)
         return SL_DESCRIPTION;
     if (!has_article && phrase->start < phrase->end && sl_word_is(document, phrase->head, bodies) &&
-        !has_word(document, phrase->start, phrase->end, " 's "))
+        !sl_has_word(document, phrase->start, phrase->end, " 's "))
         phrase->determiner = SL_LACKS_THE; /* as in a heading, or before a noun */
     return SL_PROPER_NAME;
 }
@@ -236,8 +252,11 @@ static bool is_named(const sl_document *document, const sl_phrase *phrase, int8_
     int32_t head = phrase->head;
     if (!sl_is_capitalized(document, head) || sl_word_is(document, head, quantifiers))
         return false;
-    if (form == SL_FORM_NAME || sl_is_in_mid_sentence(document, head))
+    if (form == SL_FORM_NAME)
         return true;
+    if (sl_is_in_mid_sentence(document, head))
+        return !phrase->is_tagged ||
+               sl_kind_of_name(document, phrase->start, head) == SL_PROPER_NAME;
     bool is_alone = head == phrase->end || !sl_is_capitalized(document, head + 1);
     return phrase->is_tagged ? !is_alone && sl_is_title(document, head)
                              : !usage || usage[head] != SL_SEEN_IN_LOWER_CASE;
@@ -253,8 +272,8 @@ static bool can_be_repeated(const sl_document *document, const sl_phrase *phrase
            sl_kind_of_name(document, start, end) != SL_NO_NAME &&
            (sl_is_capitalized(document, start) || !sl_word_is(document, start, sl_prepositions)) &&
            !sl_word_is(document, start, " how what why whether if when where he she it they ") &&
-           !has_word(document, start + 1, end, third_person) &&
-           !has_word(document, start, end, " ( ) [ ] \" \u201c \u201d : ; ? ! ");
+           !sl_has_word(document, start + 1, end, third_person) &&
+           !sl_has_word(document, start, end, " ( ) [ ] \" \u201c \u201d : ; ? ! ");
 }
 
 sl_phrase sl_phrase_of(const sl_document *document, const sl_attributes *attributes,
@@ -277,7 +296,12 @@ sl_phrase sl_phrase_of(const sl_document *document, const sl_attributes *attribu
     if ((phrase.is_list = is_list(document, &phrase))) {
         phrase.kind = list(document, &phrase);
     } else if (is_named(document, &phrase, attributes->form, usage)) {
+        int32_t end = phrase.end;
         sl_narrow_to_name(document, &phrase);
+        /* In "the King of Spain's daughter" a guessed head is not the last noun. */
+        knows_head &= phrase.is_tagged || phrase.end == end ||
+                      ends_noun_group(document, phrase.end + 1) ||
+                      sl_word_is(document, phrase.end + 1, " ( , ");
         phrase.kind = name(document, &phrase);
     } else {
         phrase.kind = sl_narrow_to_apposed_name(document, &phrase)
@@ -290,6 +314,6 @@ sl_phrase sl_phrase_of(const sl_document *document, const sl_attributes *attribu
         phrase.kind = SL_NO_NAME;
     phrase.end = (int32_t)sl_min(phrase.end, phrase.start + SL_MOST_NAME_WORDS - 1);
     phrase.is_personal =
-        phrase.kind < SL_TERM && has_word(document, phrase.start, phrase.end, personal);
+        phrase.kind < SL_TERM && sl_has_word(document, phrase.start, phrase.end, personal);
     return phrase;
 }

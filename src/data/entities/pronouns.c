@@ -15,7 +15,9 @@ static const char after_object[] =
 
 static bool is_adverb(const sl_document *document, int32_t word) {
     return sl_ends_with(sl_word(document, word), "ly") &&
-           !sl_word_is(document, word, " family belly ally reply lily supply folly butterfly ") &&
+           !sl_word_is(document, word,
+                       " family belly ally reply lily supply folly butterfly lovely lonely "
+                       "friendly early elderly daily ") &&
            (!sl_has_letter_or_digit(document, word + 1) ||
             sl_word_is(document, word + 1, after_object));
 }
@@ -27,7 +29,8 @@ static const char adverbs[] =
     "most less rather often therefore thus then however , ";
 
 static bool owns_next(const sl_document *document, int32_t word, const uint8_t *starts) {
-    if (starts[word] > 1 && !sl_word_is(document, word + 1, " and or , "))
+    if ((starts[word] > 1 || sl_is_capitalized(document, word)) &&
+        !sl_word_is(document, word + 1, " and or , ! ? . "))
         return true;
     if (starts[word + 1] || !sl_has_letter_or_digit(document, word + 1) ||
         document->sentence_starts[sl_sentence_from(document, word + 1)] == word + 1 ||
@@ -40,6 +43,30 @@ static bool owns_next(const sl_document *document, int32_t word, const uint8_t *
     return !sl_word_is(document, word - 1, " give gives gave given giving let lets letting ");
 }
 
+/* Whether the words beside "her" leave it open: "gave her book to", "made her cry", "her sad face".
+ */
+static bool may_be_either(const sl_document *document, int32_t word, const uint8_t *starts) {
+    int32_t next = word + 1;
+    if (starts[word] > 1 || sl_is_capitalized(document, word) ||
+        sl_word_is(document, next, " home back "))
+        return false;
+    if (sl_word_is(
+            document, next,
+            " $ \u00a3 \u20ac \u201c \u2018 go stay leave feel happy sad angry next last ") ||
+        (sl_word_is(document, next, " \" ") && sl_touches_next(document, next)) ||
+        (starts[next] && sl_is_capitalized(document, next)))
+        return true;
+    if (!sl_has_letter_or_digit(document, next) || sl_word_is(document, next, after_object))
+        return false;
+    return sl_word_is(document, word - 1, " give gives gave given giving ")
+               ? sl_has_word(document, next + 1, next + 2, " to away back ")
+               : sl_word_is(
+                     document, word - 1,
+                     " make makes made making see sees saw seen hear heard watched help helped "
+                     "call calls called tell tells told show showed find found keep kept sent "
+                     "offered ");
+}
+
 static int32_t after_adverbs(const sl_document *document, int32_t word) {
     for (int32_t last = word + 4; word < last; word++)
         if (!sl_word_is(document, word, adverbs) && !sl_word_ends_with(document, word, "ly"))
@@ -50,6 +77,8 @@ static int32_t after_adverbs(const sl_document *document, int32_t word) {
 /* "It seems that", "it is hard to", "it was Ada who" and "it was raining". */
 static bool is_empty_it(const sl_document *document, int32_t word) {
     if (sl_word_is(document, word - 1, " do does did done doing damn hang ") &&
+        (sl_has_letter_or_digit(document, word - 2) ||
+         !sl_word_is(document, word - 1, " does did ")) &&
         !sl_word_is(document, word - 2, " why how what where when nor neither "))
         return true;
     int32_t verb = after_adverbs(document, word + 1);
@@ -67,6 +96,9 @@ static bool is_empty_it(const sl_document *document, int32_t word) {
                     "became becomes remains happened follows takes took rains rained "))
         return false;
     int32_t rest = after_adverbs(document, is_object ? word + 1 : verb + 1);
+    if (sl_word_is(document, rest, " a an ") && sl_word_is(document, rest + 2, " that ") &&
+        !sl_word_is(document, rest + 1, " pity shame fact wonder miracle surprise mistake relief "))
+        return false;
     for (int32_t next = rest; next < rest + 4 && sl_has_letter_or_digit(document, next); next++)
         if (sl_word_is(document, next, " that whether who if how raining snowing ") ||
             (sl_word_is(document, next, " to ") && next > rest &&
@@ -101,6 +133,9 @@ static bool is_set_phrase(const sl_document *document, int32_t word) {
 /* "" where it could be either of two. */
 static const char *full_verb(const sl_document *document, int32_t word) {
     int32_t next = after_adverbs(document, word + 1);
+    if (sl_word_is(document, word, " 's ") &&
+        (sl_word_ends_with(document, next, "thing") || sl_word_is(document, next + 1, " lot ")))
+        return "";
     if (sl_word_is(document, word, " 's "))
         return sl_word_is(document, next, " been got had ") ? "has"
                : sl_word_ends_with(document, next, "ing") ||
@@ -130,8 +165,9 @@ sl_slot sl_slot_of(const sl_document *document, int32_t word, const uint8_t *sta
     if (sl_word_is(document, word, " her ")) {
         const sl_attributes *told = sl_attribute_list_find(&document->attributes, word, word);
         slot.is_possessive = owns_next(document, word, starts);
-        slot.takes_name = !told || told->form == SL_NOT_KNOWN ||
-                          (told->form == SL_FORM_POSSESSIVE) == slot.is_possessive;
+        slot.takes_name = !told || told->form == SL_NOT_KNOWN
+                              ? !may_be_either(document, word, starts)
+                              : (told->form == SL_FORM_POSSESSIVE) == slot.is_possessive;
     }
     return slot;
 }

@@ -31,7 +31,9 @@ static bool connect(const sl_document *document, const sl_phrase *phrase, int32_
 
 static int32_t name_end(const sl_document *document, const sl_phrase *phrase, int32_t end) {
     for (int32_t next = end + 1; next <= phrase->end && next <= end + 3; next++) {
-        bool is_number = sl_is_digit(sl_word(document, next)[0]) && !sl_is_person(phrase->type);
+        bool is_number = sl_is_digit(sl_word(document, next)[0])
+                             ? !sl_is_person(phrase->type)
+                             : next == phrase->end && sl_word_is(document, next, " i ");
         if ((is_name_word(document, next) || is_number) &&
             (next == end + 1 || connect(document, phrase, end + 1, next - 1)))
             end = next;
@@ -63,8 +65,11 @@ static int32_t after_offices(const sl_document *document, int32_t start, int32_t
 /* What stands before a person's or a firm's name only describes it, but "northern France" is not
  * France. */
 static bool only_describes(const sl_document *document, const sl_phrase *phrase, int32_t start) {
-    if (sl_is_person(phrase->type))
-        return phrase->number != SL_PLURAL;
+    bool is_noun = start == phrase->end && /* "the young American", "Ada's Aunt" */
+                   (sl_word_is(document, phrase->start, " the a an ") ||
+                    sl_is_title(document, start) || sl_word_is(document, start, offices));
+    if (sl_is_person(phrase->type) || is_noun)
+        return phrase->number != SL_PLURAL && !is_noun;
     return (!phrase->type[0] || strcmp(phrase->type, "organization") == 0) &&
            !sl_word_is(document, phrase->start, " the a an ") &&
            !sl_word_ends_with(document, start - 1, "ern") &&
@@ -73,7 +78,13 @@ static bool only_describes(const sl_document *document, const sl_phrase *phrase,
 
 void sl_narrow_to_name(const sl_document *document, sl_phrase *phrase) {
     int32_t start = name_start(document, phrase, phrase->head);
-    phrase->end = phrase->short_end = name_end(document, phrase, phrase->head);
+    int32_t end = name_end(document, phrase, phrase->head);
+    bool is_one_title = end == start && phrase->end - end <= 3 && !sl_is_person(phrase->type) &&
+                        sl_word_is(document, end + 1, sl_prepositions) &&
+                        is_name_word(document, phrase->end);
+    if (end + 1 == phrase->end && sl_word_is(document, end + 1, " 's "))
+        end++;
+    phrase->end = phrase->short_end = is_one_title ? phrase->end : end; /* "Gone with the Wind" */
     if (sl_is_person(phrase->type) || !phrase->type[0])
         start = after_offices(document, start, phrase->end);
     /* A full name's head is its first word, and before that only titles belong to it. */

@@ -2,7 +2,7 @@
 #ifndef SL_DATA_ENTITIES_PROPER_NAMES_H
 #define SL_DATA_ENTITIES_PROPER_NAMES_H
 
-#include "data/entities/phrases.h"
+#include "data/entities/types.h"
 
 /* Narrows the phrase to the name around its head, which has a capital. */
 void sl_narrow_to_name(const sl_document *document, sl_phrase *phrase);

@@ -9,10 +9,22 @@
 #include "data/entities/spelling.h"
 #include "data/string_table.h"
 
+enum { NEAR_WORDS = 25 };
+
+static const char linking_verbs[] = " is 's was are were be been being as became become becomes "
+                                    "remains remained called named renamed known ";
+
+/* The latest description that a noun heads, and the latest of another entity, or -1. */
+typedef struct {
+    int64_t latest, rival;
+} uses;
+
 /* What the text has said of an entity so far. Places are words, or -1. */
 typedef struct {
     int32_t reach;      /* the furthest end of its mentions */
     int32_t last_named; /* as in sl_edit */
+    int32_t last_left;  /* its latest subject that stayed: a name in that sentence would seem
+                           another's */
     bool is_quantified; /* its latest mention that is no pronoun */
 } history;
 
@@ -24,7 +36,7 @@ typedef struct {
     uint8_t *starts;    /* [word_count + 1], for sl_slot_of */
     int32_t *voices;    /* [word_count] changes at each quotation mark, and with the speaker */
     sl_string_table nouns;
-    int64_t *latest; /* for each of those, the latest description that it heads */
+    uses *uses; /* for each of those */
     sl_text replacement;
 } rewriter;
 
@@ -38,17 +50,17 @@ static sl_status prepare(rewriter *state, sl_error *error) {
     const sl_document *document = state->document;
     const sl_clusters *clusters = &document->clusters;
     state->order = sl_allocate(clusters->mention_count, sizeof *state->order);
-    state->latest = sl_allocate(clusters->mention_count, sizeof *state->latest);
+    state->uses = sl_allocate(clusters->mention_count, sizeof *state->uses);
     state->histories = sl_allocate(clusters->count, sizeof *state->histories);
     state->starts = sl_allocate(document->word_count + 1, sizeof *state->starts);
     state->voices = sl_allocate(document->word_count, sizeof *state->voices);
-    if (!state->order || !state->latest || !state->histories || !state->starts || !state->voices)
+    if (!state->order || !state->uses || !state->histories || !state->starts || !state->voices)
         return sl_out_of_memory(error);
     for (int64_t i = 0; i < clusters->mention_count; i++) {
         sl_mention mention = clusters->mentions[i];
         state->order[i] = i;
         state->starts[mention.start] |= mention.end > mention.start ? 2 : 1;
-        state->histories[mention.cluster] = (history){-1, -1, false};
+        state->histories[mention.cluster] = (history){-1, -1, -1, false};
     }
     qsort_r(state->order, (size_t)clusters->mention_count, sizeof *state->order, by_opening,
             clusters->mentions);
@@ -60,18 +72,50 @@ static sl_status prepare(rewriter *state, sl_error *error) {
     return SL_OK;
 }
 
-/* "The man" would mislead once another man has come up. */
-static bool is_ambiguous(const rewriter *state, int32_t cluster, bool is_possessive) {
+/* "The man" would mislead just after another man has come up, or if one has since this one. */
+static bool is_ambiguous(const rewriter *state, sl_mention mention, bool is_possessive) {
     const sl_document *document = state->document;
-    const sl_phrase *name = sl_name_of(state->entities, cluster);
+    const sl_mention *mentions = document->clusters.mentions;
+    const sl_phrase *name = sl_name_of(state->entities, mention.cluster);
     int32_t noun = sl_string_table_find(&state->nouns, sl_word_slice(document, name->head));
-    if (name->kind != SL_DESCRIPTION || noun < 0 ||
-        document->clusters.mentions[state->latest[noun]].cluster == cluster)
+    if (name->kind != SL_DESCRIPTION || noun < 0)
+        return false;
+    uses own = state->uses[noun];
+    bool is_latest = mentions[own.latest].cluster == mention.cluster;
+    int64_t rival = is_latest ? own.rival : own.latest;
+    if (rival < 0 || (is_latest && mention.start - mentions[rival].end > NEAR_WORDS))
         return false;
     bool is_plain = name->head == name->start + 1 && name->determiner != SL_POSSESSED &&
                     (is_possessive || name->end == name->head);
     return is_plain || sl_phrase_key(document, name) ==
-                           sl_phrase_key(document, &state->entities->phrases[state->latest[noun]]);
+                           sl_phrase_key(document, &state->entities->phrases[rival]);
+}
+
+/* Whether the text says that the one is the other: "She is Ada", "Quill, then the mayor". */
+static bool equates(const sl_document *document, sl_mention a, sl_mention b) {
+    if (a.cluster != b.cluster || b.start <= a.end || b.start - a.end > 5)
+        return false;
+    bool has_only_marks = true;
+    for (int32_t word = a.end + 1; word < b.start; word++) {
+        if (sl_word_is(document, word, " . ? ! ; "))
+            return false;
+        has_only_marks &= !sl_has_letter_or_digit(document, word) ||
+                          sl_word_is(document, word, " then now formerly or ");
+    }
+    return has_only_marks || sl_has_word(document, a.end + 1, b.start - 1, linking_verbs);
+}
+
+static bool is_explained(const rewriter *state, int64_t index) {
+    const sl_clusters *clusters = &state->document->clusters;
+    const sl_mention *own = &clusters->mentions[index];
+    const sl_phrase *phrase = &state->entities->phrases[index];
+    return (index + 1 < clusters->mention_count && phrase[1].kind != SL_PRONOUN &&
+            equates(state->document, *own, own[1])) ||
+           (index > 0 && phrase->kind != SL_PRONOUN && equates(state->document, own[-1], *own));
+}
+
+static bool is_in_sentence_of(const sl_document *document, int32_t word, int32_t other) {
+    return sl_sentence_from(document, word + 1) == sl_sentence_from(document, other + 1);
 }
 
 /* Whether the pronoun stands for a plural without "the" that is in its own sentence, or follows
@@ -80,11 +124,11 @@ static bool is_bound(const rewriter *state, sl_mention mention) {
     const sl_document *document = state->document;
     const sl_phrase *name = sl_name_of(state->entities, mention.cluster);
     int32_t reach = state->histories[mention.cluster].reach;
-    return name->kind == SL_DESCRIPTION && name->number == SL_PLURAL &&
+    return (name->kind == SL_DESCRIPTION || !name->is_list) && name->number == SL_PLURAL &&
            (name->determiner == SL_BARE || name->determiner == SL_PARTIAL) &&
            ((sl_word_is(document, mention.start - 1, " of ") &&
              sl_word_is(document, mention.start, " them ")) ||
-            sl_sentence_from(document, reach + 1) == sl_sentence_from(document, mention.start + 1));
+            is_in_sentence_of(document, reach, mention.start));
 }
 
 /* Whether the words can be cut out of the source, and leave its markup whole. */
@@ -103,9 +147,7 @@ static sl_slot slot_of_pronoun(const rewriter *state, sl_mention mention) {
     const sl_phrase *name = sl_name_of(state->entities, mention.cluster);
     sl_slot slot = sl_slot_of(document, mention.start, state->starts);
     bool is_plural = name->number == SL_PLURAL;
-    bool verb_agrees = sl_word_is(document, mention.start, " they ")
-                           ? is_plural
-                           : !is_plural || !sl_word_is(document, mention.start, " it ");
+    bool verb_agrees = is_plural || !sl_word_is(document, mention.start, " they ");
     bool is_definite = name->kind == SL_PROPER_NAME || name->determiner < SL_INDEFINITE ||
                        name->determiner == SL_POSSESSED;
     /* In "Students bring their books" each brings their own, which no name can say. */
@@ -114,10 +156,13 @@ static sl_slot slot_of_pronoun(const rewriter *state, sl_mention mention) {
                    (slot.needs_the && (slot.is_possessive || name->is_list ||
                                        sl_word_is(document, name->head, " people ") ||
                                        sl_word_is(document, name->start + 1, " 's ' ")));
-    bool is_long_list = name->is_list && name->end - name->start > 4;
-    slot.takes_name &= mention.start == mention.end && verb_agrees &&
-                       (is_definite || name->start < mention.start) &&
-                       !(slot.is_possessive && is_long_list) && !is_each;
+    bool is_awkward = slot.is_possessive ? name->end - name->start > 4
+                                         : sl_word_is(document, mention.start - 1, " of ");
+    slot.takes_name &=
+        mention.start == mention.end && verb_agrees &&
+        (is_definite || name->start < mention.start) && !(name->is_list && is_awkward) &&
+        !is_each &&
+        !is_in_sentence_of(document, state->histories[mention.cluster].last_left, mention.start);
     return slot;
 }
 
@@ -127,20 +172,17 @@ static sl_slot slot_of_description(const rewriter *state, sl_mention mention,
                                    const sl_phrase *phrase) {
     const sl_document *document = state->document;
     bool is_possessive = sl_word_is(document, mention.end, " 's ' ");
-    int32_t reach = state->histories[mention.cluster].reach;
-    bool is_apposed =
-        (reach >= 0 && reach == mention.start - 2 && sl_word_is(document, reach + 1, " , ( : ")) ||
-        (sl_word_is(document, mention.end + 1, " , ( : ") &&
-         mention.end + 2 < document->word_count && sl_is_capitalized(document, mention.end + 2)) ||
-        (!is_possessive && state->starts[mention.end + 1]);
-    return (sl_slot){.takes_name =
-                         sl_name_of(state->entities, mention.cluster)->kind >= SL_TERM &&
-                         mention.end - is_possessive == mention.start + 1 &&
-                         sl_word_is(document, mention.start, " the this ") && !is_apposed &&
-                         phrase->kind == SL_DESCRIPTION &&
-                         !sl_word_is(document, mention.start - 1,
-                                     " is was are were be been as became become called named ") &&
-                         !sl_word_is(document, mention.end + 1, " of that who which "),
+    bool is_apposed = !is_possessive && state->starts[mention.end + 1];
+    return (sl_slot){.takes_name = sl_name_of(state->entities, mention.cluster)->kind >= SL_TERM &&
+                                   mention.end - is_possessive == mention.start + 1 &&
+                                   sl_word_is(document, mention.start, " the this ") &&
+                                   !is_apposed && phrase->kind == SL_DESCRIPTION &&
+                                   !sl_has_word(document,
+                                                mention.start - 1 -
+                                                    sl_word_is(document, mention.start - 1,
+                                                               " now still not n't also "),
+                                                mention.start - 1, linking_verbs) &&
+                                   !sl_word_is(document, mention.end + 1, " of that who which "),
                      .is_possessive = is_possessive};
 }
 
@@ -197,7 +239,7 @@ static bool find_edit(rewriter *state, int64_t index, sl_edit *edit) {
     sl_mention mention = state->document->clusters.mentions[index];
     const sl_phrase *phrase = &entities->phrases[index];
     const history *own = &state->histories[mention.cluster];
-    if (!entities->is_sure[index] || own->reach >= mention.start ||
+    if (!entities->is_sure[index] || own->reach >= mention.start || is_explained(state, index) ||
         sl_name_of(entities, mention.cluster)->kind <= SL_NO_NAME)
         return false;
     bool is_description = phrase->kind != SL_PRONOUN;
@@ -209,7 +251,7 @@ static bool find_edit(rewriter *state, int64_t index, sl_edit *edit) {
                       .last_named = own->last_named,
                       .is_description = is_description};
     return slot.takes_name && can_change(state->document, edit->first, edit->last) &&
-           !is_ambiguous(state, mention.cluster, slot.is_possessive) && spell(state, *edit, slot);
+           !is_ambiguous(state, mention, slot.is_possessive) && spell(state, *edit, slot);
 }
 
 static sl_status note_mention(rewriter *state, int64_t index, bool is_edited, sl_error *error) {
@@ -217,17 +259,26 @@ static sl_status note_mention(rewriter *state, int64_t index, bool is_edited, sl
     const sl_phrase *phrase = &state->entities->phrases[index];
     history *own = &state->histories[mention.cluster];
     own->reach = (int32_t)sl_max(own->reach, mention.end);
-    if (is_edited ||
-        phrase->kind >= sl_min(sl_name_of(state->entities, mention.cluster)->kind, SL_TERM))
+    const sl_phrase *name = sl_name_of(state->entities, mention.cluster);
+    bool names_it =
+        phrase->kind >= SL_TERM ||
+        (name->kind < SL_TERM && sl_slices_match(sl_word_slice(state->document, phrase->head),
+                                                 sl_word_slice(state->document, name->head)));
+    if (is_edited || names_it)
         own->last_named = mention.start;
+    if (!is_edited && sl_word_is(state->document, mention.start, " he she it they "))
+        own->last_left = mention.start;
     if (phrase->kind != SL_PRONOUN)
         own->is_quantified = phrase->determiner == SL_QUANTIFIED;
     if (phrase->kind != SL_DESCRIPTION)
         return SL_OK;
-    int32_t noun;
+    int32_t noun, known = state->nouns.count;
     SL_TRY(sl_string_table_number(&state->nouns, sl_word_slice(state->document, phrase->head),
                                   &noun, error));
-    state->latest[noun] = index;
+    uses *used = &state->uses[noun];
+    bool is_same =
+        noun < known && state->document->clusters.mentions[used->latest].cluster == mention.cluster;
+    *used = (uses){index, noun == known ? -1 : is_same ? used->rival : used->latest};
     return SL_OK;
 }
 
@@ -253,7 +304,7 @@ done:
     free(state.histories);
     free(state.starts);
     free(state.voices);
-    free(state.latest);
+    free(state.uses);
     sl_string_table_free(&state.nouns);
     sl_text_free(&state.replacement);
     return status;

@@ -9,7 +9,9 @@ static bool is_common(sl_spelling *spelling, const sl_phrase *phrase) {
     sl_usage usage = spelling->entities->usage[word];
     if (phrase->kind == SL_PRONOUN)
         return !sl_word_is(document, word, " i ");
-    if (!sl_is_capitalized(document, word) || sl_is_in_mid_sentence(document, word))
+    bool has_article = phrase->kind != SL_PROPER_NAME && phrase->determiner == SL_DEFINITE;
+    if (!sl_is_capitalized(document, word) ||
+        (sl_is_in_mid_sentence(document, word) && !has_article))
         return false;
     if (phrase->determiner == SL_LACKS_THE
             ? phrase->kind != SL_PROPER_NAME && sl_word_is(document, word, sl_numerals)
@@ -46,6 +48,8 @@ static bool has_named_owners(const sl_entities *entities, const sl_phrase *phras
 }
 
 static void append_mark(sl_text *text, const sl_spelling *spelling, int8_t number) {
+    if (sl_ends_with(sl_text_string(text), "'s") || sl_ends_with(sl_text_string(text), "\u2019s"))
+        return;
     bool has_s = number == SL_PLURAL && sl_ends_with(sl_text_string(text), "s");
     sl_text_add(text, spelling->entities->apostrophe);
     sl_text_add(text, has_s ? "" : "s");

@@ -50,6 +50,8 @@ bool sl_word_is(const sl_document *document, int32_t word, const char *list) {
 
 bool sl_is_capitalized(const sl_document *document, int32_t word) {
     int32_t point;
+    if (word < 0 || word >= document->word_count)
+        return false;
     utf8proc_iterate((const uint8_t *)sl_word(document, word), sl_word_length(document, word),
                      &point);
     return point > 0 && utf8proc_tolower(point) != point;
@@ -78,6 +80,21 @@ bool sl_is_in_mid_sentence(const sl_document *document, int32_t word) {
 bool sl_word_ends_with(const sl_document *document, int32_t word, const char *ending) {
     return word >= 0 && word < document->word_count &&
            sl_ends_with(sl_word(document, word), ending);
+}
+
+bool sl_has_word(const sl_document *document, int32_t start, int32_t end, const char *list) {
+    for (int32_t word = start; word <= end; word++)
+        if (sl_word_is(document, word, list))
+            return true;
+    return false;
+}
+
+bool sl_is_past_tense(const sl_document *document, int32_t word) {
+    return sl_word_ends_with(document, word, "ed") ||
+           sl_word_is(document, word,
+                      " was were had did said saw took made gave got bought sold sent found met "
+                      "came went left broke fell ran wrote told brought began won lost paid held "
+                      "grew rose ate ");
 }
 
 bool sl_is_title(const sl_document *document, int32_t word) {

@@ -10,11 +10,15 @@
  * item. Case is ignored, and so is the shape of an apostrophe. */
 bool sl_word_is(const sl_document *document, int32_t word, const char *list);
 
+/* Whether any from `start` to `end` is. Both are inclusive. */
+bool sl_has_word(const sl_document *document, int32_t start, int32_t end, const char *list);
+
 extern const char sl_prepositions[], sl_numerals[];
 extern const char sl_epithets[]; /* which go before a name, and are no part of it */
 
 bool sl_word_ends_with(const sl_document *document, int32_t word, const char *ending);
 bool sl_is_capitalized(const sl_document *document, int32_t word);
+bool sl_is_past_tense(const sl_document *document, int32_t word);
 bool sl_has_letter_or_digit(const sl_document *document, int32_t word);
 
 /* Whether a capital there would be the word's own. */

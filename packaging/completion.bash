@@ -21,8 +21,8 @@ _spanlink_choices() {
 
 _spanlink_bundled() {
     case $1 in
-    predict | evaluate) echo en en-fiction en-large ;;
-    train | plan) echo deberta-v3-large en en-fiction en-large small spanbert-base spanbert-large xlm-roberta-base ;;
+    predict | evaluate) echo en en-fast en-fiction en-large ;;
+    train | plan) echo deberta-v3-large en en-fast en-fiction en-large small spanbert-base spanbert-large xlm-roberta-base ;;
     esac
 }
 

@@ -80,10 +80,10 @@ typedef struct {
 
 typedef struct spanlink_model spanlink_model;
 
-/* `name` is "en", "en-large", "en-fiction", a run's folder, a model folder or its tarball,
- * OWNER/NAME on the hub, or an AllenNLP model.tar.gz. A model of such a name in the working
- * directory goes before the bundled one. `listener` may be NULL; it is copied, and serves the
- * model's later calls too. `options` is NULL, or KEY=VALUE strings up to a NULL:
+/* `name` is "en", "en-fast", "en-large", "en-fiction", a run's folder, a model folder or its
+ * tarball, OWNER/NAME on the hub, or an AllenNLP model.tar.gz. A model of such a name in the
+ * working directory goes before the bundled one. `listener` may be NULL; it is copied, and serves
+ * the model's later calls too. `options` is NULL, or KEY=VALUE strings up to a NULL:
  *
  *     budget=2GiB         the most memory for this model: main memory on the CPU, device memory
  *                         on a GPU. The default is what is free, less a margin.

@@ -37,8 +37,8 @@ def load(
     """Loads a model. The first use of a bundled one downloads a 500 MB encoder.
 
     Args:
-        name: "en", "en-large", "en-fiction", a run's folder, a model folder or its tarball,
-            OWNER/NAME on the hub, or an AllenNLP model.tar.gz.
+        name: "en", "en-fast", "en-large", "en-fiction", a run's folder, a model folder or its
+            tarball, OWNER/NAME on the hub, or an AllenNLP model.tar.gz.
         budget: The most memory for this model, as "2GiB" or in bytes: main memory on the CPU,
             device memory on a GPU. The default is what is free, less a margin.
         device: "auto", "cpu", "cuda" or "cuda:N".

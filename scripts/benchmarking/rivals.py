@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,9 +85,24 @@ def fastcoref(setting: Setting, once: Json | None = None) -> Rival:
     return rival
 
 
+def used_layers(setting: Setting) -> Path:
+    """The model's encoder as a peer must load it, without the layers that the model leaves out."""
+    whole, layers = setting.encoder_folder, setting.model_config["encoder"].get("layers")
+    if not isinstance(layers, int):
+        return whole
+    name = f"{hashlib.sha256(bytes(whole)).hexdigest()[:16]}-{layers}"
+    folder = setting.environments.cache / "encoders" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(shape_of(whole) | {"num_hidden_layers": layers}))
+    for path in whole.iterdir():
+        if not os.path.lexists(folder / path.name):
+            (folder / path.name).symlink_to(path)
+    return folder
+
+
 def encoder_rival(setting: Setting, environment: str, name: str, precision: str) -> Rival:
     """Its documents are {"pieces": a segment's ids}. Nothing stands in for int8."""
-    folder = setting.encoder_folder
+    folder = used_layers(setting)
     if precision == "fp32" and not is_installed(setting, environment):
         command = setting.peer("plain", "plain_encoder", {"shape": shape_of(folder)})
         return Rival(f"plain PyTorch, in place of {name}", command, dict, stands_in=True)

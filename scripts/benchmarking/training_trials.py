@@ -10,9 +10,9 @@ from .machine import available_bytes
 from .setting import Setting, Trial, model_folder
 from .timing import BenchError, Sample, Side, or_failed
 
-STEP_WORDS, TIMED_STEPS = 700, 3  # en's config trains on parts of that length
-# About half of en's own rates, so that two runs that round differently stay close.
-SHORT_RUN = ("epochs=1", "learning_rate=0.0005", "encoder_learning_rate=0.0005")
+STEP_WORDS, TIMED_STEPS = 700, 3
+# Low rates, so that two runs that round differently stay close.
+SHORT_RUN = ("epochs=1", "documents_per_step=1", "max_words=700", "grad_norm=1", "learning_rate=0.0005", "encoder_learning_rate=0.0005")
 
 
 def step_sides(

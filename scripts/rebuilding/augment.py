@@ -5,19 +5,10 @@ from __future__ import annotations
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from . import people
-from .documents import (
-    Attributes,
-    Document,
-    Word,
-    excerpt,
-    respelled,
-    rewritten,
-    without_singletons,
-)
+from .documents import Attributes, Document, Word, excerpt, respelled, rewritten
 
 STOPS = {".", "?", "!", ","}
 
@@ -107,18 +98,6 @@ def variant(
     if chance.random() < rates.no_stops:
         document = without_stops(document)
     return document
-
-
-def excerpts(document: Document, chance: random.Random, *, singletons: bool) -> Iterator[Document]:
-    """Cuts it into runs of one to eight sentences, and keeps those that have a link."""
-    first = 0
-    while first <= document.words[-1].sentence:
-        sentences = range(first, first + chance.randint(1, 8))
-        first = sentences.stop
-        part = replace(excerpt(document, sentences), key=f"{document.key}@{sentences.start}")
-        linked = without_singletons(part)
-        if linked.clusters:
-            yield part if singletons else linked
 
 
 def from_first_label(document: Document) -> Document:

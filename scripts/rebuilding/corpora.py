@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from . import attributes, augment, documents, gap, people
+from . import attributes, augment, documents, gap, people, unlabelled
 from .documents import Document
-from .workshop import NOT_COMMERCIAL, Workshop
+from .workshop import NOT_COMMERCIAL, Settings, Workshop
 
 
 def ontogum(shop: Workshop, split: str, *, every_genre: bool = False) -> Path:
@@ -22,11 +22,15 @@ def ontogum(shop: Workshop, split: str, *, every_genre: bool = False) -> Path:
     return shop.documents(f"ontogum-{split}{'-whole' if every_genre else ''}", make)
 
 
-def gap_passages(shop: Workshop, finder: Path) -> Path:
-    """GAP's development set, which is for training. The model `finder` says where the names'
-    mentions start and end."""
+def gap_texts(shop: Workshop) -> tuple[list[gap.Passage], Path]:
+    """GAP's development set, which is for training."""
     passages = gap.read(shop.data / "gap" / "gap-development.tsv")
-    texts = shop.lines("gap-texts.jsonl", lambda: gap.text_lines(passages))
+    return passages, shop.lines("gap-texts.jsonl", lambda: gap.text_lines(passages))
+
+
+def gap_passages(shop: Workshop, finder: Path) -> Path:
+    """The model `finder` says where the names' mentions start and end."""
+    passages, texts = gap_texts(shop)
     settings = {"model.singletons": "true", "precision": "int8"}
     found = shop.predict("gap-mentions", finder, texts, settings)
     return shop.documents("gap", lambda: map(gap.partly_labelled, passages, documents.read(found)))
@@ -54,3 +58,12 @@ class Variants:
 @cache
 def names_in(corpora: tuple[Path, ...]) -> people.Names:
     return people.Names(own for corpus in corpora for own in documents.read(corpus))
+
+
+def model_labelled(
+    shop: Workshop, teacher: Path, source: str, words: int, settings: Settings
+) -> Path:
+    """A sample of one file of unlabelled/, with the teacher's clusters and attributes."""
+    path = shop.data / "unlabelled" / f"{source}.jsonl.gz"
+    texts = shop.lines(f"{source}-{words}.jsonl", lambda: unlabelled.sample(path, words))
+    return shop.predict(f"{source}-{words}-labelled", teacher, texts, settings)

@@ -126,7 +126,3 @@ def respelled(document: Document, texts: Iterable[str]) -> Document:
 def excerpt(document: Document, sentences: range) -> Document:
     kept = [[word] if word.sentence in sentences else [] for word in document.words]
     return rewritten(document, kept)
-
-
-def without_singletons(document: Document) -> Document:
-    return replace(document, clusters=[own for own in document.clusters if len(own) > 1])

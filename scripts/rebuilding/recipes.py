@@ -5,11 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from .corpora import Variants, gap_passages, ontogum
-from .workshop import Workshop
+from .corpora import Variants, gap_passages, gap_texts, model_labelled, ontogum
+from .workshop import ROOT, Workshop
 
 # While training, short documents need no spare spans. int8 is for speed alone.
 WARMING_UP = {"precision": "int8", "model.extra_spans": 0, "model.compact": "false"}
+# The teacher misses more mentions than it invents, and a lower threshold evens that out.
+LABELLING = {"precision": "int8", "prediction.link_threshold": -0.5}
+# Texts with many people get more than their share.
+UNLABELLED_WORDS = {
+    "audits": 60_000,
+    "inquiry": 150_000,
+    "newspapers": 90_000,
+    "nonfiction": 170_000,
+    "novels": 270_000,
+    "science": 160_000,
+    "travel": 100_000,
+}
 
 
 def on_litbank(shop: Workshop, config: str) -> Path:
@@ -36,6 +48,49 @@ def one_at_a_time(*, epochs: int, words: int) -> dict[str, object]:
     }
 
 
+def variants_of(shop: Workshop, finder: Path) -> Variants:
+    return Variants(shop, (ontogum(shop, "train"), gap_passages(shop, finder)))
+
+
+def on_gold(shop: Workshop, config: str, init: Path, finder: Path) -> Path:
+    """The last stage of each model of the OntoNotes scheme."""
+    variants = variants_of(shop, finder)
+    corpora = {
+        variants.make("ontogum-variants", ontogum(shop, "train"), copies=5): 1 / 5,
+        variants.make("gap-variants", gap_passages(shop, finder), copies=3): 1 / 5,
+    }
+    dev = ontogum(shop, "dev")
+    return shop.train(config, config, corpora, dev=dev, init=init, settings={"precision": "int8"})
+
+
+def on_teachers_labels(shop: Workshop, config: str, init: Path | None, teacher: Path) -> Path:
+    labelled = {
+        source: model_labelled(shop, teacher, source, words, LABELLING)
+        for source, words in UNLABELLED_WORDS.items()
+    }
+    labelled["gap"] = shop.predict("gap-labelled", teacher, gap_texts(shop)[1], LABELLING)
+    variants = variants_of(shop, teacher)
+    corpora = {
+        variants.make(f"{source}-for-{config}", path, copies=1): 1.0
+        for source, path in labelled.items()
+    }
+    schedule = one_at_a_time(epochs=1, words=1000) | {
+        "training.documents_per_step": 2,
+        "training.grad_norm": 150,
+        "model.dropout": 0.1,
+        "model.lexical_dropout": 0.05,
+    }
+    dev = ontogum(shop, "dev")
+    return shop.train(
+        f"{config}-taught", config, corpora, dev=dev, init=init, settings=WARMING_UP | schedule
+    )
+
+
+def rebuilt_or_bundled(shop: Workshop, name: str) -> Path:
+    rebuilt = shop.folder / "models" / name
+    return rebuilt if rebuilt.exists() else ROOT / "models" / name
+
+
 def en_large(shop: Workshop) -> Path:
     gold, dev = ontogum(shop, "train"), ontogum(shop, "dev")
     plain = shop.train(
@@ -46,15 +101,23 @@ def en_large(shop: Workshop) -> Path:
         init=on_litbank(shop, "en-large"),
         settings=WARMING_UP | one_at_a_time(epochs=2, words=700),
     )
-    passages = gap_passages(shop, plain)
-    variants = Variants(shop, (gold, passages))
-    corpora = {
-        variants.make("ontogum-variants", gold, copies=5): 1 / 5,
-        variants.make("gap-variants", passages, copies=3): 1 / 5,
-    }
-    return shop.train(
-        "en-large", "en-large", corpora, dev=dev, init=plain, settings={"precision": "int8"}
-    )
+    return on_gold(shop, "en-large", plain, plain)
 
 
-RECIPES: dict[str, Callable[[Workshop], Path]] = {"en-large": en_large}
+def en(shop: Workshop) -> Path:
+    teacher = rebuilt_or_bundled(shop, "en-large")
+    return on_gold(shop, "en", on_teachers_labels(shop, "en", None, teacher), teacher)
+
+
+def en_fast(shop: Workshop) -> Path:
+    """Starts from the lowest layers of en."""
+    teacher = rebuilt_or_bundled(shop, "en-large")
+    taught = on_teachers_labels(shop, "en-fast", rebuilt_or_bundled(shop, "en"), teacher)
+    return on_gold(shop, "en-fast", taught, teacher)
+
+
+RECIPES: dict[str, Callable[[Workshop], Path]] = {
+    "en-large": en_large,
+    "en": en,
+    "en-fast": en_fast,
+}

@@ -34,10 +34,9 @@ static sl_status run(const sl_arguments *arguments, const sl_log *log, sl_error 
 const sl_command sl_evaluate_command = {
     .name = "evaluate",
     .usage = "MODEL DATA [--json] [--singletons keep|drop]",
-    .summary =
-        "Scores a model on labelled documents.\n"
-        "MODEL is en, en-large, en-fiction, a run's folder, a model folder or its tarball, a name\n"
-        "on the hub, or an AllenNLP model.tar.gz.",
+    .summary = "Scores a model on labelled documents.\n"
+               "MODEL is en, en-fast, en-large, en-fiction, a run's folder, a model folder or its\n"
+               "tarball, a name on the hub, or an AllenNLP model.tar.gz.",
     .fewest_operands = 2,
     .most_operands = 2,
     .flags = {sl_score_flags, sl_model_flags, sl_input_flags, sl_mention_flags},

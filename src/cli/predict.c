@@ -84,10 +84,9 @@ const sl_command sl_predict_command = {
     .usage = "MODEL INPUT... [--format FORMAT] [--output-file FILE]",
     .summary =
         "Finds the clusters in documents or raw text.\n"
-        "MODEL is en (general text), en-large, en-fiction, a run's folder, a model folder or its\n"
-        "tarball, a name on the hub, or an AllenNLP model.tar.gz. An INPUT is a file, a folder, or "
-        "-\n"
-        "for standard input.",
+        "MODEL is en (general text), en-fast, en-large, en-fiction, a run's folder, a model\n"
+        "folder or its tarball, a name on the hub, or an AllenNLP model.tar.gz. An INPUT is a\n"
+        "file, a folder, or - for standard input.",
     .fewest_operands = 2,
     .most_operands = -1,
     .flags = {sl_output_flags, sl_model_flags, sl_input_flags, sl_mention_flags},

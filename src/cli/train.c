@@ -129,7 +129,7 @@ const sl_command sl_train_command = {
     .summary = "Trains a model on labelled documents.\n"
                "CONFIG is a JSON file of the keys below, an AllenNLP config, or a bundled name:\n"
                "small, spanbert-base, spanbert-large, deberta-v3-large, xlm-roberta-base, en,\n"
-               "en-large or en-fiction. It may also be a model or a run, to fine-tune that.",
+               "en-fast, en-large or en-fiction. It may also be a model or a run, to fine-tune.",
     .fewest_operands = 1,
     .most_operands = 1,
     .flags = {flags, sl_model_flags, sl_input_flags},

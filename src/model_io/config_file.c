@@ -6,6 +6,7 @@
 #include "allennlp/translate.h"
 #include "base/shipped.h"
 #include "config/jsonnet.h"
+#include "config/options.h"
 
 sl_status sl_config_from_settings(sl_config *config, json_t *settings, const char *place,
                                   sl_error *error) {
@@ -60,6 +61,13 @@ sl_status sl_config_state_overrides(sl_config *config, const char *overrides, sl
     return status;
 }
 
+static bool is_stated(const sl_config *config, const char *key) {
+    const sl_option *option = sl_options;
+    while (strcmp(option->name, key) != 0)
+        option++;
+    return config->stated[option - sl_options];
+}
+
 sl_status sl_config_load(sl_config *config, const char *path, const char *overrides,
                          sl_assignments assignments, const sl_log *log, sl_error *error) {
     json_t *settings;
@@ -72,6 +80,9 @@ sl_status sl_config_load(sl_config *config, const char *path, const char *overri
         SL_TRY(sl_config_state_overrides(config, overrides, error));
     }
     SL_TRY(sl_assign_all(config, assignments, error));
+    if (config->bundled[0] && is_stated(config, "encoder.name") &&
+        !is_stated(config, "encoder.layers"))
+        config->encoder.layers = 0; /* that number was chosen for the config's own encoder */
     seek_beside(&config->training.train_data, path);
     seek_beside(&config->training.dev_data, path);
     return sl_config_check(config, error);

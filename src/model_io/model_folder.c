@@ -13,11 +13,12 @@
 
 static sl_status find_given(const char *path, sl_path *found, sl_error *error) {
     if (!sl_is_folder(path))
-        return sl_fail(error,
-                       "%s: %s; a model is en, en-large, en-fiction, a run's folder, a model "
-                       "folder or its tarball, "
-                       "OWNER/NAME on the hub, or an AllenNLP model.tar.gz",
-                       path, sl_is_file(path) ? "not a model" : "no such model");
+        return sl_fail(
+            error,
+            "%s: %s; a model is en, en-fast, en-large, en-fiction, a run's folder, a model "
+            "folder or its tarball, "
+            "OWNER/NAME on the hub, or an AllenNLP model.tar.gz",
+            path, sl_is_file(path) ? "not a model" : "no such model");
     *found = sl_path_join(path, SL_RUN_BEST);
     if (sl_is_folder(found->text))
         return SL_OK;
@@ -37,8 +38,8 @@ static sl_status find_given(const char *path, sl_path *found, sl_error *error) {
 }
 
 bool sl_is_bundled(const char *name) {
-    return strcmp(name, "en") == 0 || strcmp(name, "en-large") == 0 ||
-           strcmp(name, "en-fiction") == 0;
+    return strcmp(name, "en") == 0 || strcmp(name, "en-fast") == 0 ||
+           strcmp(name, "en-large") == 0 || strcmp(name, "en-fiction") == 0;
 }
 
 static bool holds_model_or_run(const char *folder) {

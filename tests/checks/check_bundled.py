@@ -4,6 +4,7 @@ Usage: check_bundled.py SHARED_FOLDER
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,19 @@ from pathlib import Path
 STORY = "Mara lent her ladder to Felix. He thanked her, and she told him to keep it."
 PEOPLE = [["Mara", "her", "her", "she"], ["Felix", "He", "him"]]
 # A few documents keep this quick. The floors are the ones for the whole development sets.
-FLOORS = {"en": ("ontogum", "GUM_news_", 0.60), "en-fiction": ("litbank", "158_emma", 0.72)}
+FLOORS = {
+    "en": ("ontogum", "GUM_news_", 0.60),
+    "en-fast": ("ontogum", "GUM_news_", 0.60),
+    "en-fiction": ("litbank", "158_emma", 0.72),
+}
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def check_passages():
+    """The manual's example, whose last line says what it prints."""
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/entities.md").read_text(), re.S)
+    printed = subprocess.check_output([sys.executable, "-c", example], cwd=ROOT / "python", text=True)
+    assert example.endswith(f"# {printed}"), printed
 
 
 def main(shared):
@@ -39,3 +52,4 @@ def main(shared):
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]))
+    check_passages()

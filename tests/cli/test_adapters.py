@@ -131,7 +131,7 @@ class NamedBase(AdapterTest):
 class Bundled(AdapterTest):
     def test_the_models_are_whole_small_and_as_their_configs_say(self):
         total = 0
-        for name in ("en", "en-large", "en-fiction"):
+        for name in ("en", "en-fast", "en-large", "en-fiction"):
             folder = ROOT / "models" / name
             for file, listed in json.loads((folder / "checksums.json").read_text()).items():
                 content = (folder / file).read_bytes()

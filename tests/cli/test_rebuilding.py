@@ -10,7 +10,7 @@ from models import CASE, CPU, sets
 from support import ROOT, ProgramTest, of_a_script
 
 sys.path.append(str(ROOT / "scripts"))
-from rebuilding import attributes, augment, documents, gap, people, winobias
+from rebuilding import attributes, augment, documents, gap, people, recipes, unlabelled, winobias
 from rebuilding.documents import Attributes, Document, Word
 
 NAME = Attributes(type="person", form="name")
@@ -135,6 +135,20 @@ class Corpora(ProgramTest):
 
 
 @of_a_script
+class Unlabelled(ProgramTest):
+    def test_every_text_but_each_tenth_gives_a_passage_before_any_gives_two(self):
+        text = ("Ada ran and\nran on. " * 10 + "She sat.\n") * 25
+        lines = (json.dumps({"doc_key": str(n), "text": text}) + "\n" for n in range(1, 11))
+        path = self.scratch / "texts.jsonl.gz"
+        path.write_bytes(gzip.compress("".join(lines).encode()))
+        found = list(map(json.loads, unlabelled.sample(path, 5500)))
+        keys = [own["doc_key"] for own in found]
+        self.assertEqual(keys, [*(f"{n}@0" for n in range(1, 10)), "1@1"])
+        self.assertTrue(all(own["text"].endswith("She sat.\n") for own in found))
+        self.assertEqual("".join(unlabelled.passages(text)), text)
+
+
+@of_a_script
 class Scripts(ProgramTest):
     """The whole recipe, on a tiny encoder and a few sentences."""
 
@@ -163,6 +177,9 @@ class Scripts(ProgramTest):
             table += f"{a}\t{text}\t{pronoun}\t27\t{a}\t0\tTRUE\t{b}\t14\tFALSE\n"
         for split in ("development", "validation"):
             self.put(f"gap/gap-{split}.tsv", table)
+        for source in recipes.UNLABELLED_WORDS:
+            text = {"doc_key": source, "text": "Ada lost her hat. She ran. " * 10}
+            self.put(f"unlabelled/{source}.jsonl.gz", json.dumps(text) + "\n")
         for name in winobias.NAMES:
             conll = f"#begin document ({name}); part 0\n0 Ada (1)\n1 she (1)\n#end document\n"
             self.put(f"winobias/{name}.gz", conll)
@@ -176,8 +193,10 @@ class Scripts(ProgramTest):
         return self.spanlink(*arguments, *CPU, program=ROOT / "scripts" / name, **options)
 
     def test_a_model_is_rebuilt_once_and_measured(self):
-        command = ("rebuild-models", self.data, self.work, "--only=en-large", *sets(self.TINY))
+        command = ("rebuild-models", self.data, self.work, *sets(self.TINY))
         self.script(*command)
+        rebuilt = {path.name for path in (self.work / "models").iterdir()}
+        self.assertEqual(rebuilt, {"en", "en-fast", "en-large"})
         trained_on = "".join(p.read_text() for p in (self.work / "data").glob("ontogum*"))
         self.assertIn("GUM_news_a", trained_on)
         self.assertNotIn("GUM_fiction", trained_on)

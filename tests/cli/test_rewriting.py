@@ -109,6 +109,7 @@ class Resolved(MarkedTest):
                 "{1 A woman*person holding keys } lost {1 her*possessive } way": "the woman's way",
                 "{1 Pilots*person/plural } came . We fed {1 them }": "fed the pilots",
                 "{1 Pilots*person/plural } fly . We feed {1 them }": "feed pilots",
+                "{1 Farmers*person/name/plural } sow . We pay {1 them }": "pay them",
                 "{1 The new CEO*person } came . {1 She } sat": "The new CEO sat",
                 "{1 Two Danes*person/name/plural } came . {1 They } sat": "The two Danes sat",
                 "{1 Quill*organization/name 's } grew . {1 It } hired": "Quill 's hired",

@@ -86,7 +86,8 @@ static bool find_head(const sl_document *document, sl_phrase *phrase) {
         bool may_be_verb =
             word > phrase->start + 1 && word < phrase->end && !sl_is_capitalized(document, word) &&
             (sl_word_ends_with(document, word, "ing") || sl_word_ends_with(document, word, "ed"));
-        if (may_be_verb || sl_word_is(document, word, " the a an i we you he she they "))
+        if (may_be_verb ||
+            (word < phrase->end && sl_word_is(document, word, " the a an i we you he she they ")))
             return false;
     }
     phrase->head = phrase->end;

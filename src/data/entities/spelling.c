@@ -17,13 +17,17 @@ static bool is_common(sl_spelling *spelling, const sl_phrase *phrase) {
             ? phrase->kind != SL_PROPER_NAME && sl_word_is(document, word, sl_numerals)
             : phrase->determiner != SL_BARE)
         return true;
-    if (phrase->kind == SL_PROPER_NAME || usage == SL_SEEN_AS_NAME ||
+    /* Alone at a sentence's start, "Farmers" looks as much like a name as "Danes". */
+    bool is_lone_plural = word == phrase->end && phrase->number == SL_PLURAL;
+    if ((phrase->kind == SL_PROPER_NAME && !is_lone_plural) || usage == SL_SEEN_AS_NAME ||
         sl_has_inner_capital(sl_word_slice(document, word)))
         return false;
-    if (usage == SL_SEEN_IN_LOWER_CASE || (phrase->is_tagged && word == phrase->head))
+    if (usage == SL_SEEN_IN_LOWER_CASE ||
+        (phrase->is_tagged && word == phrase->head && phrase->kind != SL_PROPER_NAME))
         return true;
     spelling->doubts_capital |=
         !sl_is_capitalized(document, word + 1) && !sl_word_is(document, word + 1, " 's ' and ");
+    spelling->doubts_capital |= is_lone_plural;
     return false;
 }
 

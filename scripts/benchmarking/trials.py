@@ -97,7 +97,9 @@ def raw_text(setting: Setting) -> Trial:
         command = setting.program.passes(setting.model, files[0], settings)
         return setting.side(name, command, task, *files)
 
-    sides = {"encoder": ours("its encoder alone", "encode")} if setting.wants("text") else {}
+    sides = {}
+    if setting.wants("text"):
+        sides["encoder"] = ours("its encoder alone", "encode", "precision=fp32")
     for precision in wanted_precisions(setting):
         sides[precision] = ours(f"spanlink, {precision}", "predict", f"precision={precision}")
     if setting.wants_peers("text"):

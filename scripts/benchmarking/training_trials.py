@@ -12,7 +12,14 @@ from .timing import BenchError, Sample, Side, or_failed
 
 STEP_WORDS, TIMED_STEPS = 700, 3
 # Low rates, so that two runs that round differently stay close.
-SHORT_RUN = ("epochs=1", "documents_per_step=1", "max_words=700", "grad_norm=1", "learning_rate=0.0005", "encoder_learning_rate=0.0005")
+SHORT_RUN = (
+    "epochs=1",
+    "documents_per_step=1",
+    "max_words=700",
+    "grad_norm=1",
+    "learning_rate=0.0005",
+    "encoder_learning_rate=0.0005",
+)
 
 
 def step_sides(

@@ -24,7 +24,9 @@ ROOT = Path(__file__).resolve().parents[2]
 def check_passages():
     """The manual's example, whose last line says what it prints."""
     [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/entities.md").read_text(), re.S)
-    printed = subprocess.check_output([sys.executable, "-c", example], cwd=ROOT / "python", text=True)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", example], cwd=ROOT / "python", text=True
+    )
     assert example.endswith(f"# {printed}"), printed
 
 

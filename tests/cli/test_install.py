@@ -100,7 +100,9 @@ class Install(ProgramTest):
     def test_completion(self):
         (self.scratch / "entities").mkdir()
         self.assertEqual(self.complete("p"), ["predict", "plan"])
-        self.assertEqual(self.complete("predict en"), ["en", "en-fast", "en-fiction", "en-large", "entities"])
+        self.assertEqual(
+            self.complete("predict en"), ["en", "en-fast", "en-fiction", "en-large", "entities"]
+        )
         self.assertEqual(self.complete("train small --re"), ["--recover"])
         self.assertEqual(self.complete("plan en --set memory.sp"), ["memory.span_tile="])
         configs = {path.stem for path in (ROOT / "configs").iterdir()}

@@ -216,7 +216,7 @@ static sl_status draw_text(const char *text, sl_error *error) {
                   spanlink_format(document, "html-fragment", &html, NULL, &said) ||
                   spanlink_format(document, "resolved", &resolved, NULL, &said);
     if (!failed) {
-        assert_true(sl_ends_with(html, "</div>") && strstr(html, "<bdi>her bicycle</bdi>"));
+        assert_true(sl_ends_with(html, "</div>") && strstr(html, "<bdi>Mara's bicycle</bdi>"));
         assert_string_equal(resolved, "Mara sold Mara's bicycle.\n");
     }
     spanlink_string_free(html);

@@ -15,6 +15,11 @@ static int compare(int64_t a, int64_t b) {
     return (a > b) - (a < b);
 }
 
+int sl_by_opening(const void *first, const void *second) {
+    const sl_mention *a = first, *b = second;
+    return a->start != b->start ? a->start - b->start : b->end - a->end;
+}
+
 int sl_by_span(const void *first, const void *second) {
     const sl_mention *a = first, *b = second;
     return a->start != b->start ? compare(a->start, b->start) : compare(a->end, b->end);

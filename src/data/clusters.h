@@ -21,6 +21,9 @@ typedef struct {
     int32_t count;
 } sl_clusters;
 
+/* Orders mentions by start, the longest first, for qsort. */
+int sl_by_opening(const void *first, const void *second);
+
 /* Orders mentions by start and then end, for qsort. */
 int sl_by_span(const void *first, const void *second);
 

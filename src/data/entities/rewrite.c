@@ -41,9 +41,8 @@ typedef struct {
 } rewriter;
 
 static int by_opening(const void *first, const void *second, void *mentions) {
-    const sl_mention *a = (sl_mention *)mentions + *(const int64_t *)first;
-    const sl_mention *b = (sl_mention *)mentions + *(const int64_t *)second;
-    return a->start != b->start ? a->start - b->start : b->end - a->end;
+    const sl_mention *all = mentions;
+    return sl_by_opening(&all[*(const int64_t *)first], &all[*(const int64_t *)second]);
 }
 
 static sl_status prepare(rewriter *state, sl_error *error) {
@@ -173,16 +172,15 @@ static sl_slot slot_of_description(const rewriter *state, sl_mention mention,
     const sl_document *document = state->document;
     bool is_possessive = sl_word_is(document, mention.end, " 's ' ");
     bool is_apposed = !is_possessive && state->starts[mention.end + 1];
-    return (sl_slot){.takes_name = sl_name_of(state->entities, mention.cluster)->kind >= SL_TERM &&
-                                   mention.end - is_possessive == mention.start + 1 &&
-                                   sl_word_is(document, mention.start, " the this ") &&
-                                   !is_apposed && phrase->kind == SL_DESCRIPTION &&
-                                   !sl_has_word(document,
-                                                mention.start - 1 -
-                                                    sl_word_is(document, mention.start - 1,
-                                                               " now still not n't also "),
-                                                mention.start - 1, linking_verbs) &&
-                                   !sl_word_is(document, mention.end + 1, " of that who which "),
+    int32_t before = mention.start - 1;
+    int32_t verb = before - sl_word_is(document, before, " now still not n't also ");
+    bool is_plain = phrase->kind == SL_DESCRIPTION &&
+                    mention.end - is_possessive == mention.start + 1 &&
+                    sl_word_is(document, mention.start, " the this ") &&
+                    !sl_word_is(document, mention.end + 1, " of that who which ");
+    bool explains = is_apposed || sl_has_word(document, verb, before, linking_verbs);
+    bool has_name = sl_name_of(state->entities, mention.cluster)->kind >= SL_TERM;
+    return (sl_slot){.takes_name = has_name && is_plain && !explains,
                      .is_possessive = is_possessive};
 }
 

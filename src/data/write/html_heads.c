@@ -2,12 +2,7 @@
 
 const char sl_html_head[] =
     "<!DOCTYPE html>\n"
-    "<html>\n<head>\n"
-    "<meta charset=\"utf-8\">\n"
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-    "<title>Coreference clusters</title>\n"
+    "<html>\n<head>\n" SL_HTML_META "<title>Coreference clusters</title>\n"
     "<style>\n"
     ":root { color-scheme: light dark; --fill: 93%; --line: 34%; --lit: 78%; }\n"
     "@media (prefers-color-scheme: dark) { :root { --fill: 17%; --line: 62%; --lit: 32%; } }\n"

@@ -23,11 +23,6 @@ sl_slice sl_gap_before(const sl_document *document, int32_t word, int32_t *sente
     return sl_slice_of(document->sentence_starts[*sentence] == word ? sentence_gap : " ");
 }
 
-static int by_opening(const void *first, const void *second) {
-    const sl_mention *a = first, *b = second;
-    return a->start != b->start ? a->start - b->start : b->end - a->end;
-}
-
 static int by_closing(const void *first, const void *second) {
     const sl_mention *a = first, *b = second;
     return a->end != b->end ? a->end - b->end : b->start - a->start;
@@ -40,7 +35,8 @@ sl_status sl_order_mentions(sl_mention_order *order, const sl_clusters *clusters
         sl_mention_order_free(order);
         return SL_ERROR;
     }
-    qsort(order->opening.mentions, (size_t)clusters->mention_count, sizeof(sl_mention), by_opening);
+    qsort(order->opening.mentions, (size_t)clusters->mention_count, sizeof(sl_mention),
+          sl_by_opening);
     qsort(order->closing.mentions, (size_t)clusters->mention_count, sizeof(sl_mention), by_closing);
     return SL_OK;
 }

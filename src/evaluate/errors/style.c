@@ -1,13 +1,10 @@
 #include "evaluate/errors/style.h"
 
+#include "data/write/html_heads.h"
+
 const char sl_error_page_head[] =
     "<!DOCTYPE html>\n"
-    "<html>\n<head>\n"
-    "<meta charset=\"utf-8\">\n"
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-    "<title>Coreference errors</title>\n"
+    "<html>\n<head>\n" SL_HTML_META "<title>Coreference errors</title>\n"
     "<style>\n"
     ":root { color-scheme: light dark; --fill: 93%; --line: 32%; --lit: 76%;"
     " --red: #c4161c; --amber: #b36b00; --rule: 1px solid #8884; }\n"

@@ -108,8 +108,10 @@ sl_status sl_settings_config(const sl_settings *settings, const sl_arguments *ar
                                   error));
     else
         SL_TRY(sl_config_load(config, name, overrides, settings->assignments, log, error));
+    /* The key cannot hold a mix, and its first corpus must not pass for it later. */
+    bool is_mix = settings->corpus_count > 1 || (train && settings->corpora[0].weight != 1);
     if (train)
-        config->training.train_data = sl_path_format("%s", train);
+        config->training.train_data = sl_path_format("%s", is_mix ? "" : train);
     if (dev)
         config->training.dev_data = sl_path_format("%s", dev);
     return SL_OK;

@@ -140,7 +140,8 @@ const sl_option sl_options[] = {
      "Predict a longer document in windows of at most this many words, with a memory of the "
      "earlier windows' entities."},
     {SWITCH(prediction.anchor_names, MODEL, "auto", "auto"), SINCE(1, "auto"),
-     "Keep each proper name in one cluster, and different names apart. auto does so only in a "
+     "Link entities at a document's end, by their names, genders and turns of speech. auto does so "
+     "only in a "
      "document of several windows."},
     {SWITCH(prediction.anchor_speakers, MODEL, "true", NULL), SINCE(2, "true"),
      "Keep each speaker's \"I\" in one cluster, and two speakers' apart: in a transcript, or with "

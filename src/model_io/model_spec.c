@@ -224,6 +224,10 @@ static sl_status open_from_model(sl_model_spec *spec, const sl_config *config, c
     spec->config = *config;
     SL_TRY(sl_encoder_change_layers(init, &trained, &spec->config, log, error));
     change_types(spec, &trained, log);
+    if (trained.model.speakers != config->model.speakers)
+        return sl_fail(error, "%s was trained with%s model.speakers; add --set model.speakers=%s",
+                       init, trained.model.speakers ? "" : "out",
+                       trained.model.speakers ? "true" : "false");
     if (!config->encoder.name.text[0])
         spec->config.encoder.name = trained.encoder.name;
     const char *name = spec->config.encoder.name.text;

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "model/classes.h"
 
 enum { MOST_NAMED = 12 };
 
@@ -39,6 +40,9 @@ static bool is_bystander(const sl_model *model, const char *name) {
 }
 
 static bool matters_in_trained(const sl_model *model, const char *name) {
+    /* With other types this layer starts again, of which there has been a note. */
+    if (sl_has_attributes(&model->config) && sl_starts_with(name, SL_CLASS_OUTPUT_STEM))
+        return false;
     bool is_gate =
         sl_starts_with(name, "head.gate.") || sl_starts_with(name, "_span_updating_gated_sum.");
     /* model.inference_order=1 is a documented way to predict without the gate. */

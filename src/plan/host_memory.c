@@ -13,6 +13,10 @@ enum { MPI_BYTES = 32 << 20, MPI_BYTES_A_RANK = 256 << 10, MPI_BYTES_A_LOCAL_RAN
 /* A decoded span, with its cluster, and the copies that writing or scoring it makes. */
 enum { DECODED_BYTES_A_SPAN = 128, DECODED_BYTES_A_SLOT = 16 };
 
+/* A span's evidence, and the tables that linking entities takes if every span is another name. The
+ * table of a document's lower-case words is within their allowance. */
+enum { LINKING_BYTES_A_SPAN = 768 };
+
 /* A word's allowance includes a mention, and what an ordinary example takes to make. A parsed JSON
  * value takes many times its text. */
 enum {
@@ -146,7 +150,8 @@ int64_t sl_window_host_bytes(const sl_example *window, const sl_config *config,
 int64_t sl_decoded_host_bytes(int64_t spans, int64_t slots, const sl_config *config) {
     /* Each span's own, and a list of the reported ones that grows by doubling. */
     int64_t attributes = sl_has_attributes(config) ? 3 * (int64_t)sizeof(sl_attributes) : 0;
-    return spans * (DECODED_BYTES_A_SPAN + attributes + DECODED_BYTES_A_SLOT * slots);
+    int64_t linking = config->prediction.anchor_names == SL_NO ? 0 : LINKING_BYTES_A_SPAN;
+    return spans * (DECODED_BYTES_A_SPAN + attributes + linking + DECODED_BYTES_A_SLOT * slots);
 }
 
 int64_t sl_reading_room(int64_t budget, int64_t held) {

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "data/entities/phrases.h"
+#include "predict/linking/linking.h"
 
 sl_status sl_decode_create(sl_decoded *p, int64_t spans, int64_t slots, sl_error *error) {
     *p = (sl_decoded){.links = {.spans = sl_allocate(spans, sizeof *p->links.spans),
@@ -17,17 +19,16 @@ sl_status sl_decode_create(sl_decoded *p, int64_t spans, int64_t slots, sl_error
     return whole ? SL_OK : sl_out_of_memory(error);
 }
 
-sl_status sl_decode_anchor_names(sl_decoded *p, const sl_document *document, sl_error *error) {
-    if (!(p->names = sl_allocate(1, sizeof *p->names)))
-        return sl_out_of_memory(error);
-    p->names->document = document;
-    return SL_OK;
+sl_status sl_decode_anchor_names(sl_decoded *p, int64_t spans, sl_error *error) {
+    p->evidence = sl_allocate(spans, sizeof *p->evidence);
+    return p->evidence ? SL_OK : sl_out_of_memory(error);
 }
 
 sl_status sl_decode_prepare(sl_decoded *p, int64_t spans, const sl_document *document,
                             const sl_config *config, sl_error *error) {
     if (sl_has_attributes(config))
         SL_TRY(SL_RESERVE(p->attributes.items, p->attributes.capacity, spans, error));
+    p->document = document;
     p->given = document->has_given ? &document->given : NULL;
     if (!config->prediction.anchor_speakers || !document->speakers)
         return SL_OK;
@@ -40,7 +41,8 @@ void sl_decode_free(sl_decoded *p) {
     free(p->links.chosen);
     free(p->mentions);
     free(p->reported);
-    free(p->names);
+    free(p->evidence);
+    sl_names_free(&p->names);
     sl_speaker_rules_free(&p->speakers);
     sl_attribute_list_free(&p->attributes);
     *p = (sl_decoded){0};
@@ -77,19 +79,43 @@ static int64_t best_choice(const choices *c, int64_t first, double threshold) {
     return best;
 }
 
-static float confidence(const sl_decoded *p, const choices *c, int32_t cluster, bool linked) {
+/* The logarithm of the sum of the weights of all choices, and of having no antecedent. */
+static double log_total(const choices *c) {
     int64_t best = best_choice(c, 0, 0);
-    double highest = best < 0 ? 0 : score_of(c, best);
-    double total = exp(-highest), agreeing = linked ? 0 : total;
-    for (int64_t choice = 0; choice < c->count; choice++) {
-        double weight = exp(score_of(c, choice) - highest);
-        total += weight;
-        agreeing += p->mentions[span_of(c, choice)].cluster == cluster ? weight : 0;
-    }
-    return (float)(agreeing / total);
+    double highest = best < 0 ? 0 : score_of(c, best), total = exp(-highest);
+    for (int64_t choice = 0; choice < c->count; choice++)
+        total += exp(score_of(c, choice) - highest);
+    return highest + log(total);
 }
 
-/* An antecedent from outside the span's own choices takes the last slot. */
+static int32_t cluster_of(const sl_decoded *p, const choices *c, int64_t choice) {
+    return p->mentions[span_of(c, choice)].cluster;
+}
+
+static double probability(const sl_decoded *p, const choices *c, int32_t cluster, double total) {
+    double sum = 0;
+    for (int64_t choice = 0; choice < c->count; choice++)
+        if (cluster_of(p, c, choice) == cluster)
+            sum += exp(score_of(c, choice) - total);
+    return sum;
+}
+
+static float confidence(const sl_decoded *p, const choices *c, int32_t cluster, bool linked) {
+    double total = log_total(c);
+    return (float)(probability(p, c, cluster, total) + (linked ? 0 : exp(-total)));
+}
+
+/* An antecedent from outside the span's own choices takes the last slot. -1 is none. */
+static void choose(sl_links *links, int32_t span, int32_t antecedent) {
+    int32_t *slots = links->antecedents + (int64_t)span * links->slots;
+    int32_t chosen = antecedent < 0 ? -1 : 0;
+    while (chosen >= 0 && chosen < links->slots - 1 && slots[chosen] != antecedent)
+        chosen++;
+    if (chosen >= 0)
+        slots[chosen] = antecedent;
+    links->chosen[span] = chosen;
+}
+
 static void note_links(sl_links *links, const choices *c, sl_mention mention, int32_t antecedent) {
     int32_t span = links->span_count++, *slots = links->antecedents + (int64_t)span * links->slots;
     links->spans[span][0] = mention.start;
@@ -99,28 +125,58 @@ static void note_links(sl_links *links, const choices *c, sl_mention mention, in
     int64_t earlier_one = best_choice(c, c->own, -INFINITY);
     if (earlier_one >= 0)
         slots[links->slots - 1] = span_of(c, earlier_one);
-    int32_t chosen = antecedent < 0 ? -1 : 0;
-    while (chosen >= 0 && chosen < links->slots - 1 && slots[chosen] != antecedent)
-        chosen++;
-    if (chosen >= 0)
-        slots[chosen] = antecedent;
-    links->chosen[span] = chosen;
+    choose(links, span, antecedent);
 }
 
-/* A known name goes to its cluster, and a new one to the best cluster that could bear it. */
-static int32_t antecedent_of_name(const sl_decoded *p, const choices *c, const sl_name_rules *names,
-                                  sl_name name, double threshold) {
-    int32_t antecedent = sl_name_rules_find(names, name);
-    if (antecedent >= 0)
-        return antecedent;
+/* The best choice in a cluster that none of the candidates is in, or -1. */
+static int64_t next_choice(const sl_decoded *p, const choices *c, const sl_candidate *candidates,
+                           int count) {
+    int64_t best = -1;
     for (int64_t choice = 0; choice < c->count; choice++) {
-        if (score_of(c, choice) > threshold &&
-            sl_name_rules_admits(names, name, p->mentions[span_of(c, choice)].cluster)) {
-            threshold = score_of(c, choice);
-            antecedent = span_of(c, choice);
-        }
+        bool is_best = best < 0 || score_of(c, choice) > score_of(c, best);
+        for (int i = 0; is_best && i < count; i++)
+            is_best = cluster_of(p, c, choice) != p->mentions[candidates[i].span].cluster;
+        best = is_best ? choice : best;
     }
-    return antecedent;
+    return best;
+}
+
+static void note_candidates(const sl_decoded *p, const choices *c, double threshold,
+                            sl_evidence *evidence) {
+    double total = log_total(c);
+    evidence->none = (float)exp(-total);
+    for (int i = 0; i < SL_CANDIDATES; i++) {
+        int64_t best = next_choice(p, c, evidence->candidates, i);
+        if (best < 0)
+            break;
+        evidence->candidates[i] = (sl_candidate){
+            span_of(c, best), (float)probability(p, c, cluster_of(p, c, best), total),
+            score_of(c, best) > threshold};
+    }
+}
+
+static sl_status note_name(sl_decoded *p, int32_t span, sl_error *error) {
+    const sl_attributes *attributes = p->attributes.capacity ? &p->attributes.items[span] : NULL;
+    sl_phrase phrase = sl_phrase_of(p->document, attributes, p->mentions[span], NULL);
+    return sl_names_note(&p->names, p->document, &phrase, span, &p->evidence[span].name, error);
+}
+
+/* Notes the span's evidence. Until the document ends, each name is a cluster of its own. */
+static sl_status anchor(sl_decoded *p, const choices *c, bool is_mention, double threshold,
+                        int32_t *antecedent, sl_error *error) {
+    int32_t span = p->links.span_count;
+    sl_evidence *evidence = &p->evidence[span];
+    note_candidates(p, c, threshold, evidence);
+    /* Most kept spans are no mentions, though some look like names. */
+    if (*antecedent >= 0 && p->evidence[*antecedent].name < 0 && !p->reported[*antecedent])
+        SL_TRY(note_name(p, *antecedent, error));
+    if (is_mention)
+        SL_TRY(note_name(p, span, error));
+    if (evidence->name >= 0) {
+        int32_t first = p->names.items[evidence->name].span;
+        *antecedent = first == span ? -1 : first;
+    }
+    return SL_OK;
 }
 
 /* A speaker's first "I" goes to the best cluster that is no other speaker's. */
@@ -139,43 +195,41 @@ static int32_t antecedent_of_speaker(const sl_decoded *p, const choices *c, int3
     return antecedent;
 }
 
-static void link_span(sl_decoded *p, const choices *c, sl_mention mention,
-                      const sl_config *config) {
-    sl_name_rules *names = p->names;
+static sl_status link_span(sl_decoded *p, const choices *c, sl_mention mention,
+                           const sl_config *config, sl_error *error) {
     double threshold = config->prediction.link_threshold;
     int64_t best = best_choice(c, 0, threshold);
     int32_t span = p->links.span_count, antecedent = best < 0 ? -1 : span_of(c, best);
-    bool scores_well =
-        p->given || (config->model.mention_loss > 0 && c->output->mention_scores[c->row] > 0);
+    float score = c->output->mention_scores[c->row];
+    bool is_mention = best >= 0 || p->given || (config->model.mention_loss > 0 && score > 0);
     bool is_excluded = !p->given && sl_speaker_rules_exclude(&p->speakers, mention);
-    /* Most kept spans are no mentions, though some look like names. */
-    sl_name name =
-        names && (best >= 0 || scores_well) ? sl_name_rules_name(names, mention) : (sl_name){0};
-    if (name.count)
-        antecedent = antecedent_of_name(p, c, names, name, threshold);
-    int32_t speaker = sl_speaker_rules_owner(&p->speakers, mention, best >= 0 || scores_well);
-    if (speaker >= 0)
-        antecedent = antecedent_of_speaker(p, c, speaker, threshold);
-    if (is_excluded)
-        antecedent = -1;
-    mention.cluster = antecedent < 0 ? span : p->mentions[antecedent].cluster;
-    if (speaker >= 0)
-        p->speakers.latest[speaker] = span;
+    int32_t speaker = sl_speaker_rules_owner(&p->speakers, mention, is_mention);
     /* Even if it is no mention so far, since a later span may link to it. */
     int32_t claimant = sl_speaker_rules_owner(&p->speakers, mention, true);
-    if (claimant >= 0)
-        p->speakers.claimant[mention.cluster] = claimant;
     p->mentions[span] = mention;
-    p->reported[span] = p->given || (config->model.singletons && !is_excluded &&
-                                     c->output->mention_scores[c->row] > 0);
-    if (names && antecedent >= 0 && !p->reported[antecedent])
-        sl_name_rules_note(names, sl_name_rules_name(names, p->mentions[antecedent]), antecedent,
-                           mention.cluster);
-    if (name.count)
-        sl_name_rules_note(names, name, span, mention.cluster);
+    p->reported[span] = p->given || (config->model.singletons && !is_excluded && score > 0);
+    if (p->evidence)
+        p->evidence[span] = (sl_evidence){.mention_score = score,
+                                          .name = -1,
+                                          .claimant = claimant,
+                                          .is_speaker = speaker >= 0,
+                                          .is_found = p->reported[span]};
+    if (p->evidence && !is_excluded)
+        SL_TRY(anchor(p, c, is_mention, threshold, &antecedent, error));
+    if (speaker >= 0) {
+        antecedent = antecedent_of_speaker(p, c, speaker, threshold);
+        p->speakers.latest[speaker] = span;
+    }
+    if (is_excluded)
+        antecedent = -1;
+    int32_t cluster = antecedent < 0 ? span : p->mentions[antecedent].cluster;
+    p->mentions[span].cluster = cluster;
+    if (claimant >= 0)
+        p->speakers.claimant[cluster] = claimant;
     if (antecedent >= 0)
-        p->reported[span] = p->reported[mention.cluster] = true;
+        p->reported[span] = p->reported[cluster] = true;
     note_links(&p->links, c, mention, antecedent);
+    return SL_OK;
 }
 
 static void turn_to_row(choices *c, int64_t row, const sl_config *config) {
@@ -185,8 +239,9 @@ static void turn_to_row(choices *c, int64_t row, const sl_config *config) {
     c->count = c->own + (c->earlier ? c->earlier->count : 0);
 }
 
-void sl_decode_add(sl_decoded *p, int32_t first_word, const sl_pass_output *output,
-                   const sl_earlier_mentions *earlier, const sl_config *config) {
+sl_status sl_decode_add(sl_decoded *p, int32_t first_word, const sl_pass_output *output,
+                        const sl_earlier_mentions *earlier, const sl_config *config,
+                        sl_error *error) {
     choices c = {.output = output, .earlier = earlier, .spans_before = p->links.span_count};
     p->loss += output->loss;
     for (int64_t row = 0; row < output->kept_count; row++) {
@@ -196,7 +251,6 @@ void sl_decode_add(sl_decoded *p, int32_t first_word, const sl_pass_output *outp
         int32_t end_seen = mention.end;
         if (p->given) /* which may go on past its window */
             mention.end = p->given->mentions[p->links.span_count].end;
-        link_span(p, &c, mention, config);
         if (p->attributes.capacity) {
             sl_attributes *own = &p->attributes.items[p->attributes.count++];
             *own = sl_classes_decode(
@@ -204,16 +258,57 @@ void sl_decode_add(sl_decoded *p, int32_t first_word, const sl_pass_output *outp
                 output->head_scores + output->kept[row][SL_SPAN_START], config);
             own->end = mention.end;
         }
+        SL_TRY(link_span(p, &c, mention, config, error));
         p->gold_spans_kept += output->kept[c.row][SL_SPAN_CLUSTER] >= 0;
     }
     /* Most spans of a whole document are never reported. A window's may yet be, by a later one. */
-    for (int64_t row = 0, span = c.spans_before; row < output->kept_count; row++, span++) {
+    for (int64_t row = 0, span = c.spans_before; !p->evidence && row < output->kept_count;
+         row++, span++) {
         sl_mention *mention = &p->mentions[span];
         turn_to_row(&c, row, config);
         if (earlier || p->reported[span] ||
             sl_speaker_rules_owner(&p->speakers, *mention, true) >= 0)
             mention->confidence = confidence(p, &c, mention->cluster, mention->cluster != span);
     }
+    return SL_OK;
+}
+
+/* Gives the span the link and the confidence that go with its new cluster. `latest` is the span
+ * before it there, or -1. */
+static void relink(sl_decoded *p, int32_t span, int32_t latest) {
+    const sl_evidence *evidence = &p->evidence[span];
+    sl_mention *mention = &p->mentions[span];
+    int32_t antecedent = latest;
+    mention->confidence = latest < 0 ? evidence->none : 0;
+    for (int i = SL_CANDIDATES - 1; i >= 0; i--) {
+        sl_candidate candidate = evidence->candidates[i];
+        if (candidate.probability > 0 && p->mentions[candidate.span].cluster == mention->cluster) {
+            mention->confidence = fminf(1, mention->confidence + candidate.probability);
+            antecedent = candidate.span;
+        }
+    }
+    choose(&p->links, span, antecedent);
+    p->reported[span] = evidence->is_found;
+    if (latest >= 0)
+        p->reported[span] = p->reported[mention->cluster] = true;
+}
+
+sl_status sl_decode_end(sl_decoded *p, sl_error *error) {
+    if (!p->evidence)
+        return SL_OK;
+    const sl_linked_spans spans = {p->document,         p->links.span_count, p->mentions,
+                                   p->attributes.items, p->evidence,         &p->names};
+    int32_t *clusters = sl_allocate(spans.count, sizeof *clusters);
+    sl_status status =
+        clusters ? sl_link_entities(&spans, clusters, error) : sl_out_of_memory(error);
+    /* A cluster's own entry is then free to hold its latest span. */
+    for (int32_t span = 0; status == SL_OK && span < spans.count; span++) {
+        int32_t cluster = p->mentions[span].cluster = clusters[span];
+        relink(p, span, cluster == span ? -1 : clusters[cluster]);
+        clusters[cluster] = span;
+    }
+    free(clusters);
+    return status;
 }
 
 static int by_cluster(const void *first, const void *second) {

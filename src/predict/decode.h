@@ -4,7 +4,7 @@
 
 #include "data/writer.h"
 #include "model/pass.h"
-#include "predict/name_rules.h"
+#include "predict/linking/evidence.h"
 #include "predict/speaker_rules.h"
 
 typedef struct {
@@ -14,7 +14,9 @@ typedef struct {
     bool *reported; /* it is linked, or a singleton */
     double loss;
     int64_t gold_spans_kept;
-    sl_name_rules *names;      /* NULL unless names are anchored */
+    const sl_document *document;
+    sl_evidence *evidence; /* of each kept span; NULL unless names are anchored */
+    sl_names names;
     const sl_clusters *given;  /* the document's given mentions, or NULL */
     sl_speaker_rules speakers; /* {0} unless the model uses speakers, and the document has some */
     sl_attribute_list attributes; /* of each kept span, if the model has them */
@@ -24,9 +26,8 @@ typedef struct {
 sl_status sl_decode_create(sl_decoded *prediction, int64_t spans, int64_t slots, sl_error *error);
 void sl_decode_free(sl_decoded *prediction);
 
-/* Makes the links that follow keep each of the document's names to one cluster. */
-sl_status sl_decode_anchor_names(sl_decoded *prediction, const sl_document *document,
-                                 sl_error *error);
+/* Has the spans that follow keep their evidence, from which sl_decode_end links entities. */
+sl_status sl_decode_anchor_names(sl_decoded *prediction, int64_t spans, sl_error *error);
 
 /* Makes room for what the model and the document call for: attributes, and the speakers' rules. */
 sl_status sl_decode_prepare(sl_decoded *prediction, int64_t spans, const sl_document *document,
@@ -35,8 +36,12 @@ sl_status sl_decode_prepare(sl_decoded *prediction, int64_t spans, const sl_docu
 /* Links each of a window's spans to its best antecedent. A mention's confidence is the probability
  * of the antecedents in its cluster, or for the cluster's first mention that of having none. With a
  * `earlier`, the last slot is for an antecedent from further back. */
-void sl_decode_add(sl_decoded *prediction, int32_t first_word, const sl_pass_output *output,
-                   const sl_earlier_mentions *earlier, const sl_config *config);
+sl_status sl_decode_add(sl_decoded *prediction, int32_t first_word, const sl_pass_output *output,
+                        const sl_earlier_mentions *earlier, const sl_config *config,
+                        sl_error *error);
+
+/* After the last window. */
+sl_status sl_decode_end(sl_decoded *prediction, sl_error *error);
 
 sl_status sl_decode_clusters(const sl_decoded *prediction, sl_clusters *clusters, sl_error *error);
 

@@ -91,6 +91,17 @@ static int by_cluster(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+/* Adds it unless it is there. A name may bring back a cluster that had been forgotten. */
+static entity *find_entity(entity *all, int64_t *count, entity fresh) {
+    entity *found = bsearch(&fresh, all, (size_t)*count, sizeof *all, by_cluster);
+    if (found)
+        return found;
+    for (found = all + (*count)++; found > all && found[-1].cluster > fresh.cluster; found--)
+        found[0] = found[-1];
+    *found = fresh;
+    return found;
+}
+
 /* Lists the remembered entities and the window's new ones, by cluster. Returns their number. */
 static int64_t list_entities(entity *all, sl_entity_memory *memory, const sl_document *document,
                              const sl_decoded *prediction) {
@@ -106,10 +117,7 @@ static int64_t list_entities(entity *all, sl_entity_memory *memory, const sl_doc
     for (int32_t span = (int32_t)memory->earlier.spans_before; span < prediction->links.span_count;
          span++) {
         entity fresh = {.cluster = mentions[span].cluster, .spans = {span, span, span}};
-        entity *found = bsearch(&fresh, all, (size_t)count, sizeof *all, by_cluster);
-        if (!found) /* a new cluster has the highest number so far */
-            *(found = &all[count++]) = fresh;
-        take_mention(found, document, mentions, span);
+        take_mention(find_entity(all, &count, fresh), document, mentions, span);
     }
     return count;
 }

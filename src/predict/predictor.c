@@ -37,12 +37,14 @@ static sl_status begin_document(sl_predictor *p, const sl_work *work, int64_t in
     SL_TRY(sl_decode_create(&p->decoded, item->extent.spans, item->extent.slots, error));
     SL_TRY(sl_decode_prepare(&p->decoded, item->extent.spans, &p->document, &model->config, error));
     if (anchors == SL_YES || (anchors == SL_AUTO && work->is_window))
-        SL_TRY(sl_decode_anchor_names(&p->decoded, &p->document, error));
+        SL_TRY(sl_decode_anchor_names(&p->decoded, item->extent.spans, error));
     return work->is_window ? sl_entity_memory_create(&p->memory, model->span_width, error) : SL_OK;
 }
 
 static sl_status end_document(sl_predictor *p, sl_document *document, sl_error *error) {
-    sl_status status = p->receive(p->context, document, &p->decoded, error);
+    sl_status status = sl_decode_end(&p->decoded, error);
+    if (status == SL_OK)
+        status = p->receive(p->context, document, &p->decoded, error);
     forget_document(p);
     return status;
 }
@@ -56,8 +58,8 @@ static sl_status decode_window(sl_predictor *p, const sl_work *work, sl_pass_out
                                sl_error *error) {
     const sl_config *config = &p->engine->model->config;
     sl_document *document = &work->items->document;
-    sl_decode_add(&p->decoded, work->first_word, output, sl_entity_memory_mentions(p->memory),
-                  config);
+    SL_TRY(sl_decode_add(&p->decoded, work->first_word, output,
+                         sl_entity_memory_mentions(p->memory), config, error));
     SL_TRY(sl_entity_memory_update(p->memory, document, &p->decoded, output, config, error));
     sl_pass_output_free(output);
     advance(p, work->examples);
@@ -68,7 +70,7 @@ static sl_status decode_window(sl_predictor *p, const sl_work *work, sl_pass_out
 static sl_status decode_whole(sl_predictor *p, const sl_work *work, int64_t index,
                               const sl_pass_output *output, sl_error *error) {
     SL_TRY(begin_document(p, work, index, error));
-    sl_decode_add(&p->decoded, 0, output, NULL, &p->engine->model->config);
+    SL_TRY(sl_decode_add(&p->decoded, 0, output, NULL, &p->engine->model->config, error));
     SL_TRY(end_document(p, &work->items[index].document, error));
     advance(p, &work->examples[index]);
     return SL_OK;

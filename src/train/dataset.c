@@ -56,7 +56,10 @@ static sl_status take_in(reading *r, const sl_document *document, int32_t first,
     r->words += example->words;
     if (dataset->training)
         SL_TRY(sl_example_take_labels(example, document, first, &r->spec->config, error));
-    dataset->label_count += example->label_count;
+    for (int64_t span = 0; span < example->label_count; span++)
+        for (int column = SL_LABEL_CLASSES; column < SL_LABEL_COLUMNS; column++)
+            dataset->label_counts[column - SL_LABEL_CLASSES] +=
+                example->labels[span][column] != SL_NOT_KNOWN;
     dataset->document_bytes =
         sl_max(dataset->document_bytes,
                r->reader_bytes + r->host_bytes + sl_example_host_bytes(example, document, first));

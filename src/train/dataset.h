@@ -6,6 +6,7 @@
 
 #include "data/reader.h"
 #include "distributed/ranks.h"
+#include "model/classes.h"
 #include "model_io/model_spec.h"
 #include "predict/batcher.h"
 
@@ -34,10 +35,11 @@ typedef struct {
     sl_corpus_entries corpora[SL_MOST_CORPORA];
     int corpus_count;
     int64_t epoch_count, epoch_words; /* by the weights; the words are those of an average epoch */
-    int64_t label_count;              /* of the entries' spans with attributes */
-    bool training;                    /* else validation */
-    int64_t bytes;                    /* of main memory, throughout */
-    int64_t document_bytes;           /* the most that reading one document adds */
+    int64_t label_counts[SL_LABEL_COLUMNS -
+                         SL_LABEL_CLASSES]; /* of the spans that have each attribute */
+    bool training;                          /* else validation */
+    int64_t bytes;                          /* of main memory, throughout */
+    int64_t document_bytes;                 /* the most that reading one document adds */
     /* Of all that the model sees. Checkpoints record it, so its formula never changes. */
     uint64_t fingerprint;
 } sl_dataset;

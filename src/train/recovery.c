@@ -52,10 +52,9 @@ sl_status sl_recover_check_data(const sl_training *t, sl_error *error) {
         return SL_OK;
     const char *path =
         same_training ? config->training.dev_data.text : config->training.train_data.text;
-    bool mixed = !same_training && t->train.corpus_count > 1;
-    sl_error_set(error, "the %s data (%s%s) is not what the run began with",
-                 same_training ? "validation" : "training", *path ? path : "none",
-                 mixed ? " and the other corpora, with their order and weights" : "");
+    const char *unnamed = same_training ? "none" : "the corpora, with their order and weights";
+    sl_error_set(error, "the %s data (%s) is not what the run began with",
+                 same_training ? "validation" : "training", *path ? path : unnamed);
     return refuse_change(t, error);
 }
 

@@ -35,7 +35,7 @@ static sl_status peek_at_folder(sl_training *t, const sl_training_request *reque
 }
 
 static sl_status open_spec(sl_training *t, const sl_training_request *request, sl_error *error) {
-    if (!request->words && !t->state.config.training.train_data.text[0])
+    if (!request->words && !request->corpus_count && !t->state.config.training.train_data.text[0])
         return sl_fail_as(SL_ERROR_USAGE, error, "no training data; give --train FILE");
     sl_path bundled =
         sl_path_format("%.*s", (int)strcspn(t->state.config.bundled, "."), t->state.config.bundled);
@@ -56,6 +56,26 @@ static int64_t budget_to_read_in(const sl_training *t) {
     return budget ? budget : sl_less_margin(sl_available_bytes() + sl_resident_bytes());
 }
 
+static void warn_of_unlabelled(const sl_training *t) {
+    static const char *const kinds[] = {"type", "number", "form", "head"};
+    const int64_t *counts = t->train.label_counts;
+    _Static_assert(SL_COUNT(kinds) == SL_COUNT(t->train.label_counts), "one for each column");
+    if (counts[0] + counts[1] + counts[2] + counts[3] == 0) {
+        sl_warn(
+            t->log,
+            "the training data has no \"mention_attributes\" to learn from, so the model's types, "
+            "heads, numbers and forms are not trained; model.entity_types= drops them");
+        return;
+    }
+    for (int i = 0; i < SL_COUNT(kinds); i++)
+        if (counts[i] == 0)
+            sl_warn(t->log,
+                    "no \"mention_attributes\" in the training data have a \"%s\", so the model is "
+                    "not taught "
+                    "that one, and gives it at random unless --init has learnt it",
+                    kinds[i]);
+}
+
 /* `budget` bounds the main memory for that; 0 is no limit. */
 static sl_status read_data(sl_training *t, const sl_training_request *request, int64_t budget,
                            sl_error *error) {
@@ -71,9 +91,8 @@ static sl_status read_data(sl_training *t, const sl_training_request *request, i
     for (int i = 0; i < sl_max(request->corpus_count, 1); i++)
         SL_TRY(sl_dataset_add(&t->train, request->corpus_count ? request->corpora[i] : only,
                               options, budget, &t->spec, error));
-    if (sl_has_attributes(&t->spec.config) && t->train.label_count == 0)
-        sl_warn(t->log, "the training data has no \"mention_attributes\", so the model's types, "
-                        "heads, numbers and forms are not trained; model.entity_types= drops them");
+    if (sl_has_attributes(&t->spec.config))
+        warn_of_unlabelled(t);
     if (*dev)
         SL_TRY(sl_dataset_read(&t->dev, dev, options, false, budget, &t->spec, error));
     SL_TRY(sl_dataset_balance(&t->dev, t->ranks, error));

@@ -26,7 +26,7 @@ static sl_decoded prediction_of(const sl_pass_output *output, const sl_config *c
     sl_decoded prediction;
     assert_ok(
         sl_decode_create(&prediction, output->kept_count, config->model.max_antecedents, &error));
-    sl_decode_add(&prediction, 0, output, NULL, config);
+    assert_ok(sl_decode_add(&prediction, 0, output, NULL, config, &error));
     return prediction;
 }
 

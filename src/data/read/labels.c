@@ -80,6 +80,7 @@ static sl_status add_items(const json_t *items, sl_document *document, sl_error 
 
 sl_status sl_read_more_labels(sl_record *record, sl_document *document, sl_error *error) {
     const json_t *partly = sl_record_take(record, "partly_labelled");
+    partly = partly ? partly : sl_record_take(record, "partly_labeled");
     const json_t *items = sl_record_take(record, "mention_attributes");
     if (partly && !json_is_boolean(partly))
         return sl_fail(error, "\"partly_labelled\" should be true or false, but is %s",

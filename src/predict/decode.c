@@ -161,6 +161,20 @@ static sl_status note_name(sl_decoded *p, int32_t span, sl_error *error) {
     return sl_names_note(&p->names, p->document, &phrase, span, &p->evidence[span].name, error);
 }
 
+/* Whether a likelier span overlaps this row's, as "Ada Quill" does "Quill". */
+static bool is_overshadowed(const choices *c, int64_t widest) {
+    const sl_pass_output *output = c->output;
+    const int32_t *own = output->kept[c->row];
+    int64_t row = c->row;
+    while (row > 0 && output->kept[row - 1][SL_SPAN_START] > own[SL_SPAN_START] - widest)
+        row--;
+    for (; row < output->kept_count && output->kept[row][SL_SPAN_START] <= own[SL_SPAN_END]; row++)
+        if (output->kept[row][SL_SPAN_END] >= own[SL_SPAN_START] &&
+            output->mention_scores[row] > output->mention_scores[c->row])
+            return true;
+    return false;
+}
+
 /* Notes the span's evidence. Until the document ends, each name is a cluster of its own. */
 static sl_status anchor(sl_decoded *p, const choices *c, bool is_mention, double threshold,
                         int32_t *antecedent, sl_error *error) {
@@ -215,7 +229,10 @@ static sl_status link_span(sl_decoded *p, const choices *c, sl_mention mention,
                                           .is_speaker = speaker >= 0,
                                           .is_found = p->reported[span]};
     if (p->evidence && !is_excluded)
-        SL_TRY(anchor(p, c, is_mention, threshold, &antecedent, error));
+        SL_TRY(anchor(p, c,
+                      best >= 0 || p->reported[span] ||
+                          (is_mention && !is_overshadowed(c, config->model.max_span_width)),
+                      threshold, &antecedent, error));
     if (speaker >= 0) {
         antecedent = antecedent_of_speaker(p, c, speaker, threshold);
         p->speakers.latest[speaker] = span;

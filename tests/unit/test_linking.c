@@ -23,6 +23,18 @@ static void add_word(const char *word, size_t length) {
     document.sentence_starts[document.sentence_count] = document.word_count;
 }
 
+/* Of two spans that start together, the shorter must come first. */
+static void close_span(char bracket) {
+    int32_t span = span_count - 1;
+    while (kept[span][SL_SPAN_END] >= 0)
+        span--;
+    if (span > 0 && kept[span - 1][SL_SPAN_END] < 0 &&
+        kept[span - 1][SL_SPAN_START] == kept[span][SL_SPAN_START])
+        kinds[span] = kinds[span - 1], span--;
+    kinds[span] = (char)(bracket - 2);
+    kept[span][SL_SPAN_END] = document.word_count - 1;
+}
+
 /* Words are parted by spaces. [A person], {a place} and <several people> are mentions, and "~" is
  * a long stretch of other words. */
 static void read_story(const char *text) {
@@ -33,18 +45,16 @@ static void read_story(const char *text) {
                              .word_offsets = offsets,
                              .sentence_starts = sentences};
     for (span_count = 0; *text; text += *text == ' ') {
-        if (strchr("[{<", *text)) {
+        for (; strchr("[{<", *text); span_count++) {
             kinds[span_count] = *text++;
             kept[span_count][SL_SPAN_START] = document.word_count;
+            kept[span_count][SL_SPAN_END] = -1;
         }
         size_t length = strcspn(text, " ]}>");
         for (int copies = *text == '~' ? FAR : 1; copies > 0; copies--)
             add_word(text, length);
-        text += length;
-        if (*text && *text != ' ') {
-            kept[span_count++][SL_SPAN_END] = document.word_count - 1;
-            text++;
-        }
+        for (text += length; *text && *text != ' '; text++)
+            close_span(*text);
     }
 }
 
@@ -168,6 +178,7 @@ TEST(a_first_name_meets_its_title_through_the_full_name) {
 
 TEST(a_middle_name_does_not_join_two_families) {
     check_tagged("so [Mr. Reed] , [Mr. Quill] , [Tom Reed Quill]", "", "011");
+    check_tagged("so [Mr. Reed] , [Mr. Reed] , [Mr. Quill] , [Reed Quill]", "", "0022");
 }
 
 TEST(a_wife_or_a_mother_needs_the_model) {
@@ -177,15 +188,20 @@ TEST(a_wife_or_a_mother_needs_the_model) {
 }
 
 TEST(a_title_is_learnt_from_the_text) {
-    check_tagged("an inspector , [Inspector Quill] ~ [Tom Quill] ~ [Quill]", "", "000");
-    check_tagged("a frank man , [Frank Quill] ~ [Tom Quill] ~ [Frank]", "", "010");
+    check_tagged("[an inspector] , [Inspector Quill] ~ [Tom Quill] ~ [Quill]", "", "0111");
+    check_tagged("[an earl] , [Frank Quill] ~ [Tom Quill] ~ [Frank]", "", "0121");
+    check_tagged("so [Bill Quill] paid the bill for [Mara Quill]", "", "01");
 }
 
 TEST(a_full_name_that_is_always_spelt_out_is_another_person) {
     check_tagged("so [Mr. Quill] , [Mr. Tom Quill] , [Tom Quill]", "", "000");
     check_tagged("so [Mr. Quill] , [Mr. Tom Quill] , [Mr. Tom Quill] , [Mr. Tom Quill] , [Tom]",
-                 "1>0:3", "01111");
-    check_tagged("so [Mr. Quill] and [Mr. Tom Quill]", "1>0:3", "01");
+                 "1>0:0.5", "01111");
+    check_tagged("so [Dr. Tom Quill] , [Dr. Tom Quill] , [Dr. Tom Quill] , [Dr. Quill]", "3>2:4",
+                 "0000");
+    check_tagged("so [Tom W. Quill] , [Tom H. W. Quill]", "1>0:0.5", "01");
+    check_tagged("so <[Mr. Quill] and [Mr. Tom Quill]>", "2>0:3", "012");
+    check_tagged("we met [Mr. Tom Quill] and [Mr. Quill] left", "", "00");
 }
 
 TEST(a_shared_word_goes_to_the_commoner_name_unless_the_model_knows_better) {
@@ -202,6 +218,7 @@ TEST(other_names_than_peoples_need_the_model) {
 
 TEST(unlike_names_need_it_to_be_sure) {
     check_tagged("in {the United Provinces} or {UP}", "1>0:4", "00");
+    check_tagged("so [Tom W. Quill] , [TWQ] , [Ines]", "1>0:4 2>1:4", "002");
     check_tagged("in {Orin} or {Tarn}", "1>0:0.5", "01");
 }
 
@@ -254,6 +271,21 @@ TEST(two_people_take_turns) {
           "4>1:5 6>5:1 6>4:0.5 7>4:1 7>5:0.5 8>7:1 8>4:0.5", "002202020");
 }
 
+TEST(a_paragraph_may_have_two_speakers) {
+    check("so [Nora] said , “ [I] lost . ” then [Piet] said : “ [I] won . ”", "3>1:5", "0022");
+    check("so [a friend of [Nora]] said , “ [I] lost . ”", "", "010");
+    check_with("", "so a friend of Nora [Berg] said , “ [I] lost . ”", "", "01");
+}
+
+TEST(a_quoted_term_closes) {
+    check("at ‘ Red Lion ’ then [I] slept . ‘ Up , ’ said [Nora]", "", "01");
+}
+
+TEST(a_country_is_not_the_man_of_its_name) {
+    check_tagged("in {Orin} , {Orin} , {its} ports . [Tom Orin] , [Orin] , [he]", "2>1:5 5>4:5",
+                 "000333");
+}
+
 TEST(a_narrator_is_not_one_who_is_quoted) {
     check("then [I] came . “ [I] wait , ” said [Hugo] . then [I] left", "3>1:3", "0110");
 }
@@ -261,6 +293,7 @@ TEST(a_narrator_is_not_one_who_is_quoted) {
 TEST(a_tags_subject_and_its_speech_still_link_back) {
     check("so [a girl] came . “ [I] lost , ” said [the girl]", "2>0:2", "000");
     check("so [a girl] came . “ [I] lost , ” said [the girl]", "2>1:5 1>0:2", "000");
+    check("then [I] came . “ [I] lost , ” said [the girl]", "1>0:5", "011");
 }
 
 TEST(what_only_looks_like_a_tag_is_none) {
@@ -293,6 +326,9 @@ int main(void) {
         cmocka_unit_test(a_tag_says_who_is_quoted),
         cmocka_unit_test(a_turn_has_one_speaker_who_is_not_its_listener),
         cmocka_unit_test(two_people_take_turns),
+        cmocka_unit_test(a_paragraph_may_have_two_speakers),
+        cmocka_unit_test(a_quoted_term_closes),
+        cmocka_unit_test(a_country_is_not_the_man_of_its_name),
         cmocka_unit_test(a_narrator_is_not_one_who_is_quoted),
         cmocka_unit_test(a_tags_subject_and_its_speech_still_link_back),
         cmocka_unit_test(what_only_looks_like_a_tag_is_none),

@@ -11,10 +11,10 @@ enum { MOST_HOSTS = 64 };
 
 /* Values of share_of: that which joins names that may be akin, and unlike ones; and that which is
  * assumed of two names that the model has never compared. */
-static const double kin_share = 0.2, unlike_share = 0.7, share_unseen = 0.05;
+static const double kin_share = 0.2, sure_share = 0.7, share_unseen = 0.05;
 
 /* What a name's words say of its being a shorter form of another. */
-typedef enum { NEVER, IF_LINKED, LIKELY } kinship;
+typedef enum { NEVER, IF_SURE, IF_LINKED, LIKELY } kinship;
 
 typedef struct {
     uint64_t word;
@@ -48,7 +48,7 @@ static int fullest_first(const void *first, const void *second, void *names) {
     int32_t i = *(const int32_t *)first, k = *(const int32_t *)second;
     const sl_name_facts *a = (sl_name_facts *)names + i, *b = (sl_name_facts *)names + k;
     if (a->known.name.count != b->known.name.count)
-        return (int)(b->known.name.count - a->known.name.count);
+        return b->known.name.count - a->known.name.count;
     if (!a->known.name.title != !b->known.name.title)
         return a->known.name.title ? -1 : 1;
     return a->count != b->count ? b->count - a->count : i - k;
@@ -94,13 +94,20 @@ static bool is_told_apart(const joining *j, const sl_name *part, sl_name whole) 
     return with_title >= 3 && 3 * with_title >= count_of(j, whole);
 }
 
+/* Whether its commonest use is as in "Mr. Reed", who then is not Reed Hale. */
+static bool is_family_name(const joining *j, uint64_t word) {
+    const sl_known_name *commonest = &j->survey.names[j->index[first_entry(j, word)].name].known;
+    return commonest->name.count == 1 &&
+           sl_word_is(j->spans->document, commonest->title_word, " mr mr. mrs mrs. ");
+}
+
 /* Of "Miss Hale" and "Ann Hale". */
 static kinship kinship_of_titled_surname(const joining *j, const sl_name_facts *own,
                                          const sl_name_facts *host) {
     const sl_document *document = j->spans->document;
     int32_t title = own->known.title_word;
     if (is_told_apart(j, &own->known.name, host->known.name))
-        return NEVER;
+        return IF_SURE;
     if (host->known.name.title)
         return LIKELY;
     /* "Mrs. Hale" is as often Ann Hale's mother, and "Miss Hale" is not Tom Hale. */
@@ -117,10 +124,16 @@ static kinship kinship_of_persons(const joining *j, const sl_name_facts *own,
     bool is_surname = ends_alike && part->count == 1 && whole->count > 1;
     if (!ends_alike && part->words[0] != whole->words[0])
         return NEVER; /* a middle name */
+    if (part->count > 2 && part->count < whole->count)
+        return IF_SURE; /* "Tom W. Hale" and "Tom H. W. Hale" */
+    if (part->count > 1 && !ends_alike)
+        return IF_LINKED; /* "Tom Hale" and "Tom Hale Jr." */
     if (part->title && whole->title && part->title != whole->title)
         return IF_LINKED; /* "Captain Hale" and "Mr. Hale" */
+    if (part->title && is_surname)
+        return kinship_of_titled_surname(j, own, host);
     if (part->title)
-        return is_surname ? kinship_of_titled_surname(j, own, host) : LIKELY;
+        return whole->title || ends_alike || !is_family_name(j, part->words[0]) ? LIKELY : IF_SURE;
     /* A woman seldom goes by her surname alone, and "Tom Hale" is not "Mrs. Tom Hale". */
     bool is_womans =
         sl_word_is(j->spans->document, host->known.title_word, " mrs mrs. miss madame ") ||
@@ -130,6 +143,13 @@ static kinship kinship_of_persons(const joining *j, const sl_name_facts *own,
 
 static kinship kinship_of(const joining *j, const sl_name_facts *own, const sl_name_facts *host) {
     const sl_name *part = &own->known.name, *whole = &host->known.name;
+    if (part->is_thing != whole->is_thing) {
+        sl_name retyped = *part;
+        retyped.is_thing = whole->is_thing;
+        if (memcmp(&retyped, whole, sizeof retyped) != 0)
+            return NEVER;
+        return 10 * own->count <= host->count ? LIKELY : IF_SURE; /* a type may be wrong */
+    }
     if (own == host || !is_part_of(part, whole) || (part->count == whole->count && !whole->title))
         return NEVER;
     if (j->spans->attributes && own->is_person != host->is_person)
@@ -167,7 +187,7 @@ static double suitability(const joining *j, int32_t name, int32_t host) {
     if (kin == NEVER || root_of(j, name) == root_of(j, host) || !could_be_one(j, name, host))
         return 0;
     double linked = fmax(share_of(j, name, host), share_of(j, host, name));
-    if (kin == IF_LINKED && linked < kin_share)
+    if (linked < (kin == IF_SURE ? sure_share : kin == IF_LINKED ? kin_share : 0))
         return 0;
     double count = character_of(j, host)->count;
     if (own->known.name.title && other->known.name.count > 1) /* her first name will join her */
@@ -209,9 +229,12 @@ static void join_best_host(joining *j, int32_t name) {
  * the model does not give to the name itself. It confuses people's names too often for that. */
 static void join_unlike(joining *j, const sl_tie *tie) {
     const sl_name_facts *own = &j->survey.names[tie->from], *other = &j->survey.names[tie->to];
-    if (share_of(j, tie->from, tie->to) >= unlike_share && own->is_person == other->is_person &&
-        (!own->is_person || kinship_of(j, own, other) != NEVER) &&
-        could_be_one(j, tie->from, tie->to) && root_of(j, tie->from) != root_of(j, tie->to))
+    bool is_acronym =
+        own->known.name.count == 1 && !own->known.name.title &&
+        sl_has_inner_capital(sl_word_slice(j->spans->document, own->known.first_word));
+    if (share_of(j, tie->from, tie->to) >= sure_share && own->is_person == other->is_person &&
+        (!own->is_person || is_acronym || kinship_of(j, own, other) != NEVER) &&
+        root_of(j, tie->from) != root_of(j, tie->to) && could_be_one(j, tie->from, tie->to))
         join(j, tie->from, tie->to);
 }
 

@@ -37,12 +37,13 @@ static bool is_near(const sl_linked_spans *spans, const use *later) {
 /* Whether the uses, which have the same words, keep to one entity. */
 static bool is_constant(const sl_linked_spans *spans, sl_set *sets, const use *uses,
                         int64_t count) {
-    int64_t near = 0, linked = 0, of_others = 0;
+    int64_t near = 0, linked = 0, of_others = 0, with_name = 0;
     int32_t named = -1;
     for (int64_t i = 0; i < count; i++) {
         int32_t root = sl_set_root(sets, uses[i].span);
         if (sets[root].is_named) {
             of_others += named >= 0 && named != root;
+            with_name++;
             named = root;
         }
         if (i && is_near(spans, uses + i)) {
@@ -50,7 +51,8 @@ static bool is_constant(const sl_linked_spans *spans, sl_set *sets, const use *u
             linked += root == sl_set_root(sets, uses[i - 1].span);
         }
     }
-    return of_others == 0 && linked > 0 && (double)linked >= least_share * (double)near;
+    return of_others == 0 && (with_name == 0 || 2 * with_name >= count) && linked > 0 &&
+           (double)linked >= least_share * (double)near;
 }
 
 sl_status sl_join_descriptions(const sl_linked_spans *spans, sl_set *sets, sl_error *error) {

@@ -49,8 +49,8 @@ static int32_t first_in_role(const dialogue *d, const sl_turn *turn, role own) {
 void sl_join_voices(const sl_linked_spans *spans, const sl_quotations *quotations, sl_set *sets,
                     bool *is_settled) {
     const dialogue d = {spans, quotations, sets};
-    for (const sl_turn *turn = quotations->turns; turn < quotations->turns + quotations->count;
-         turn++) {
+    for (int64_t i = 0; i < quotations->count; i++) {
+        const sl_turn *turn = &quotations->turns[i];
         for (role own = SPEAKER; own < ROLES; own++) {
             int32_t first =
                 own == SPEAKER && turn->tag >= 0 ? turn->tag : first_in_role(&d, turn, own);
@@ -157,11 +157,17 @@ static bool is_known(const dialogue *d, const sl_turn *turn, int32_t span) {
     return d->sets[root].is_named || (root < turn->first && root != turn->tag);
 }
 
+/* Whether the model itself takes a tag's subject for its "I", whose links then are its own. */
+static bool links_to_speech(const dialogue *d, int32_t tag) {
+    sl_candidate best = d->spans->evidence[tag].candidates[0];
+    return best.is_link && sl_set_root(d->sets, best.span) == sl_set_root(d->sets, tag);
+}
+
 /* `before` has the roles in the turn that this one replies to. */
 static int32_t find_speaker(const dialogue *d, const sl_turn *turn, const int32_t before[ROLES],
                             int32_t called) {
     int32_t own = turn->tag >= 0 ? turn->tag : first_in_role(d, turn, SPEAKER);
-    if (own >= 0 && is_known(d, turn, own))
+    if (own >= 0 && (is_known(d, turn, own) || (turn->tag >= 0 && !links_to_speech(d, own))))
         return own;
     ballot b = models_ballot(d, turn, SPEAKER);
     if (turn->tag < 0) {
@@ -188,8 +194,8 @@ static int32_t find_listener(const dialogue *d, const sl_turn *turn, const int32
 void sl_link_voices(const sl_linked_spans *spans, const sl_quotations *quotations, sl_set *sets) {
     const dialogue d = {spans, quotations, sets};
     int32_t roles[ROLES] = {-1, -1};
-    for (const sl_turn *turn = quotations->turns; turn < quotations->turns + quotations->count;
-         turn++) {
+    for (int64_t i = 0; i < quotations->count; i++) {
+        const sl_turn *turn = &quotations->turns[i];
         if (!turn->is_reply)
             roles[SPEAKER] = roles[LISTENER] = -1;
         int32_t called = one_called(&d, turn), speaker = find_speaker(&d, turn, roles, called);

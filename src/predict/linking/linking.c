@@ -70,9 +70,8 @@ static sl_status name_clusters(linking *l, sl_error *error) {
             SL_CHECK(tie_to_names(l, span, &ties, error));
     sl_ties_sum(&ties);
     sl_ties_rank(&ties);
-    for (const sl_tie *tie = ties.items; tie < ties.items + ties.count && tie->weight >= least_tie;
-         tie++)
-        sl_sets_link(l->sets, tie->from, tie->to);
+    for (int64_t i = 0; i < ties.count && ties.items[i].weight >= least_tie; i++)
+        sl_sets_link(l->sets, ties.items[i].from, ties.items[i].to);
 done:
     free(ties.items);
     return status;

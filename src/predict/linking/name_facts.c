@@ -40,10 +40,16 @@ static sl_status count_mention(sl_name_survey *survey, const sl_linked_spans *sp
     return SL_OK;
 }
 
+/* Whether one mention is the two with an "and" between them. */
 static bool are_listed(const sl_linked_spans *spans, int32_t first, int32_t second) {
-    int32_t between = spans->mentions[first].end + 1;
-    return between + 1 == spans->mentions[second].start &&
-           sl_word_is(spans->document, between, " and ");
+    const sl_mention *mentions = spans->mentions;
+    int32_t between = mentions[first].end + 1;
+    if (between + 1 != mentions[second].start || !sl_word_is(spans->document, between, " and "))
+        return false;
+    for (int32_t both = first + 1; mentions[both].start == mentions[first].start; both++)
+        if (mentions[both].end == mentions[second].end)
+            return spans->evidence[both].mention_score > 0;
+    return false;
 }
 
 static sl_status count_spans(sl_name_survey *survey, const sl_linked_spans *spans,
@@ -81,25 +87,30 @@ static const sl_name_facts *first_word_alone(const sl_name_survey *survey,
     return number < 0 ? NULL : &survey->names[number];
 }
 
-/* "Inspector" in "Inspector Hale" is a title if the document also writes it in lower case, and
+static sl_slice bytes_of(const uint64_t *hash) {
+    return (sl_slice){(const char *)hash, sizeof *hash};
+}
+
+/* "Inspector" in "Inspector Hale" is a title if the document also calls someone an inspector, and
  * never has it as a name by itself. */
 static sl_status find_titles(sl_name_survey *survey, const sl_linked_spans *spans,
                              sl_error *error) {
     const sl_document *document = spans->document;
     sl_string_table common = {0};
     sl_status status = SL_OK;
-    for (int32_t word = 0; word < document->word_count; word++) {
-        uint64_t hash = sl_hash_words(document, word, word);
-        if (!sl_is_capitalized(document, word))
-            SL_CHECK(sl_string_table_number(&common, (sl_slice){(const char *)&hash, sizeof hash},
-                                            &(int32_t){0}, error));
+    for (int32_t span = 0; spans->attributes && span < spans->count; span++) {
+        const sl_attributes *own = &spans->attributes[span];
+        uint64_t noun = sl_hash_words(document, own->head, own->head);
+        if (sl_is_person(own->type) && own->form == SL_FORM_DESCRIPTION &&
+            spans->evidence[span].mention_score > 0 && !sl_is_capitalized(document, own->head))
+            SL_CHECK(sl_string_table_number(&common, bytes_of(&noun), &(int32_t){0}, error));
     }
     for (sl_name_facts *facts = survey->names; facts < survey->names + survey->count; facts++) {
         sl_name *name = &facts->known.name;
         const sl_name_facts *alone = first_word_alone(survey, spans, facts);
         if (!facts->is_person || name->title || name->count < 2 ||
             (alone && !sl_word_is(document, alone->known.first_word - 1, " the ")) ||
-            sl_string_table_find(&common, (sl_slice){(const char *)name->words, 8}) < 0)
+            sl_string_table_find(&common, bytes_of(name->words)) < 0)
             continue;
         name->title = name->words[0];
         memmove(name->words, name->words + 1, (size_t)--name->count * sizeof *name->words);

@@ -52,6 +52,7 @@ sl_status sl_names_note(sl_names *names, const sl_document *document, const sl_p
     if (phrase->kind != SL_PROPER_NAME)
         return SL_OK;
     sl_known_name known = take_apart(document, phrase);
+    known.name.is_thing = phrase->type[0] && !sl_is_person(phrase->type);
     bool is_doubtful = !phrase->is_tagged && phrase->start == phrase->end &&
                        !sl_is_in_mid_sentence(document, phrase->start);
     *number = sl_names_find(names, &known.name);

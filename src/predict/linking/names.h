@@ -11,7 +11,8 @@ enum { SL_NAME_WORDS = 5 };
 typedef struct {
     uint64_t title; /* the last one, or 0 */
     uint64_t words[SL_NAME_WORDS];
-    int64_t count;
+    int32_t count;
+    int32_t is_thing; /* so that Jordan the country is not Jordan the man */
 } sl_name;
 
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 
-enum { MOST_QUOTED_WORDS = 1000, MOST_SUBJECT_WORDS = 6, MOST_TAG_WORDS = 30 };
+enum { MOST_QUOTED_WORDS = 1000, MOST_SUBJECT_WORDS = 8, MOST_TAG_WORDS = 30 };
 
 static const char speech_verbs[] =
     " said says asked asks replied replies answered answers cried exclaimed added adds continued "
@@ -39,26 +39,56 @@ static const char *closer_of(const sl_document *document, int32_t word) {
     return NULL;
 }
 
-/* A single mark after a letter is an apostrophe. */
+/* A single mark may be an apostrophe, as in "boys'" or "goin'". */
 static bool closes(const sl_document *document, int32_t word, const char *closer) {
-    return is_mark(document, word, closer) &&
-           !(sl_word_is(document, word, " ' ") && sl_has_letter_or_digit(document, word - 1)) &&
+    bool may_be_apostrophe =
+        sl_word_is(document, word, " ' ") && sl_has_letter_or_digit(document, word + 1) &&
+        (sl_word_ends_with(document, word - 1, "s") || sl_word_ends_with(document, word - 1, "in"));
+    return is_mark(document, word, closer) && !may_be_apostrophe &&
            !(document->text && closer_of(document, word));
 }
 
-/* The next from `word` on. A speech of several paragraphs opens again in each. `close` is -1 if
- * there is none. */
-static quotation next_quotation(const sl_document *document, int32_t word) {
+typedef struct {
+    const sl_linked_spans *spans;
+    sl_quotations *found;
+    int breaks;       /* line ends between paragraphs: 2 if the text has an empty line, else 1 */
+    quotation before; /* the latest turn's last */
+} finding;
+
+static int line_ends_before(const sl_document *document, int32_t word) {
+    int count = document->word_flags && document->word_flags[word] & SL_STARTS_BLOCK ? 2 : 0;
+    for (int32_t at = sl_word_end(document, word - 1); at < sl_word_start(document, word); at++)
+        count += document->text[at] == '\n';
+    return count;
+}
+
+/* Between the words `first` and `last`. */
+static int paragraph_ends(const finding *f, int32_t first, int32_t last) {
+    int count = 0;
+    for (int32_t word = first + 1; f->spans->document->text && word <= last; word++)
+        count += line_ends_before(f->spans->document, word) >= f->breaks;
+    return count;
+}
+
+/* The next from `word` on. A speech of several paragraphs opens again in each, and one that does
+ * not was never closed. `close` is -1 if there is none. */
+static quotation next_quotation(const finding *f, int32_t word) {
+    const sl_document *document = f->spans->document;
     const char *closer = NULL;
     for (int32_t open = -1, latest = -1; word < document->word_count; word++) {
+        const char *own = closer_of(document, word);
+        bool starts_paragraph = closer && paragraph_ends(f, word - 1, word);
+        if (word - latest > MOST_QUOTED_WORDS || (starts_paragraph && own != closer))
+            closer = NULL;
         if (closer && closes(document, word, closer))
             return (quotation){open, word};
-        const char *own = closer_of(document, word);
-        if (own && (!closer || word - latest > MOST_QUOTED_WORDS)) {
-            closer = own;
-            open = word;
-        }
-        latest = own && own == closer ? word : latest;
+        if (!own || (closer && own != closer))
+            continue;
+        bool goes_on = closer && (document->text ? starts_paragraph
+                                                 : sl_word_is(document, word - 1, " . ! ? "));
+        open = goes_on ? open : word;
+        latest = word;
+        closer = own;
     }
     return (quotation){-1, -1};
 }
@@ -84,6 +114,10 @@ static bool could_speak(const sl_linked_spans *spans, int32_t span) {
     return mention.end - mention.start < MOST_SUBJECT_WORDS &&
            !sl_word_is(document, mention.end,
                        " his her him my me your you their they them we us our it who 's ") &&
+           !sl_word_is(document, mention.start - 1, sl_prepositions) &&
+           !(sl_is_capitalized(document, mention.start - 1) &&
+             sl_is_capitalized(document, mention.start) &&
+             sl_is_in_mid_sentence(document, mention.start - 1)) &&
            !sl_word_is(document, mention.end + 1, " 's ") &&
            !(sl_is_capitalized(document, mention.end + 1) &&
              sl_is_in_mid_sentence(document, mention.end + 1));
@@ -135,40 +169,18 @@ static int32_t speaker_before(const sl_linked_spans *spans, quotation quoted) {
     return subject_at(spans, verb - MOST_SUBJECT_WORDS, verb - 1, verb - 1);
 }
 
-typedef struct {
-    const sl_linked_spans *spans;
-    sl_quotations *found;
-    int breaks;       /* line ends between paragraphs: 2 if the text has an empty line, else 1 */
-    quotation before; /* the latest turn's last */
-} finding;
-
-static int line_ends_before(const sl_document *document, int32_t word) {
-    int count = document->word_flags && document->word_flags[word] & SL_STARTS_BLOCK ? 2 : 0;
-    for (int32_t at = sl_word_end(document, word - 1); at < sl_word_start(document, word); at++)
-        count += document->text[at] == '\n';
-    return count;
-}
-
-/* Between the words `first` and `last`. */
-static int paragraph_ends(const finding *f, int32_t first, int32_t last) {
-    int count = 0;
-    for (int32_t word = first + 1; f->spans->document->text && word <= last; word++)
-        count += line_ends_before(f->spans->document, word) >= f->breaks;
-    return count;
-}
-
-/* Whether it belongs to the latest turn: only a tag parts them, or a little more in one paragraph.
- */
+/* Whether it belongs to the latest turn: only a tag parts them, or in one paragraph a sentence. */
 static bool goes_on(const finding *f, quotation quoted, int32_t tag) {
     const sl_document *document = f->spans->document;
     int32_t close = f->before.close, gap = quoted.open - close;
     bool is_tagged = f->found->turns[f->found->count - 1].tag >= 0;
     if (gap == 1 || gap > MOST_TAG_WORDS || (tag >= 0 && is_tagged) ||
-        paragraph_ends(f, close, quoted.open))
+        paragraph_ends(f, close, quoted.open) ||
+        sl_has_word(document, close, quoted.open - 2, " . ! ? "))
         return false;
-    return (sl_word_is(document, quoted.open - 1, " , ; ") &&
-            !sl_has_word(document, close, quoted.open, " . ! ? ")) ||
-           (document->text && tag < 0);
+    if (sl_word_is(document, quoted.open - 1, " , ; : "))
+        return !sl_word_is(document, close - 1, " . ");
+    return document->text && tag < 0;
 }
 
 static bool is_reply(const finding *f, quotation quoted) {
@@ -227,8 +239,8 @@ sl_status sl_find_quotations(sl_quotations *found, const sl_linked_spans *spans,
     finding f = {spans, found, .breaks = 1};
     for (int32_t word = 1; document->text && word < document->word_count && f.breaks == 1; word++)
         f.breaks += line_ends_before(document, word) > 1;
-    for (quotation quoted = next_quotation(document, 0); quoted.close >= 0;
-         quoted = next_quotation(document, quoted.close + 1))
+    for (quotation quoted = next_quotation(&f, 0); quoted.close >= 0;
+         quoted = next_quotation(&f, quoted.close + 1))
         if (is_speech(document, quoted))
             SL_TRY(add_quotation(&f, quoted, error));
     return SL_OK;

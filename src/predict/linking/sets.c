@@ -16,7 +16,8 @@ sl_gender sl_span_gender(const sl_linked_spans *spans, int32_t span) {
 }
 
 sl_set *sl_sets_create(const sl_linked_spans *spans) {
-    static const char plurals[] = " we us our ours ourselves they them their theirs themselves ";
+    static const char genderless[] =
+        " we us our ours ourselves they them their theirs themselves it its itself ";
     sl_set *sets = sl_allocate(spans->count, sizeof *sets);
     for (int32_t span = 0; sets && span < spans->count; span++) {
         const sl_evidence *evidence = &spans->evidence[span];
@@ -26,7 +27,7 @@ sl_set *sl_sets_create(const sl_linked_spans *spans) {
                               .speaker = evidence->claimant,
                               .gender = is_named ? SL_NO_GENDER : sl_span_gender(spans, span),
                               .is_named = is_named,
-                              .has_no_gender = sl_span_is(spans, span, plurals)};
+                              .has_no_gender = sl_span_is(spans, span, genderless)};
     }
     return sets;
 }

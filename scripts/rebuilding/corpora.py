@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +20,20 @@ def ontogum(shop: Workshop, split: str, *, every_genre: bool = False) -> Path:
         return attributes.with_gum_attributes(usable, shop.data / "gum" / f"{split}.conllu.gz")
 
     return shop.documents(f"ontogum-{split}{'-whole' if every_genre else ''}", make)
+
+
+def litbank(shop: Workshop, split: str, describer: Path) -> Path:
+    """With its own types and names. The model `describer` gives the other attributes."""
+    path = shop.data / "litbank" / f"{split}.jsonl"
+    given = ("--mentions-field", "clusters")
+    described = shop.predict(f"litbank-{split}-described", describer, path, {}, *given)
+
+    def make() -> Iterator[Document]:
+        for gold, own in zip(documents.read(path), documents.read(described), strict=True):
+            both = replace(gold, attributes=own.attributes)
+            yield attributes.with_litbank_attributes(both, shop.data / "litbank" / "mentions")
+
+    return shop.documents(f"litbank-{split}", make)
 
 
 def gap_texts(shop: Workshop) -> tuple[list[gap.Passage], Path]:
@@ -61,9 +75,9 @@ def names_in(corpora: tuple[Path, ...]) -> people.Names:
 
 
 def model_labelled(
-    shop: Workshop, teacher: Path, source: str, words: int, settings: Settings
+    shop: Workshop, teacher: Path, sample: unlabelled.Sample, settings: Settings
 ) -> Path:
     """A sample of one file of unlabelled/, with the teacher's clusters and attributes."""
-    path = shop.data / "unlabelled" / f"{source}.jsonl.gz"
-    texts = shop.lines(f"{source}-{words}.jsonl", lambda: unlabelled.sample(path, words))
-    return shop.predict(f"{source}-{words}-labelled", teacher, texts, settings)
+    name = f"{sample.source}-{sample.words}"
+    texts = shop.lines(f"{name}.jsonl", lambda: sample.lines(shop.data / "unlabelled"))
+    return shop.predict(f"{name}-labelled", teacher, texts, settings)

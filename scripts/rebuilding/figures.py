@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import sys
 from pathlib import Path
 
-from . import documents, gap, winobias
+from . import attributes, documents, gap, winobias
 from .corpora import ontogum
-from .workshop import Workshop
+from .workshop import NOT_COMMERCIAL, Workshop
 
 
 def evaluation(shop: Workshop, model: str, dev: Path, name: str) -> dict[str, float]:
@@ -34,9 +35,30 @@ def winobias_accuracy(shop: Workshop, model: str, side: str) -> float:
     return sum(winobias.is_right(*pair) for pair in pairs) / len(pairs)
 
 
-def measure(shop: Workshop, model: str) -> dict[str, float]:
+def on_ontogum(shop: Workshop, model: str) -> dict[str, float]:
+    dev = ontogum(shop, "dev", every_genre=True)
+    if not any(NOT_COMMERCIAL.match(own.key) for own in documents.read(dev)):
+        print(
+            "warning: OntoGUM lacks five of the cards' genres; run fetch-corpora with --whole-dev",
+            file=sys.stderr,
+        )
+    return evaluation(shop, model, dev, "OntoGUM")
+
+
+def on_litbank(shop: Workshop, model: str) -> dict[str, float]:
+    """Its forms are all names, so only its types say anything."""
+    folder = shop.data / "litbank"
+    typed = (
+        attributes.with_litbank_attributes(own, folder / "mentions")
+        for own in documents.read(folder / "dev.jsonl")
+    )
+    figures = evaluation(shop, model, shop.documents("litbank-dev", lambda: typed), "LitBank")
+    return {name: figure for name, figure in figures.items() if not name.endswith("right form")}
+
+
+def measure(shop: Workshop, model: str, *, litbank: bool) -> dict[str, float]:
     """Each is from 0 to 1. The workshop's folder must be new."""
-    return evaluation(shop, model, ontogum(shop, "dev", every_genre=True), "OntoGUM") | {
+    return (on_litbank if litbank else on_ontogum)(shop, model) | {
         "GAP, F1": gap_f1(shop, model),
         "WinoBias, with the stereotype": winobias_accuracy(shop, model, "pro"),
         "WinoBias, against it": winobias_accuracy(shop, model, "anti"),

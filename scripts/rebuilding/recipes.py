@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from .corpora import Variants, gap_passages, gap_texts, model_labelled, ontogum
+from .attributes import LITBANK_TYPES
+from .corpora import Variants, gap_passages, gap_texts, litbank, model_labelled, ontogum
+from .unlabelled import Sample
 from .workshop import ROOT, Workshop
 
 # While training, short documents need no spare spans. int8 is for speed alone.
@@ -21,6 +23,14 @@ UNLABELLED_WORDS = {
     "novels": 270_000,
     "science": 160_000,
     "travel": 100_000,
+}
+NOVELS = Sample("novels", 400_000, passage_words=1400)
+# en-fiction's first pass over LitBank, in which most documents stay whole.
+GENTLY = {
+    "training.max_words": 2400,
+    "training.learning_rate": 0.0004,
+    "training.encoder_learning_rate": 0.00025,
+    "model.dropout": 0.15,
 }
 
 
@@ -48,6 +58,14 @@ def one_at_a_time(*, epochs: int, words: int) -> dict[str, object]:
     }
 
 
+TAUGHT = one_at_a_time(epochs=1, words=1000) | {
+    "training.documents_per_step": 2,
+    "training.grad_norm": 150,
+    "model.dropout": 0.1,
+    "model.lexical_dropout": 0.05,
+}
+
+
 def variants_of(shop: Workshop, finder: Path) -> Variants:
     return Variants(shop, (ontogum(shop, "train"), gap_passages(shop, finder)))
 
@@ -65,7 +83,7 @@ def on_gold(shop: Workshop, config: str, init: Path, finder: Path) -> Path:
 
 def on_teachers_labels(shop: Workshop, config: str, init: Path | None, teacher: Path) -> Path:
     labelled = {
-        source: model_labelled(shop, teacher, source, words, LABELLING)
+        source: model_labelled(shop, teacher, Sample(source, words), LABELLING)
         for source, words in UNLABELLED_WORDS.items()
     }
     labelled["gap"] = shop.predict("gap-labelled", teacher, gap_texts(shop)[1], LABELLING)
@@ -74,15 +92,9 @@ def on_teachers_labels(shop: Workshop, config: str, init: Path | None, teacher: 
         variants.make(f"{source}-for-{config}", path, copies=1): 1.0
         for source, path in labelled.items()
     }
-    schedule = one_at_a_time(epochs=1, words=1000) | {
-        "training.documents_per_step": 2,
-        "training.grad_norm": 150,
-        "model.dropout": 0.1,
-        "model.lexical_dropout": 0.05,
-    }
     dev = ontogum(shop, "dev")
     return shop.train(
-        f"{config}-taught", config, corpora, dev=dev, init=init, settings=WARMING_UP | schedule
+        f"{config}-taught", config, corpora, dev=dev, init=init, settings=WARMING_UP | TAUGHT
     )
 
 
@@ -116,8 +128,56 @@ def en_fast(shop: Workshop) -> Path:
     return on_gold(shop, "en-fast", taught, teacher)
 
 
+def fiction_teacher(shop: Workshop, gold: Path, dev: Path) -> Path:
+    """en-large, taught LitBank's scheme. It is not bundled."""
+    settings = {
+        "precision": "int8",
+        "model.entity_types": ",".join(LITBANK_TYPES.values()),
+        "model.singletons": "true",
+        "model.mention_loss": 1,
+        "model.spans_per_word": 0.2,
+        "model.extra_spans": 0,
+        "prediction.mention_threshold": 0,
+        "training.epochs": 3,
+        "training.max_words": 1400,
+        "training.documents_per_step": 2,
+        "training.learning_rate": 0.0006,
+        "training.encoder_learning_rate": 0.0004,
+    }
+    varied = Variants(shop, (gold,)).make("litbank-variants", gold, copies=4)
+    init = rebuilt_or_bundled(shop, "en-large")
+    return shop.train(
+        "fiction-teacher", "en-large", {varied: 1 / 4}, dev=dev, init=init, settings=settings
+    )
+
+
+def en_fiction(shop: Workshop) -> Path:
+    describer = rebuilt_or_bundled(shop, "en-fast")
+    gold, dev = litbank(shop, "train", describer), litbank(shop, "dev", describer)
+    teacher = fiction_teacher(shop, gold, dev)
+    labelled = model_labelled(shop, teacher, NOVELS, {"precision": "int8"})
+    variants = Variants(shop, (gold,))
+    taught = shop.train(
+        "en-fiction-taught",
+        "en-fiction",
+        {variants.make("novels-for-en-fiction", labelled, copies=1): 1},
+        dev=dev,
+        init=rebuilt_or_bundled(shop, "en"),
+        settings=WARMING_UP
+        | TAUGHT
+        | {"training.max_words": 2000, "training.documents_per_step": 1},
+    )
+    corpora = {variants.make("litbank-variants", gold, copies=4): 1 / 4}
+    int8 = {"precision": "int8"}
+    whole = shop.train(
+        "en-fiction-whole", "en-fiction", corpora, dev=dev, init=taught, settings=int8 | GENTLY
+    )
+    return shop.train("en-fiction", "en-fiction", corpora, dev=dev, init=whole, settings=int8)
+
+
 RECIPES: dict[str, Callable[[Workshop], Path]] = {
     "en-large": en_large,
     "en": en,
     "en-fast": en_fast,
+    "en-fiction": en_fiction,
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,6 +16,8 @@ from .documents import Document
 
 ROOT = Path(__file__).resolve().parents[2]
 NOT_COMMERCIAL = re.compile(r"GUM_(essay|fiction|letter|podcast|whow)_")
+
+KEYED = re.compile(r"(--set=)?[\w.]+=")
 
 Settings = Mapping[str, object]
 
@@ -37,10 +40,23 @@ class Workshop:
     def run(self, *arguments: object) -> str:
         """Returns what it printed. A failure, of which spanlink has told, ends the script."""
         command = [find_program(), *map(str, arguments)]
+        # Ctrl-C reaches spanlink too, which must have time to save its run.
+        usual = signal.signal(signal.SIGINT, lambda *_: None)
         done = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=False)
+        signal.signal(signal.SIGINT, usual)
         if done.returncode:
             sys.exit(done.returncode if done.returncode > 0 else 128 - done.returncode)
         return done.stdout
+
+    def check_settings(self) -> None:
+        """What is in the folder would be reused, so it must be of the same settings."""
+        given = [f"{flag.removeprefix('--set=')}\n" for flag in self.flags if KEYED.match(flag)]
+        before = self.lines("settings.txt", lambda: given).read_text("utf-8")
+        if before != "".join(given):
+            sys.exit(
+                f"{self.folder} was begun with other settings ({' '.join(before.split()) or 'none'});"
+                " give those again, or a new folder"
+            )
 
     def lines(self, name: str, make: Callable[[], Iterable[str]]) -> Path:
         path = self.folder / "data" / name
@@ -51,10 +67,12 @@ class Workshop:
     def documents(self, name: str, make: Callable[[], Iterable[Document]]) -> Path:
         return self.lines(f"{name}.jsonl", lambda: map(documents.line_of, make()))
 
-    def predict(self, name: str, model: Path | str, texts: Path, settings: Settings) -> Path:
+    def predict(
+        self, name: str, model: Path | str, texts: Path, settings: Settings, *more: str
+    ) -> Path:
         path = self.folder / "data" / f"{name}.jsonl"
         if not path.exists():
-            flags = (*set_flags(settings), *self.flags)
+            flags = (*more, *set_flags(settings), *self.flags)
             self.run("predict", model, texts, "--output-file", path, *flags)
         return path
 

@@ -1,6 +1,7 @@
 """Mentions' heads, types, numbers and forms: reading, learning, predicting and scoring them."""
 
 import json
+import re
 
 from models import ARCHIVE, CPU, ModelTest, sets
 from support import json_lines
@@ -74,8 +75,16 @@ class Attributes(ModelTest):
         other = {"model.entity_types": "part,boat,person,place"}
         self.train("other", other | once, *data, "--init", first)
         self.assertIn("has other model.entity_types", self.said)
+        self.assertNotIn("no use for", self.said)
         said = self.spanlink("predict", first, self.data, *sets(other), status=2).stderr
         self.assertIn("is already trained", said)
+
+    def test_each_attribute_without_labels_is_named(self):
+        given = [{"span": own["span"], "type": own["type"]} for own in ATTRIBUTES]
+        data = self.write_documents("types.jsonl", [DOCUMENT | {"mention_attributes": given}])
+        self.train("run", TYPES | {"training.max_steps": 1}, "--train", data)
+        named = re.findall(r'in the training data have a "(\w+)"', self.said)
+        self.assertEqual(named, ["number", "form", "head"])
 
     def test_types_and_data_that_do_not_match_are_named(self):
         self.train("run", {"model.entity_types": "person,part"}, "--train", self.data, status=1)

@@ -42,6 +42,16 @@ class Weights(ModelTest):
         broken = self.train("broken", self.settings, *self.mixed, "--recover")
         self.assertEqual(weights_of(broken), weights_of(whole))
 
+    def test_a_run_as_config_does_not_take_a_part_of_its_mix_for_the_whole(self):
+        for name, mix in (("two", self.mixed), ("weighted", self.mixed[:4])):
+            self.train(name, {"training.max_steps": 1}, *mix)
+            again = ("train", self.scratch / name, "-s", self.scratch / f"{name}-again", *CPU)
+            self.assertIn("give --train FILE", self.spanlink(*again, status=2).stderr)
+
+    def test_init_names_a_change_of_speakers(self):
+        self.train("run", {"model.speakers": "true"}, "--init", ARCHIVE, status=1)
+        self.assertIn("without model.speakers; add --set model.speakers=false", self.said)
+
     def test_the_plan_has_every_corpus(self):
         said = self.spanlink("plan", CONFIG, *self.mixed, *CPU).stdout
         self.assertIn("small.jsonl:2", said)
@@ -66,6 +76,11 @@ class PartlyLabelled(ModelTest):
             data = self.write_documents(name + ".jsonl", [text | {"partly_labelled": partly}])
             [step] = steps_of(self.train(name, settings, "--train", data, "--init", ARCHIVE))
             self.assertEqual((step["loss"] == 0, step["gradient_norm"] == 0), (partly, partly))
+
+    def test_the_american_spelling_counts(self):
+        line = json.dumps({"tokens": ["a"], "clusters": [], "partly_labeled": True})
+        read = json.loads(self.spanlink("convert", "-", stdin=line).stdout)
+        self.assertEqual((read["partly_labelled"], "partly_labeled" in read), (True, False))
 
     def test_marked_spans_compete_only_with_each_other(self):
         """With the head at zero every choice is as likely, and every span is kept here."""

@@ -141,11 +141,11 @@ class Unlabelled(ProgramTest):
         lines = (json.dumps({"doc_key": str(n), "text": text}) + "\n" for n in range(1, 11))
         path = self.scratch / "texts.jsonl.gz"
         path.write_bytes(gzip.compress("".join(lines).encode()))
-        found = list(map(json.loads, unlabelled.sample(path, 5500)))
+        found = list(map(json.loads, unlabelled.Sample("texts", 5500).lines(path.parent)))
         keys = [own["doc_key"] for own in found]
         self.assertEqual(keys, [*(f"{n}@0" for n in range(1, 10)), "1@1"])
         self.assertTrue(all(own["text"].endswith("She sat.\n") for own in found))
-        self.assertEqual("".join(unlabelled.passages(text)), text)
+        self.assertEqual("".join(unlabelled.passages(text, 550)), text)
 
 
 @of_a_script
@@ -171,6 +171,10 @@ class Scripts(ProgramTest):
                 documents.write(self.data / corpus / f"{split}.jsonl", stories)
             trees = "".join(f"# newdoc id = {name}\n{''.join(rows)}" for name in names)
             self.put(f"gum/{split}.conllu.gz", trees)
+        for name in names:
+            self.put(
+                f"litbank/mentions/{name}.ann", "MENTION\tT1\t0\t0\t0\t1\tAda Quill\tPER\tPROP\n"
+            )
         table = "ID\tText\tPronoun\tPronoun-offset\tA\tA-offset\tA-coref\tB\tB-offset\tB-coref\n"
         for pronoun, a, b in (("she", "Ines Vale", "Edda Reed"), ("he", "Hugo Hale", "Otto Lind")):
             text = f"{a} met {b} as {pronoun} left."
@@ -186,7 +190,7 @@ class Scripts(ProgramTest):
 
     def put(self, name, text):
         path = self.data / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(exist_ok=True, parents=True)
         path.write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
 
     def script(self, name, *arguments, **options):
@@ -196,16 +200,24 @@ class Scripts(ProgramTest):
         command = ("rebuild-models", self.data, self.work, *sets(self.TINY))
         self.script(*command)
         rebuilt = {path.name for path in (self.work / "models").iterdir()}
-        self.assertEqual(rebuilt, {"en", "en-fast", "en-large"})
+        self.assertEqual(rebuilt, {"en", "en-fast", "en-large", "en-fiction"})
         trained_on = "".join(p.read_text() for p in (self.work / "data").glob("ontogum*"))
         self.assertIn("GUM_news_a", trained_on)
         self.assertNotIn("GUM_fiction", trained_on)
+        story = next(documents.read(self.work / "data/litbank-train.jsonl"))
+        self.assertEqual(
+            (story.attributes[0, 1].type, story.attributes[0, 1].form), ("person", "name")
+        )
         self.assertNotIn("Memory for training", self.script(*command).stderr)
+        said = self.script(*command, "--set", "training.epochs=9", status=1).stderr
+        self.assertIn("was begun with other settings", said)
         linking = "--set=prediction.link_threshold=1e6"
         said = self.script(
             "measure-model", self.work / "models/en-large", self.data, linking
         ).stdout
         self.assertRegex(said, r"(?s)OntoGUM, CoNLL F1 +0.0.*GAP, F1 +0.0.*against it +0.0")
+        fiction = (self.work / "models/en-fiction", self.data, "--litbank")
+        self.assertIn("LitBank, CoNLL F1", self.script("measure-model", *fiction).stdout)
 
     def test_missing_data_is_named(self):
         said = self.script("rebuild-models", self.scratch, self.work, status=1).stderr

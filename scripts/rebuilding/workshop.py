@@ -53,8 +53,9 @@ class Workshop:
         given = [f"{flag.removeprefix('--set=')}\n" for flag in self.flags if KEYED.match(flag)]
         before = self.lines("settings.txt", lambda: given).read_text("utf-8")
         if before != "".join(given):
+            settings = " ".join(before.split()) or "none"
             sys.exit(
-                f"{self.folder} was begun with other settings ({' '.join(before.split()) or 'none'});"
+                f"{self.folder} was begun with other settings ({settings});"
                 " give those again, or a new folder"
             )
 

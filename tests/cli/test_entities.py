@@ -31,6 +31,22 @@ class Entities(EntityTest):
         for text, name in cases.items():
             self.assertEqual(self.rows(marked(text))[0]["name"], name, text)
 
+    def test_a_stray_article_epithet_or_title_makes_no_name(self):
+        cases = {
+            "So {1 Ida*person/name } , {1 the Ida*person/name Moss } , {1 Ida*person/name Moss }": (
+                "Ida Moss",
+                "Ida",
+            ),
+            "We met {1 the Hales*person/name/plural } and {1 the good Hales*person/name/plural }": (
+                "the Hales",
+                "the good Hales",
+            ),
+            "We met {1 Mr.*person/name } and {1 Mr. Hale*person/name }": ("Mr. Hale", ""),
+        }
+        for text, expected in cases.items():
+            [row] = self.rows(tagged(text))
+            self.assertEqual((row["name"], row["aliases"]), expected)
+
     def test_the_most_mentioned_come_first_with_their_types_and_aliases(self):
         text = (
             "{1 Oslo*place/name } lured {2 Ida*person/name Moss } . {2 The pilot*person } said "

@@ -191,6 +191,13 @@ class ForPeople(WritingTest):
             self.assertNotIn("\x1b", shown)
             self.assertIn("\\u001b", shown)
 
+    def test_a_long_page_is_cut_between_lines_and_outside_mentions(self):
+        record = marked("{1 The tall\nowl} woke & left.\n" * 500 + "Good.")
+        page = Page(self.write("html", record).stdout)
+        self.assertEqual(page.text, record["text"])
+        self.assertEqual(page.marked, {"0": "The tall\nowl" * 500})
+        self.assertEqual(page.tags.count("span"), 3)
+
     def test_markup_stays_text_in_a_page(self):
         text = (INPUTS / "odd" / "markup.txt").read_text().strip()
         record = {"doc_key": "</h2><img>", "text": text, "clusters": [[[10, 38]]]}

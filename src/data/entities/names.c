@@ -43,11 +43,14 @@ static int best_first(const void *first, const void *second) {
 }
 
 /* Among mentions with the same words. Before a noun a name loses its article, and in a heading its
- * case. */
+ * case. A person's has none, but in "the Ida Moss whom we knew". */
 static int fitness(const sl_document *document, const sl_phrase *phrase) {
-    bool has_the = sl_word_is(document, phrase->start, " the ") &&
-                   !(phrase->kind == SL_PROPER_NAME && sl_is_person(phrase->type));
-    return 8 * (phrase->kind > SL_NO_NAME) + 4 * has_the +
+    bool has_the = sl_word_is(document, phrase->start, " the ");
+    int article =
+        phrase->kind == SL_PROPER_NAME && sl_is_person(phrase->type) && phrase->number != SL_PLURAL
+            ? 2 * !has_the
+            : has_the;
+    return 16 * (phrase->kind > SL_NO_NAME) + 4 * article +
            2 * !sl_has_inner_capital(sl_word_slice(document, phrase->head)) +
            sl_is_in_mid_sentence(document, phrase->start);
 }
@@ -78,7 +81,8 @@ static int64_t list_variants(const sl_entities *entities, const sl_entity *entit
 
 static int32_t after_titles(const sl_document *document, const sl_phrase *name) {
     int32_t word = name->start;
-    while (word < name->end && (sl_is_title(document, word) || sl_word_is(document, word, " the ")))
+    while (word < name->end &&
+           (sl_is_title(document, word) || sl_word_is(document, word, sl_epithets)))
         word++;
     return word;
 }

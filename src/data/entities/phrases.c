@@ -272,6 +272,7 @@ static bool can_be_repeated(const sl_document *document, const sl_phrase *phrase
     return phrase->determiner != SL_QUANTIFIED && end - start < MOST_REPEATED_WORDS &&
            sl_kind_of_name(document, start, end) != SL_NO_NAME &&
            (sl_is_capitalized(document, start) || !sl_word_is(document, start, sl_prepositions)) &&
+           !sl_word_is(document, end, " mr mr. mrs mrs. ms. ") &&
            !sl_word_is(document, start, " how what why whether if when where he she it they ") &&
            !sl_has_word(document, start + 1, end, third_person) &&
            !sl_has_word(document, start, end, " ( ) [ ] \" \u201c \u201d : ; ? ! ");

@@ -7,18 +7,39 @@
 #include "data/write/html_heads.h"
 #include "data/write/layout.h"
 
-enum { MOST_UNFOLDED = 20 };
+enum { MOST_UNFOLDED = 20, PART_BYTES = 4000 };
 
 typedef struct {
     sl_page *page;
     sl_entities entities;
-    bool predicted, is_fragment;
+    bool predicted, is_fragment, is_in_part;
+    int64_t open_mentions, bytes_in_part;
     sl_text scratch, name;
 } article;
 
 static void show_text(void *context, sl_slice text) {
     article *state = context;
     sl_page_add_html(state->page, &state->scratch, text);
+}
+
+/* A browser is very slow to lay out a novel as one block, so a page has it in parts. Each ends
+ * with a line, outside any mention. */
+static void show_running_text(void *context, sl_slice text) {
+    article *state = context;
+    const char *line_end = NULL;
+    state->bytes_in_part += text.length;
+    if (!state->is_fragment && !state->open_mentions && state->bytes_in_part > PART_BYTES)
+        line_end = memrchr(text.bytes, '\n', (size_t)text.length);
+    if (line_end) {
+        int64_t length = line_end + 1 - text.bytes;
+        show_text(state, (sl_slice){text.bytes, length});
+        sl_text_add(&state->page->text, state->is_in_part ? "</span>" : "");
+        sl_text_add(&state->page->text, "<span class=\"part\">");
+        text = sl_slice_from(text, length);
+        state->is_in_part = true;
+        state->bytes_in_part = 0;
+    }
+    show_text(state, text);
 }
 
 /* Hues a golden angle apart stay distinct for as many clusters as they can. */
@@ -30,6 +51,7 @@ static void append_cluster(const article *state, int32_t cluster) {
 static void open_mention(void *context, sl_mention mention, bool edge) {
     article *state = context;
     sl_text *text = &state->page->text;
+    state->open_mentions++;
     sl_text_add(text, "<mark");
     append_cluster(state, mention.cluster);
     sl_text_printf(text, " data-n=\"%d\"", mention.cluster + 1);
@@ -44,7 +66,9 @@ static void open_mention(void *context, sl_mention mention, bool edge) {
 
 static void close_mention(void *context, sl_mention mention, bool edge, const sl_mention *outer) {
     (void)mention, (void)edge, (void)outer;
-    sl_text_add(&((article *)context)->page->text, "</mark>");
+    article *state = context;
+    state->open_mentions--;
+    sl_text_add(&state->page->text, "</mark>");
 }
 
 static void list_entity(article *state, int32_t cluster) {
@@ -103,9 +127,9 @@ static sl_status write_article(sl_page *page, bool is_fragment, const sl_documen
         list_entities(&state);
     }
     sl_text_add(&page->text, "<p dir=\"auto\">");
-    status = sl_visit_text(document, &(sl_visitor){show_text, open_mention, close_mention, &state},
-                           error);
-    sl_text_add(&page->text, "</p>\n");
+    status = sl_visit_text(
+        document, &(sl_visitor){show_running_text, open_mention, close_mention, &state}, error);
+    sl_text_add(&page->text, state.is_in_part ? "</span></p>\n" : "</p>\n");
     if (is_fragment)
         list_entities(&state);
     sl_text_add(&page->text, "</article>");

@@ -96,7 +96,7 @@ static void check_with(const char *types, const char *text, const char *links,
     float classes[MOST_SPANS][2 + SL_NUMBERS + SL_FORMS] = {0};
     sl_config config = {
         .model = {.max_antecedents = MOST_SPANS, .mention_loss = 1, .singletons = true}};
-    strcpy(config.model.entity_types.text, types);
+    config.model.entity_types = sl_path_format("%s", types);
     read_story(text);
     read_links(links);
     for (int32_t span = 0, pair = 0; span < span_count; span++) {

@@ -163,11 +163,12 @@ class Scripts(ProgramTest):
         super().setUp()
         self.data, self.work = self.scratch / "data", self.scratch / "work"
         story = marked("Ada:0 Quill:0 lost her:0 hat . | She:0 ran .")
+        his = marked("Bob:0 Reed:0 lost his:0 hat . | He:0 ran .")
         rows = [f"{n}\t{w.text}\t_\tX\t_\t_\t0\troot\t_\t_\n" for n, w in enumerate(story.words, 1)]
         for split in ("train", "dev"):
             names = ["GUM_news_a", "GUM_fiction_b"]
             for corpus in ("litbank", "ontogum"):
-                stories = [replace(story, key=f"{name}_0") for name in names]
+                stories = [replace(story, key=f"{names[0]}_0"), replace(his, key=f"{names[1]}_0")]
                 documents.write(self.data / corpus / f"{split}.jsonl", stories)
             trees = "".join(f"# newdoc id = {name}\n{''.join(rows)}" for name in names)
             self.put(f"gum/{split}.conllu.gz", trees)

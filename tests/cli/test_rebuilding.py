@@ -172,10 +172,10 @@ class Scripts(ProgramTest):
                 documents.write(self.data / corpus / f"{split}.jsonl", stories)
             trees = "".join(f"# newdoc id = {name}\n{''.join(rows)}" for name in names)
             self.put(f"gum/{split}.conllu.gz", trees)
+        places = {"0\t0\t0\t1": "PROP", "0\t3\t0\t3": "PRON", "1\t0\t1\t0": "PRON"}
+        mentions = "".join(f"MENTION\tT\t{at}\t_\tPER\t{form}\n" for at, form in places.items())
         for name in names:
-            self.put(
-                f"litbank/mentions/{name}.ann", "MENTION\tT1\t0\t0\t0\t1\tAda Quill\tPER\tPROP\n"
-            )
+            self.put(f"litbank/mentions/{name}.ann", mentions)
         table = "ID\tText\tPronoun\tPronoun-offset\tA\tA-offset\tA-coref\tB\tB-offset\tB-coref\n"
         for pronoun, a, b in (("she", "Ines Vale", "Edda Reed"), ("he", "Hugo Hale", "Otto Lind")):
             text = f"{a} met {b} as {pronoun} left."

@@ -128,7 +128,7 @@ def en_fast(shop: Workshop) -> Path:
     return on_gold(shop, "en-fast", taught, teacher)
 
 
-def fiction_teacher(shop: Workshop, gold: Path, dev: Path) -> Path:
+def fiction_teacher(shop: Workshop, corpora: dict[Path, float], dev: Path) -> Path:
     """en-large, taught LitBank's scheme. It is not bundled."""
     settings = {
         "precision": "int8",
@@ -144,19 +144,17 @@ def fiction_teacher(shop: Workshop, gold: Path, dev: Path) -> Path:
         "training.learning_rate": 0.0006,
         "training.encoder_learning_rate": 0.0004,
     }
-    varied = Variants(shop, (gold,)).make("litbank-variants", gold, copies=4)
     init = rebuilt_or_bundled(shop, "en-large")
-    return shop.train(
-        "fiction-teacher", "en-large", {varied: 1 / 4}, dev=dev, init=init, settings=settings
-    )
+    return shop.train("fiction-teacher", "en-large", corpora, dev=dev, init=init, settings=settings)
 
 
 def en_fiction(shop: Workshop) -> Path:
     describer = rebuilt_or_bundled(shop, "en-fast")
     gold, dev = litbank(shop, "train", describer), litbank(shop, "dev", describer)
-    teacher = fiction_teacher(shop, gold, dev)
-    labelled = model_labelled(shop, teacher, NOVELS, {"precision": "int8"})
     variants = Variants(shop, (gold,))
+    corpora = {variants.make("litbank-variants", gold, copies=4): 1 / 4}
+    teacher = fiction_teacher(shop, corpora, dev)
+    labelled = model_labelled(shop, teacher, NOVELS, {"precision": "int8"})
     taught = shop.train(
         "en-fiction-taught",
         "en-fiction",
@@ -167,7 +165,6 @@ def en_fiction(shop: Workshop) -> Path:
         | TAUGHT
         | {"training.max_words": 2000, "training.documents_per_step": 1},
     )
-    corpora = {variants.make("litbank-variants", gold, copies=4): 1 / 4}
     int8 = {"precision": "int8"}
     whole = shop.train(
         "en-fiction-whole", "en-fiction", corpora, dev=dev, init=taught, settings=int8 | GENTLY

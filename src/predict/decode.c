@@ -94,12 +94,11 @@ static sl_status link_span(sl_decoded *p, const sl_choices *c, sl_mention mentio
                                           .claimant = claimant,
                                           .is_speaker = speaker >= 0,
                                           .is_found = p->reported[span]};
-    if (p->evidence && !is_excluded)
-        SL_TRY(
-            sl_anchor_span(p, c,
-                           best >= 0 || p->reported[span] ||
-                               (is_mention && !sl_is_overshadowed(c, config->model.max_span_width)),
-                           threshold, &antecedent, error));
+    if (p->evidence && !is_excluded) {
+        bool may_be_name = best >= 0 || p->reported[span] ||
+                           (is_mention && !sl_is_overshadowed(c, config->model.max_span_width));
+        SL_TRY(sl_anchor_span(p, c, may_be_name, threshold, &antecedent, error));
+    }
     if (speaker >= 0) {
         antecedent = antecedent_of_speaker(p, c, speaker, threshold);
         p->speakers.latest[speaker] = span;

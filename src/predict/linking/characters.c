@@ -167,9 +167,9 @@ static bool have_two_titles(const joining *j, const character *a, const characte
                sl_hash_words(document, b->title_word, b->title_word);
 }
 
-static bool could_be_one(const joining *j, int32_t a, int32_t b) {
+static bool could_join(const joining *j, int32_t a, int32_t b) {
     sl_gender first = j->sets[root_of(j, a)].gender, second = j->sets[root_of(j, b)].gender;
-    return (!first || !second || first == second) &&
+    return root_of(j, a) != root_of(j, b) && (!first || !second || first == second) &&
            !have_two_titles(j, character_of(j, a), character_of(j, b)) &&
            sl_ties_find(&j->survey.listed, a, b).weight == 0;
 }
@@ -184,7 +184,7 @@ static double share_of(const joining *j, int32_t from, int32_t to) {
 static double suitability(const joining *j, int32_t name, int32_t host) {
     const sl_name_facts *own = &j->survey.names[name], *other = &j->survey.names[host];
     kinship kin = kinship_of(j, own, other);
-    if (kin == NEVER || root_of(j, name) == root_of(j, host) || !could_be_one(j, name, host))
+    if (kin == NEVER || !could_join(j, name, host))
         return 0;
     double linked = fmax(share_of(j, name, host), share_of(j, host, name));
     if (linked < (kin == IF_SURE ? sure_share : kin == IF_LINKED ? kin_share : 0))
@@ -234,7 +234,7 @@ static void join_unlike(joining *j, const sl_tie *tie) {
         sl_has_inner_capital(sl_word_slice(j->spans->document, own->known.first_word));
     if (share_of(j, tie->from, tie->to) >= sure_share && own->is_person == other->is_person &&
         (!own->is_person || is_acronym || kinship_of(j, own, other) != NEVER) &&
-        root_of(j, tie->from) != root_of(j, tie->to) && could_be_one(j, tie->from, tie->to))
+        could_join(j, tie->from, tie->to))
         join(j, tie->from, tie->to);
 }
 

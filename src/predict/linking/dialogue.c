@@ -120,7 +120,7 @@ static bool is_called(const sl_linked_spans *spans, int32_t span) {
     const sl_attributes *attributes = sl_attributes_of(spans, span);
     int32_t before = spans->mentions[span].start - 1, after = spans->mentions[span].end + 1;
     if (spans->evidence[span].name < 0 || sl_word_is(document, before + 1, " poor the ") ||
-        (attributes && (!sl_is_person(attributes->type) || attributes->number == SL_PLURAL)))
+        (attributes && !sl_is_one_person(attributes)))
         return false;
     if (sl_word_is(document, before, " , "))
         return sl_word_is(document, after, " , . ! ? ; ");

@@ -38,6 +38,10 @@ static inline const sl_attributes *sl_attributes_of(const sl_linked_spans *spans
     return spans->attributes ? &spans->attributes[span] : NULL;
 }
 
+static inline bool sl_is_one_person(const sl_attributes *attributes) {
+    return sl_is_person(attributes->type) && attributes->number != SL_PLURAL;
+}
+
 /* Whether the span is one word of the list, as for sl_word_is. */
 static inline bool sl_span_is(const sl_linked_spans *spans, int32_t span, const char *list) {
     sl_mention mention = spans->mentions[span];

@@ -25,8 +25,7 @@ static sl_status count_mention(sl_name_survey *survey, const sl_linked_spans *sp
     const sl_attributes *attributes = sl_attributes_of(spans, span);
     sl_name_facts *facts = &survey->names[evidence->name];
     facts->count++;
-    facts->persons +=
-        attributes && sl_is_person(attributes->type) && attributes->number != SL_PLURAL;
+    facts->persons += attributes && sl_is_one_person(attributes);
     facts->elsewhere += 1;
     for (int i = 0; i < SL_CANDIDATES; i++) {
         sl_candidate candidate = evidence->candidates[i];
@@ -100,10 +99,11 @@ static sl_status find_titles(sl_name_survey *survey, const sl_linked_spans *span
     sl_status status = SL_OK;
     for (int32_t span = 0; spans->attributes && span < spans->count; span++) {
         const sl_attributes *own = &spans->attributes[span];
+        if (!sl_is_person(own->type) || own->form != SL_FORM_DESCRIPTION ||
+            spans->evidence[span].mention_score <= 0 || sl_is_capitalized(document, own->head))
+            continue;
         uint64_t noun = sl_hash_words(document, own->head, own->head);
-        if (sl_is_person(own->type) && own->form == SL_FORM_DESCRIPTION &&
-            spans->evidence[span].mention_score > 0 && !sl_is_capitalized(document, own->head))
-            SL_CHECK(sl_string_table_number(&common, bytes_of(&noun), &(int32_t){0}, error));
+        SL_CHECK(sl_string_table_number(&common, bytes_of(&noun), &(int32_t){0}, error));
     }
     for (sl_name_facts *facts = survey->names; facts < survey->names + survey->count; facts++) {
         sl_name *name = &facts->known.name;

@@ -109,7 +109,7 @@ static bool could_speak(const sl_linked_spans *spans, int32_t span) {
     const sl_document *document = spans->document;
     sl_mention mention = spans->mentions[span];
     const sl_attributes *attributes = sl_attributes_of(spans, span);
-    if (attributes && (attributes->number == SL_PLURAL || !sl_is_person(attributes->type)))
+    if (attributes && !sl_is_one_person(attributes))
         return false;
     return mention.end - mention.start < MOST_SUBJECT_WORDS &&
            !sl_word_is(document, mention.end,

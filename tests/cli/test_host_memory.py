@@ -93,7 +93,8 @@ class HostMemory(ModelTest):
             text.replace("\r\n", "\n") + "\n",
         )
         page = self.spanlink("convert", path, "--format", "html").stdout
-        self.assertIn("“She” &lt;left&gt;\n\\u001b" * 40_000, page)
+        joined = page.replace("</span>", "").replace('<span class="part">', "")
+        self.assertIn("“She” &lt;left&gt;\n\\u001b" * 40_000, joined)
         given = document(['é"\n' * 200_000], doc_key="a")
         path = self.write_documents("word.jsonl", [given])
         self.assertEqual(json_lines(self.spanlink("convert", path).stdout), [given])

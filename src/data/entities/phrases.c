@@ -148,13 +148,16 @@ static int8_t guess_number(const sl_document *document, int32_t head) {
 /* The OntoNotes scheme links "it" to a verb, which is one word and looks like a bare noun. */
 static bool may_be_verb(const sl_document *document, const sl_phrase *phrase, sl_mention mention) {
     int32_t word = phrase->start;
-    if (strcmp(phrase->type, "event") == 0 || sl_word_ends_with(document, word, "ing") ||
+    bool is_event = strcmp(phrase->type, "event") == 0;
+    bool is_concrete = phrase->type[0] && !is_event && strcmp(phrase->type, "abstract") != 0;
+    if (is_concrete && phrase->is_tagged && phrase->number == SL_PLURAL)
+        return false;
+    if (is_event || sl_word_ends_with(document, word, "ing") ||
         sl_word_ends_with(document, word, "ed") ||
         sl_word_is(document, word - 1,
                    " to i we you he she it they not n't will would can could may might must should "
                    "shall is are was were be been has have had do does did who which "))
         return true;
-    bool is_concrete = phrase->type[0] && strcmp(phrase->type, "abstract") != 0;
     return !is_concrete && mention.end == word && sl_has_letter_or_digit(document, word - 1) &&
            !sl_word_is(document, word - 1, sl_prepositions) &&
            !sl_is_past_tense(document, word - 1) &&
@@ -251,7 +254,9 @@ static sl_name_kind name(const sl_document *document, sl_phrase *phrase) {
 static bool is_named(const sl_document *document, const sl_phrase *phrase, int8_t form,
                      const uint8_t *usage) {
     int32_t head = phrase->head;
-    if (!sl_is_capitalized(document, head) || sl_word_is(document, head, quantifiers))
+    if (!sl_is_capitalized(document, head) || sl_word_is(document, head, quantifiers) ||
+        (head == phrase->start && sl_word_is(document, head + 1, " of ") &&
+         (sl_word_is(document, head, quantities) || sl_word_is(document, head, sl_numerals))))
         return false;
     if (form == SL_FORM_NAME)
         return true;

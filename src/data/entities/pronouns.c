@@ -115,7 +115,18 @@ static bool is_tag_question(const sl_document *document, int32_t word) {
            sl_word_is(document, word + 1 + sl_word_is(document, word + 1, " not "), " ? , ");
 }
 
-/* "his or her", "them all", "on its own", "his lordship". */
+/* "on its own" and "at their own pace", but not "her own shop". */
+static bool is_own_idiom(const sl_document *document, int32_t own) {
+    return sl_word_is(document, own, " own ") &&
+           (!sl_has_letter_or_digit(document, own + 1) ||
+            sl_word_is(document, own - 2, " on is was be become becomes became becoming ") ||
+            sl_word_is(document, own + 1, after_object) || is_adverb(document, own + 1) ||
+            sl_word_is(document, own + 1,
+                       " way ways right accord pace sake terms time good account part devices "
+                       "merits self business "));
+}
+
+/* "his or her", "them all", "his lordship". */
 static bool is_set_phrase(const sl_document *document, int32_t word) {
     for (int32_t side = -1; side <= 1; side += 2)
         if (sl_word_is(document, word + side, " / ") ||
@@ -125,8 +136,9 @@ static bool is_set_phrase(const sl_document *document, int32_t word) {
     if (sl_word_is(document, word, " him them it ") &&
         sl_word_is(document, word + 1, " all both each two three "))
         return true;
-    return sl_word_is(document, word + 1,
-                      " own best utmost entirety who whom majesty highness lordship ladyship "
+    return is_own_idiom(document, word + 1) ||
+           sl_word_is(document, word + 1,
+                      " best utmost entirety who whom majesty highness lordship ladyship "
                       "excellency worship holiness - ");
 }
 

@@ -6,6 +6,8 @@ static const char offices[] =
     "sen. representative rep. justice attorney counsel officer ceo commissioner ambassador adviser "
     "advisor spokesman spokeswoman manager editor coach ";
 
+static const char particles[] = " de del della der di da du la le van von bin ibn al el ";
+
 static bool is_name_word(const sl_document *document, int32_t word) {
     return sl_is_capitalized(document, word) && !sl_word_is(document, word, " i ");
 }
@@ -15,7 +17,7 @@ static bool connect(const sl_document *document, const sl_phrase *phrase, int32_
                     int32_t last) {
     if (sl_word_is(document, first, " - . "))
         return first == last && sl_touches_next(document, first - 1);
-    if (sl_word_is(document, first, " de del della der di da du la le van von bin ibn al el "))
+    if (sl_word_is(document, first, particles))
         return first == last || sl_word_is(document, last, " la der den - ");
     if (sl_word_is(document, first, " , "))
         return first == last && sl_word_is(document, last + 1, " inc. inc ltd. ltd llc jr. sr. ");
@@ -50,7 +52,8 @@ static int32_t name_start(const sl_document *document, const sl_phrase *phrase, 
             (next == start - 1 || connect(document, phrase, next + 1, start - 1)))
             start = next;
     }
-    return start;
+    int32_t before = start - 1 - sl_word_is(document, start - 1, " - ");
+    return before >= phrase->start && sl_word_is(document, before, particles) ? before : start;
 }
 
 static int32_t after_offices(const sl_document *document, int32_t start, int32_t end) {
@@ -90,7 +93,8 @@ void sl_narrow_to_name(const sl_document *document, sl_phrase *phrase) {
     /* A full name's head is its first word, and before that only titles belong to it. */
     if (sl_is_person(phrase->type) && phrase->is_tagged && phrase->number != SL_PLURAL &&
         phrase->head < phrase->end && start < phrase->head &&
-        !sl_is_title(document, phrase->head - 1))
+        !sl_is_title(document, phrase->head - 1) &&
+        !sl_word_is(document, phrase->head - 1, particles))
         start = phrase->head;
     bool has_article = start == phrase->start + 1 && sl_word_is(document, start - 1, " the a an ");
     if (!has_article && only_describes(document, phrase, start))

@@ -123,6 +123,10 @@ static bool is_bound(const rewriter *state, sl_mention mention) {
     const sl_document *document = state->document;
     const sl_phrase *name = sl_name_of(state->entities, mention.cluster);
     int32_t reach = state->histories[mention.cluster].reach;
+    for (int32_t word = name->start; word < name->head; word++)
+        if (sl_word_is(document, word + 1, " 's ' ") && sl_is_capitalized(document, word) &&
+            state->entities->usage[word] == SL_SEEN_AS_NAME)
+            return false; /* "Ida's parents" */
     return (name->kind == SL_DESCRIPTION || !name->is_list) && name->number == SL_PLURAL &&
            (name->determiner == SL_BARE || name->determiner == SL_PARTIAL) &&
            ((sl_word_is(document, mention.start - 1, " of ") &&
@@ -161,6 +165,8 @@ static sl_slot slot_of_pronoun(const rewriter *state, sl_mention mention) {
         mention.start == mention.end && verb_agrees &&
         (is_definite || name->start < mention.start) && !(name->is_list && is_awkward) &&
         !is_each &&
+        !(slot.is_possessive && sl_word_is(document, name->short_end, sl_numerals) &&
+          name->kind == SL_DESCRIPTION) &&
         !is_in_sentence_of(document, state->histories[mention.cluster].last_left, mention.start);
     return slot;
 }
@@ -252,6 +258,17 @@ static bool find_edit(rewriter *state, int64_t index, sl_edit *edit) {
            !is_ambiguous(state, mention, slot.is_possessive) && spell(state, *edit, slot);
 }
 
+/* Whether a quantified mention stands for just what the name does: "both of them" for "Ida and Bo",
+ * or "one of the pilots" for "Ida". */
+static bool is_all_of_it(const rewriter *state, sl_mention mention) {
+    const sl_phrase *name = sl_name_of(state->entities, mention.cluster);
+    return name->number == SL_PLURAL
+               ? (name->determiner == SL_DEFINITE || name->kind == SL_PROPER_NAME) &&
+                     sl_word_is(state->document, mention.start, " both all ")
+               : name->kind == SL_PROPER_NAME &&
+                     sl_word_is(state->document, mention.start, " one another ");
+}
+
 static sl_status note_mention(rewriter *state, int64_t index, bool is_edited, sl_error *error) {
     sl_mention mention = state->document->clusters.mentions[index];
     const sl_phrase *phrase = &state->entities->phrases[index];
@@ -267,7 +284,7 @@ static sl_status note_mention(rewriter *state, int64_t index, bool is_edited, sl
     if (!is_edited && sl_word_is(state->document, mention.start, " he she it they "))
         own->last_left = mention.start;
     if (phrase->kind != SL_PRONOUN)
-        own->is_quantified = phrase->determiner == SL_QUANTIFIED;
+        own->is_quantified = phrase->determiner == SL_QUANTIFIED && !is_all_of_it(state, mention);
     if (phrase->kind != SL_DESCRIPTION)
         return SL_OK;
     int32_t noun, known = state->nouns.count;

@@ -13,6 +13,9 @@ static bool is_common(sl_spelling *spelling, const sl_phrase *phrase) {
     if (!sl_is_capitalized(document, word) ||
         (sl_is_in_mid_sentence(document, word) && !has_article))
         return false;
+    if (word < phrase->end && !sl_is_capitalized(document, word + 1) &&
+        sl_word_is(document, word, " this that these those "))
+        return true;
     if (phrase->determiner == SL_LACKS_THE
             ? phrase->kind != SL_PROPER_NAME && sl_word_is(document, word, sl_numerals)
             : phrase->determiner != SL_BARE)

@@ -116,6 +116,15 @@ static sl_status verify_listed(const char *file, const json_t *list, sl_checksum
                 file);
     if (policy == SL_LIST_FOREIGN ? !is_entry(entry) : !entry && policy != SL_LIST_REQUIRED)
         return SL_OK;
+    struct stat about;
+    if (policy == SL_LIST_OPTIONAL && is_entry(entry) && stat(file, &about) == 0 &&
+        about.st_size != json_integer_value(json_object_get(entry, "bytes"))) {
+        sl_warn(
+            log,
+            "%s was edited after it was saved; if on purpose, remove its entry from " SL_CHECKSUMS,
+            file);
+        return SL_OK;
+    }
     return sl_checksums_compare(file, entry, log, damaged, error);
 }
 

@@ -23,8 +23,10 @@ sl_status sl_checksums_compare(const char *file, const json_t *entry, const sl_l
 typedef enum {
     SL_LIST_REQUIRED, /* if the folder has a list, the file must be in it */
     SL_LIST_EXPECTED, /* a file that is there but not in the list gets a warning */
-    SL_LIST_OPTIONAL, /* the user may take the file out of the list, to edit it */
-    SL_LIST_FOREIGN,  /* the list may be another program's, so only an entry of our form counts */
+    /* For a file that was parsed whole, and that users edit. Another size is then no damage, and
+     * gets only a warning. They may also take it out of the list. */
+    SL_LIST_OPTIONAL,
+    SL_LIST_FOREIGN, /* the list may be another program's, so only an entry of our form counts */
 } sl_checksum_policy;
 
 /* Checks a file against its folder's list, if there is one. A listed file must be there. */

@@ -99,13 +99,18 @@ class ModelFolder(ModelTest):
         self.list.unlink()
         self.assertEqual(self.predict().stdout, expected)
 
-    def test_the_config_may_be_edited_once_it_is_not_listed(self):
-        rewrite(self.model / "config.json", lambda c: c["prediction"].update(link_threshold=1e6))
+    def test_the_config_may_be_edited(self):
+        config = self.model / "config.json"
+        config.write_bytes(HARMS["still valid"](config.read_bytes()))
         self.assertIn(f"remove its entry from {self.list}", self.predict(status=1).stderr)
+        rewrite(config, lambda c: c["prediction"].update(link_threshold=1e6))
+        listed = self.predict()
+        self.assertEqual(listed.stderr.count(f"{config} was edited after it was saved"), 1)
         rewrite(self.list, lambda listed: listed.pop("config.json"))
         done = self.predict()
         self.assertNotIn("warning", done.stderr)
         self.assertEqual(json.loads(done.stdout.split("\n")[0])["clusters"], [])
+        self.assertEqual(listed.stdout, done.stdout)
 
 
 class Checkpoint(ModelTest):

@@ -2,7 +2,7 @@
 
 const sl_flag sl_input_flags[] = {
     {"from", 0, "FORM",
-     "text, markdown, html, transcript, csv, jsonl, conll, conllu or a JSON dialect", false},
+     "text, markdown, html, transcript, csv, tsv, jsonl, conll, conllu or a JSON dialect", false},
     {"text-field", 0, "NAME", "the column or JSON key that has the text (default: text)", false},
     {"id-field", 0, "NAME", "the one that names each document", false},
     {0},

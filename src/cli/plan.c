@@ -63,6 +63,11 @@ static sl_status plan_prediction(const sl_arguments *arguments, const sl_setting
         return sl_fail_as(
             SL_ERROR_USAGE, error,
             "give the documents to plan for with --train FILE, or a size with --words N");
+    if (dev)
+        sl_note(
+            log,
+            "%s is a model, so this plans prediction. To plan its training, use train --dry-run.",
+            files.model);
     return sl_files_plan(&files, (sl_plan_viewer){print, arguments}, log, error);
 }
 

@@ -6,6 +6,8 @@
 #include "data/entities/phrases.h"
 #include "predict/linking/linking.h"
 
+enum { NEAR_SPANS = 16 }; /* in their order, of those that may overlap */
+
 sl_status sl_decode_anchor_names(sl_decoded *p, int64_t spans, sl_error *error) {
     p->evidence = sl_allocate(spans, sizeof *p->evidence);
     return p->evidence ? SL_OK : sl_out_of_memory(error);
@@ -95,6 +97,41 @@ static void relink(sl_decoded *p, int32_t span, int32_t latest) {
         p->reported[span] = p->reported[mention->cluster] = true;
 }
 
+/* "Prime Minister Ida Moss" and "Ida Moss", or "our pilot, Ida Moss" and either half. */
+static bool is_same_phrase(const sl_document *document, const sl_attributes *outer,
+                           const sl_attributes *inner) {
+    if (outer->start > inner->start || outer->end < inner->end || outer->number != inner->number)
+        return false;
+    int32_t after_head = outer->head + 1 + sl_word_is(document, outer->head + 1, " , ");
+    return (outer->head >= inner->start && outer->head <= inner->end) ||
+           (inner->start == after_head && inner->form == SL_FORM_NAME &&
+            strcmp(outer->type, inner->type) == 0);
+}
+
+/* Whether the span is a mention of the cluster, but for its boundaries. */
+static bool is_twin_in(const sl_decoded *p, int32_t span, int32_t cluster) {
+    const sl_attributes *all = p->attributes.items;
+    int32_t last = (int32_t)sl_min(span + NEAR_SPANS, p->links.span_count - 1);
+    for (int32_t other = (int32_t)sl_max(span - NEAR_SPANS, 0); other <= last; other++)
+        if (p->mentions[other].cluster == cluster &&
+            (is_same_phrase(p->document, &all[span], &all[other]) ||
+             is_same_phrase(p->document, &all[other], &all[span])))
+            return true;
+    return false;
+}
+
+/* The model divides a link among the spans that its antecedent could be. That is doubt of the
+ * boundaries, and not of the entity. */
+static void add_twins(sl_decoded *p, int32_t span) {
+    sl_mention *mention = &p->mentions[span];
+    for (int i = 0; i < SL_CANDIDATES; i++) {
+        sl_candidate candidate = p->evidence[span].candidates[i];
+        if (candidate.probability > 0 && !p->reported[candidate.span] &&
+            is_twin_in(p, candidate.span, mention->cluster))
+            mention->confidence = fminf(1, mention->confidence + candidate.probability);
+    }
+}
+
 sl_status sl_decode_end(sl_decoded *p, sl_error *error) {
     if (!p->evidence)
         return SL_OK;
@@ -109,6 +146,9 @@ sl_status sl_decode_end(sl_decoded *p, sl_error *error) {
         relink(p, span, cluster == span ? -1 : clusters[cluster]);
         clusters[cluster] = span;
     }
+    for (int32_t span = 0; status == SL_OK && p->attributes.capacity && span < spans.count; span++)
+        if (p->reported[span])
+            add_twins(p, span);
     free(clusters);
     return status;
 }

@@ -41,7 +41,7 @@ def main():
             lines = (json.dumps({"body": text}) + "\n" for text in TEXTS[5 * part : 5 * part + 5])
             Path(f"tickets/{part}.jsonl").write_text("".join(lines))
         with LocalCluster(**local) as cluster, Client(cluster) as client:
-            names = {"__name__": "example"}
+            names = {"__name__": "__main__"}
             exec(example.replace('"en"', repr(str(MODEL))), names)
             counts = list(client.run(loaded_models).values())
         parts = sorted(Path("resolved").iterdir())

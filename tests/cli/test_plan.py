@@ -67,6 +67,8 @@ class Plan(ModelTest):
     def test_a_model_plans_prediction_and_keeps_to_a_budget(self):
         plan = self.plan(ARCHIVE, "--train", DOCUMENTS, *CPU)
         self.assertEqual((plan["parts"]["gradients"], plan["parts"]["optimizer"]), (0, 0))
+        said = self.spanlink("plan", ARCHIVE, "--train", DOCUMENTS, "--dev", DOCUMENTS, *CPU).stderr
+        self.assertIn("is a model, so this plans prediction", said)
         for command in ("predict", "evaluate"):
             done = self.spanlink(command, ARCHIVE, DOCUMENTS, *CPU, "--budget", "10MiB", status=3)
             self.assertIn("(nw/ferry_0), 90 words: prediction needs", done.stderr)

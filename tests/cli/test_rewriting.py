@@ -44,11 +44,18 @@ class Resolved(MarkedTest):
             "{1 Ada} bought {2 a lamp}. {2 It} broke.": "The lamp broke.",
             "I met {1 twelve pilots}, and two of {1 them} swam.": "two of the twelve pilots swam.",
             "I met {1 several pilots}. {1 They} swam.": "The pilots swam.",
-            "{1 Owls} hoot, as owls do when {1 they} hunt.": "when the owls hunt.",
+            "{1 Owls} hoot, as owls do when {1 they} hunt.": "when owls hunt.",
+            "We pay {1 new pilots} when {1 they} fly.": "when the new pilots fly.",
+            "{1 Owls} need sleep, as owls do. We let {1 them} be.": "let owls be.",
+            "{1 THE BANK} grew. We like {1 it}.": "like THE BANK.",
+            "{1 Mother} came. We fed {1 her}.": "fed Mother.",
+            "{1 The Azores} shut {1 its} ports.": "the Azores' ports.",
+            "{1 The CEO, Ida Moss}, left. {1 She} is ill.": ". Ida Moss is ill.",
             "{1 The owner of the mill} lost {1 his} hat.": "lost the owner's hat.",
             "{1 The owner of the mill} came. I met {1 him}.": "met the owner of the mill.",
             "We use {1 zinc, a metal}. {1 Its} price fell.": "Zinc's price fell.",
             "We saw {1 its chief Ida Moss}. {1 She} waved.": ". Ida Moss waved.",
+            "{1 Six owls} came. Two of {1 them} fell, and {1 they} died.": "and they died.",
             "{1 Mara} runs {1 her} own shop.": "runs Mara's own shop.",
             "We met {1 Ida's parents} and {1 their} dog.": "and Ida's parents' dog.",
             "{1 Ada and Bo} came. {1 Both} sang, and {1 their} dog howled.": "Bo's dog howled.",
@@ -90,6 +97,12 @@ class Resolved(MarkedTest):
             "{1 The town} became {1 its} own county.",
             "{1 Two of the pilots} came. We fed {1 them}.",
             "{1 Hundreds of pilots} came. We fed {1 them}.",
+            "{1 Owls} hide {2 {1 their} eggs}, as owls must, and we seek {2 them}.",
+            "Where is {1 the map}? Oh, here {1 it} is.",
+            "We untied {1 the dogs}, and off {1 they} went.",
+            "Either {1 Tom} or Bo will bring {1 his} car.",
+            "We don't have {1 a pump}. {1 It} would be dear.",
+            "{1 Ada} made up {1 her} mind.",
             "{1 The two} lost {1 their} way.",
             "{1 The pilots} came. {1 Many} lost {1 their} way.",
             "{1 Ada} came. We call {1 her} {1 Addy}.",
@@ -149,6 +162,18 @@ class Resolved(MarkedTest):
                 "{1 She } sat . {1 Ida*person/name/0.3 } came": "She sat . Ida came",
             }
         )
+
+    def test_a_models_link_across_code_is_doubtful(self):
+        for form, code in (("markdown", "`ls`"), ("html", "<CODE>ls</CODE>")):
+            text = f"{{1 Quill}} is old, and {{1 it}} runs {code}. {{1 It}} lists {{1 its}} files."
+            given = marked(text) | {"text_form": form}
+            kept = json_lines(self.write("jsonl", given, flags=["--keep-text"]).stdout)[0]
+            predicted = kept | {"confidences": [[1, 1, 1, 1]]}
+            for record, end in ((given, "Quill lists Quill's"), (predicted, "It lists its")):
+                self.assertEqual(
+                    self.write("resolved", record).stdout,
+                    f"Quill is old, and Quill runs {code}. {end} files.\n",
+                )
 
     def test_descriptions_are_replaced_on_request(self):
         named = "{1 Quill*organization/name Air } grew . "

@@ -126,6 +126,15 @@ class Tables(InputTest):
             print("id,text\nfirst,Hi", file=process.stdin, flush=True)
             self.assertEqual(json.loads(process.stdout.readline())["doc_key"], "first")
 
+    def test_html_in_a_cell_gets_a_warning_unless_its_form_is_given(self):
+        self.read("a.csv", "id,text\n1,Hi\n2,<p>Hi</p>\n3,<p>Ho</p>\n")
+        self.assertEqual(self.said.count("this text looks like HTML"), 1)
+        self.assertIn("a.csv:3: this text", self.said)
+        for form, words in (("html", "Hi"), ("text", "< p > Hi < / p >")):
+            [own] = self.read("a.csv", f"text,text_form\n<p>Hi</p>,{form}\n")
+            self.assertEqual(" ".join(own["sentences"][0]), words)
+            self.assertNotIn("warning", self.said)
+
     def test_labels_in_a_cell_count_characters(self):
         [own] = self.read("a.csv", 'text,clusters\nAnn ran. She won.,"[[(0, 3), (9, 12)]]"\n')
         self.assertEqual(own["clusters"], [[[0, 0], [3, 3]]])

@@ -73,6 +73,12 @@ class Transcripts(InputTest):
         ):
             self.assertEqual(self.speakers(prose), [], prose)
 
+    def test_one_without_labels_gets_a_warning(self):
+        self.assertEqual(self.speakers("Ida  0:03\nI came.\n", "--from", "transcript"), [])
+        self.assertIn('a.txt: no line starts with "Name:"', self.said)
+        self.assertEqual(self.speakers("Ida: I came.\n", "--from", "transcript"), [["Ida"]])
+        self.assertNotIn("warning", self.said)
+
     def test_from_decides(self):
         self.assertEqual(self.speakers("Ann: I ran.\nBo: I sat.", "--from", "text"), [])
         self.assertEqual(self.speakers("Ann: Hello.", "--from", "transcript"), [["Ann"]])

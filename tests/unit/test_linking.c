@@ -10,6 +10,7 @@ enum { MOST_WORDS = 2048, MOST_SPANS = 32, MOST_PAIRS = MOST_SPANS * MOST_SPANS 
 
 static sl_document document;
 static int32_t kept[MOST_SPANS][SL_SPAN_COLUMNS], span_count;
+static int32_t unfound = -1; /* a span that is no mention unless one links to it */
 static char kinds[MOST_SPANS];
 static float scores[MOST_PAIRS], confidences[MOST_SPANS];
 
@@ -100,7 +101,7 @@ static void check_with(const char *types, const char *text, const char *links,
     read_story(text);
     read_links(links);
     for (int32_t span = 0, pair = 0; span < span_count; span++) {
-        mention_scores[span] = 1;
+        mention_scores[span] = span == unfound ? -1 : 1;
         describe(classes[span], heads, span);
         for (int32_t back = 1; back <= span; back++)
             pairs[pair++][SL_PAIR_ANTECEDENT] = span - back;
@@ -222,6 +223,15 @@ TEST(unlike_names_need_it_to_be_sure) {
     check_tagged("in {Orin} or {Tarn}", "1>0:0.5", "01");
 }
 
+TEST(a_link_to_other_boundaries_of_a_mention_adds_to_the_confidence) {
+    unfound = 0;
+    check_tagged("so [the old [pilot]] said [she] won", "2>0:2 2>1:3", "011");
+    assert_true(fabs(confidences[2] - (exp(2) + exp(3)) / (1 + exp(2) + exp(3))) < 1e-6);
+    check_tagged("so [[the pilot] 's aunt] said [she] won", "2>0:2 2>1:3", "011");
+    assert_true(fabs(confidences[2] - exp(3) / (1 + exp(2) + exp(3))) < 1e-6);
+    unfound = -1;
+}
+
 TEST(a_pronoun_of_the_wrong_gender_takes_its_next_link) {
     check("so [Mr. Quill] met [Mara] and [she] bowed", "2>0:3 2>1:2", "011");
     assert_true(fabs(confidences[2] - exp(2) / (1 + exp(2) + exp(3))) < 1e-6);
@@ -318,6 +328,7 @@ int main(void) {
         cmocka_unit_test(a_shared_word_goes_to_the_commoner_name_unless_the_model_knows_better),
         cmocka_unit_test(other_names_than_peoples_need_the_model),
         cmocka_unit_test(unlike_names_need_it_to_be_sure),
+        cmocka_unit_test(a_link_to_other_boundaries_of_a_mention_adds_to_the_confidence),
         cmocka_unit_test(a_pronoun_of_the_wrong_gender_takes_its_next_link),
         cmocka_unit_test(later_pronouns_give_a_name_its_gender),
         cmocka_unit_test(a_description_takes_the_name_that_most_evidence_is_for),

@@ -133,18 +133,6 @@ static sl_determiner determiner_of(const sl_document *document, const sl_phrase 
     return !is_counted ? SL_BARE : first == phrase->head ? SL_QUANTIFIED : SL_LACKS_THE;
 }
 
-static int8_t guess_number(const sl_document *document, int32_t head) {
-    if (sl_word_is(document, head, " men women children people police feet teeth mice cattle "))
-        return SL_PLURAL;
-    if (!sl_word_ends_with(document, head, "s") || sl_word_ends_with(document, head, "ss"))
-        return SL_SINGULAR;
-    bool is_unclear = sl_word_ends_with(document, head, "us") ||
-                      sl_word_ends_with(document, head, "is") ||
-                      sl_word_ends_with(document, head, "ics") ||
-                      sl_word_is(document, head, " news series species means gas lens ");
-    return is_unclear ? SL_NOT_KNOWN : SL_PLURAL;
-}
-
 /* The OntoNotes scheme links "it" to a verb, which is one word and looks like a bare noun. */
 static bool may_be_verb(const sl_document *document, const sl_phrase *phrase, sl_mention mention) {
     int32_t word = phrase->start;
@@ -198,7 +186,7 @@ static bool narrow_to_noun(const sl_document *document, sl_phrase *phrase) {
 
 static sl_name_kind describe(const sl_document *document, sl_phrase *phrase, sl_mention mention) {
     if (phrase->number == SL_NOT_KNOWN)
-        phrase->number = guess_number(document, phrase->head);
+        phrase->number = sl_guess_number(document, phrase->head);
     phrase->determiner = determiner_of(document, phrase);
     bool is_lone = phrase->head == phrase->start;
     if (!narrow_to_noun(document, phrase) ||
@@ -240,7 +228,7 @@ static sl_name_kind name(const sl_document *document, sl_phrase *phrase) {
         phrase->determiner = determiner_of(document, phrase);
     bool has_article = phrase->determiner == SL_DEFINITE;
     if (phrase->number == SL_NOT_KNOWN && has_article)
-        phrase->number = guess_number(document, phrase->head);
+        phrase->number = sl_guess_number(document, phrase->head);
     bool is_role = has_article && phrase->end == phrase->start + 1 &&
                    (sl_word_is(document, phrase->end, roles) || sl_is_title(document, phrase->end));
     if (is_role || phrase->determiner > SL_DEFINITE)
@@ -302,6 +290,8 @@ sl_phrase sl_phrase_of(const sl_document *document, const sl_attributes *attribu
         return phrase;
     if ((phrase.is_list = is_list(document, &phrase))) {
         phrase.kind = list(document, &phrase);
+    } else if (sl_narrow_to_name_after_office(document, &phrase)) {
+        phrase.kind = name(document, &phrase);
     } else if (is_named(document, &phrase, attributes->form, usage)) {
         int32_t end = phrase.end;
         sl_narrow_to_name(document, &phrase);

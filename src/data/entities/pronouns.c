@@ -115,6 +115,22 @@ static bool is_tag_question(const sl_document *document, int32_t word) {
            sl_word_is(document, word + 1 + sl_word_is(document, word + 1, " not "), " ? , ");
 }
 
+/* "Here it is" and "off they went", where a noun would follow the verb. */
+static bool is_fronted(const sl_document *document, int32_t word) {
+    return sl_word_is(document, word - 1, " here there off away out in up down ") &&
+           (!sl_has_letter_or_digit(document, word - 2) ||
+            sl_word_is(document, word - 2, " and but so then ")) &&
+           sl_word_is(document, word + 1, " is 's was are 're were go goes went come comes came ");
+}
+
+/* "made up her mind", "took his time". */
+static bool is_verbs_idiom(const sl_document *document, int32_t word) {
+    return sl_word_is(document, word + 1, " mind minds temper time word breath leave ") &&
+           sl_word_is(document, word - 1,
+                      " up change changes changed take takes took taking lose loses lost "
+                      "keep keeps kept hold holds held catch caught ");
+}
+
 /* "on its own" and "at their own pace", but not "her own shop". */
 static bool is_own_idiom(const sl_document *document, int32_t own) {
     return sl_word_is(document, own, " own ") &&
@@ -136,7 +152,8 @@ static bool is_set_phrase(const sl_document *document, int32_t word) {
     if (sl_word_is(document, word, " him them it ") &&
         sl_word_is(document, word + 1, " all both each two three "))
         return true;
-    return is_own_idiom(document, word + 1) ||
+    return is_own_idiom(document, word + 1) || is_verbs_idiom(document, word) ||
+           is_fronted(document, word) ||
            sl_word_is(document, word + 1,
                       " best utmost entirety who whom majesty highness lordship ladyship "
                       "excellency worship holiness - ");

@@ -103,14 +103,13 @@ void sl_narrow_to_name(const sl_document *document, sl_phrase *phrase) {
         phrase->head = phrase->start;
 }
 
-bool sl_narrow_to_apposed_name(const sl_document *document, sl_phrase *phrase) {
+static bool narrow_to_apposition(const sl_document *document, sl_phrase *phrase) {
     int32_t start = phrase->head + 1;
     while (start < phrase->end && sl_word_is(document, start, " , named called \" \u201c "))
         start++;
     bool is_bare = phrase->head == phrase->start && !sl_is_person(phrase->type);
     if (start > phrase->end || is_bare || !is_name_word(document, start) ||
-        sl_word_length(document, start) < 2 || phrase->number == SL_PLURAL ||
-        sl_is_capitalized(document, phrase->head))
+        sl_word_length(document, start) < 2 || phrase->number == SL_PLURAL)
         return false;
     int32_t end = name_end(document, phrase, start);
     if (end < phrase->end && !sl_word_is(document, end + 1, " , ( who which of "))
@@ -118,4 +117,13 @@ bool sl_narrow_to_apposed_name(const sl_document *document, sl_phrase *phrase) {
     phrase->start = phrase->head = start;
     phrase->end = phrase->short_end = end;
     return true;
+}
+
+bool sl_narrow_to_apposed_name(const sl_document *document, sl_phrase *phrase) {
+    return !sl_is_capitalized(document, phrase->head) && narrow_to_apposition(document, phrase);
+}
+
+bool sl_narrow_to_name_after_office(const sl_document *document, sl_phrase *phrase) {
+    return sl_word_is(document, phrase->head, offices) &&
+           sl_word_is(document, phrase->head + 1, " , ") && narrow_to_apposition(document, phrase);
 }

@@ -1,9 +1,9 @@
 #include "data/entities/rewrite.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "data/entities/in_markup.h"
 #include "data/entities/names.h"
 #include "data/entities/pronouns.h"
 #include "data/entities/spelling.h"
@@ -21,11 +21,12 @@ typedef struct {
 
 /* What the text has said of an entity so far. Places are words, or -1. */
 typedef struct {
-    int32_t reach;      /* the furthest end of its mentions */
-    int32_t last_named; /* as in sl_edit */
-    int32_t last_left;  /* its latest subject that stayed: a name in that sentence would seem
-                           another's */
-    bool is_quantified; /* its latest mention that is no pronoun */
+    int32_t reach;       /* the furthest end of its mentions */
+    int32_t last_named;  /* as in sl_edit */
+    int32_t last_left;   /* its latest subject that stayed: a name in that sentence would seem
+                            another's */
+    bool is_narrowed;    /* since its latest name or description, a pronoun may mean some or any */
+    bool is_beside_code; /* which the model did not read, and which a pronoun may mean */
 } history;
 
 typedef struct {
@@ -36,7 +37,8 @@ typedef struct {
     uint8_t *starts;    /* [word_count + 1], for sl_slot_of */
     int32_t *voices;    /* [word_count] changes at each quotation mark, and with the speaker */
     sl_string_table nouns;
-    uses *uses; /* for each of those */
+    uses *uses;                   /* for each of those */
+    int32_t searched, after_code; /* the next word to look at, and the latest after code or -1 */
     sl_text replacement;
 } rewriter;
 
@@ -59,7 +61,7 @@ static sl_status prepare(rewriter *state, sl_error *error) {
         sl_mention mention = clusters->mentions[i];
         state->order[i] = i;
         state->starts[mention.start] |= mention.end > mention.start ? 2 : 1;
-        state->histories[mention.cluster] = (history){-1, -1, -1, false};
+        state->histories[mention.cluster] = (history){-1, -1, -1, false, false};
     }
     qsort_r(state->order, (size_t)clusters->mention_count, sizeof *state->order, by_opening,
             clusters->mentions);
@@ -134,17 +136,6 @@ static bool is_bound(const rewriter *state, sl_mention mention) {
             is_in_sentence_of(document, reach, mention.start));
 }
 
-/* Whether the words can be cut out of the source, and leave its markup whole. */
-static bool can_change(const sl_document *document, int32_t first, int32_t last) {
-    for (int32_t word = first; document->word_flags && word <= last; word++) {
-        int32_t gap = word > first ? document->word_ranges[word - 1][1] : 0;
-        sl_slice between = {document->text + gap, gap ? document->word_ranges[word][0] - gap : 0};
-        if ((document->word_flags[word] & SL_NEVER_REWRITTEN) || sl_slice_trim(between).length)
-            return false;
-    }
-    return true;
-}
-
 static sl_slot slot_of_pronoun(const rewriter *state, sl_mention mention) {
     const sl_document *document = state->document;
     const sl_phrase *name = sl_name_of(state->entities, mention.cluster);
@@ -154,11 +145,14 @@ static sl_slot slot_of_pronoun(const rewriter *state, sl_mention mention) {
     bool is_definite = name->kind == SL_PROPER_NAME || name->determiner < SL_INDEFINITE ||
                        name->determiner == SL_POSSESSED;
     /* In "Students bring their books" each brings their own, which no name can say. */
-    slot.needs_the = is_bound(state, mention);
-    bool is_each = state->histories[mention.cluster].is_quantified ||
-                   (slot.needs_the && (slot.is_possessive || name->is_list ||
-                                       sl_word_is(document, name->head, " people ") ||
-                                       sl_word_is(document, name->start + 1, " 's ' ")));
+    bool bound = is_bound(state, mention);
+    bool is_each = state->histories[mention.cluster].is_narrowed ||
+                   (bound && (slot.is_possessive || name->is_list ||
+                              sl_word_is(document, name->head, " people ") ||
+                              sl_word_is(document, name->start + 1, " 's ' ")));
+    /* One that starts its sentence is of all its kind, and "the" would make it some. */
+    slot.needs_the = bound && (sl_is_in_mid_sentence(document, name->start) ||
+                               sl_word_is(document, mention.start - 1, " of "));
     bool is_awkward = slot.is_possessive ? name->end - name->start > 4
                                          : sl_word_is(document, mention.start - 1, " of ");
     slot.takes_name &=
@@ -190,28 +184,6 @@ static sl_slot slot_of_description(const rewriter *state, sl_mention mention,
                      .is_possessive = is_possessive};
 }
 
-/* Markdown takes HTML's references too, and only those work in its blocks of HTML. */
-static void escape_markup(sl_text *text, sl_text_form form) {
-    bool could_be_reference = strchr(text->data, ';') != NULL;
-    const char *marks = form == SL_HTML      ? "&<>"
-                        : could_be_reference ? "&<>\\`*_[]|~"
-                                             : "<>\\`*_[]|~";
-    sl_text escaped = {0};
-    for (const char *c = text->data; *c; c++) {
-        bool is_inside_word = *c == '_' && c > text->data && isalnum((unsigned char)c[-1]) &&
-                              isalnum((unsigned char)c[1]);
-        bool starts_block = form == SL_MARKDOWN && c == text->data && strchr("#+-", *c);
-        if ((!strchr(marks, *c) && !starts_block) || is_inside_word)
-            sl_text_append(&escaped, c, 1);
-        else if (strchr("&<>", *c))
-            sl_text_add(&escaped, *c == '&' ? "&amp;" : *c == '<' ? "&lt;" : "&gt;");
-        else
-            sl_text_printf(&escaped, "&#%d;", *c);
-    }
-    sl_text_free(text);
-    *text = escaped;
-}
-
 /* Writes the replacement, and returns whether it will do. */
 static bool spell(rewriter *state, sl_edit edit, sl_slot slot) {
     const sl_document *document = state->document;
@@ -232,7 +204,7 @@ static bool spell(rewriter *state, sl_edit edit, sl_slot slot) {
         sl_touches_next(document, edit.last) && text->length > 1)
         text->data[--text->length] = '\0';
     if (sl_is_markup(document->text_form) && !text->failed)
-        escape_markup(text, document->text_form);
+        sl_escape_markup(text, document->text_form);
     int32_t source = sl_name_of(state->entities, edit.cluster)->start;
     return !spelling.keeps_pronoun && (starts_sentence || !spelling.doubts_capital) &&
            (!spelling.is_personal || state->voices[source] == state->voices[edit.first]);
@@ -243,7 +215,8 @@ static bool find_edit(rewriter *state, int64_t index, sl_edit *edit) {
     sl_mention mention = state->document->clusters.mentions[index];
     const sl_phrase *phrase = &entities->phrases[index];
     const history *own = &state->histories[mention.cluster];
-    if (!entities->is_sure[index] || own->reach >= mention.start || is_explained(state, index) ||
+    if (!entities->is_sure[index] || (own->is_beside_code && phrase->kind == SL_PRONOUN) ||
+        own->reach >= mention.start || is_explained(state, index) ||
         sl_name_of(entities, mention.cluster)->kind <= SL_NO_NAME)
         return false;
     bool is_description = phrase->kind != SL_PRONOUN;
@@ -254,7 +227,7 @@ static bool find_edit(rewriter *state, int64_t index, sl_edit *edit) {
                       .cluster = mention.cluster,
                       .last_named = own->last_named,
                       .is_description = is_description};
-    return slot.takes_name && can_change(state->document, edit->first, edit->last) &&
+    return slot.takes_name && sl_can_change(state->document, edit->first, edit->last) &&
            !is_ambiguous(state, mention, slot.is_possessive) && spell(state, *edit, slot);
 }
 
@@ -267,6 +240,40 @@ static bool is_all_of_it(const rewriter *state, sl_mention mention) {
                      sl_word_is(state->document, mention.start, " both all ")
                : name->kind == SL_PROPER_NAME &&
                      sl_word_is(state->document, mention.start, " one another ");
+}
+
+/* "Either Tom or Bill", and "we don't have a printer". */
+static bool is_only_supposed(const sl_document *document, sl_mention mention,
+                             const sl_phrase *phrase) {
+    int32_t before = mention.start - 1;
+    bool is_denied = phrase->determiner == SL_INDEFINITE &&
+                     sl_is_in_mid_sentence(document, mention.start) &&
+                     sl_has_word(document, before - 1, before, " not n't never without ");
+    return is_denied || sl_word_is(document, before, " either neither nor ") ||
+           (sl_word_is(document, before, " or ") &&
+            sl_has_word(document, before - 4, before, " either "));
+}
+
+/* After "two of them", "they" may be the two. */
+static bool is_divided(const sl_document *document, sl_mention mention) {
+    return sl_word_is(document, mention.start, " them ") &&
+           sl_word_is(document, mention.start - 1, " of ") &&
+           (sl_word_is(document, mention.start - 2, sl_numerals) ||
+            sl_word_is(document, mention.start - 2, " some many most several few half "));
+}
+
+/* A model's link from "it" or "they" is in doubt if code has come up since the entity's last
+ * mention began. */
+static void note_code(rewriter *state, int64_t index) {
+    const sl_document *document = state->document;
+    const sl_mention *own = &document->clusters.mentions[index];
+    const sl_entity *entity = &state->entities->items[own->cluster];
+    for (; state->searched <= own->start; state->searched++)
+        if (sl_follows_code(document, state->searched))
+            state->after_code = state->searched;
+    state->histories[own->cluster].is_beside_code |=
+        document->has_confidences && index > entity->first && state->after_code > own[-1].start &&
+        !sl_is_person(entity->type) && sl_word_is(document, own->start, " it its they them their ");
 }
 
 static sl_status note_mention(rewriter *state, int64_t index, bool is_edited, sl_error *error) {
@@ -283,8 +290,12 @@ static sl_status note_mention(rewriter *state, int64_t index, bool is_edited, sl
         own->last_named = mention.start;
     if (!is_edited && sl_word_is(state->document, mention.start, " he she it they "))
         own->last_left = mention.start;
-    if (phrase->kind != SL_PRONOUN)
-        own->is_quantified = phrase->determiner == SL_QUANTIFIED && !is_all_of_it(state, mention);
+    if (phrase->kind != SL_PRONOUN) {
+        own->is_narrowed = (phrase->determiner == SL_QUANTIFIED && !is_all_of_it(state, mention)) ||
+                           is_only_supposed(state->document, mention, phrase);
+        own->is_beside_code = false;
+    }
+    own->is_narrowed |= is_divided(state->document, mention);
     if (phrase->kind != SL_DESCRIPTION)
         return SL_OK;
     int32_t noun, known = state->nouns.count;
@@ -299,11 +310,12 @@ static sl_status note_mention(rewriter *state, int64_t index, bool is_edited, sl
 
 sl_status sl_rewrite(const sl_entities *entities, bool descriptions, sl_edit_consumer *consume,
                      void *context, sl_error *error) {
-    rewriter state = {.entities = entities, .document = entities->document};
+    rewriter state = {.entities = entities, .document = entities->document, .after_code = -1};
     sl_status status;
     SL_CHECK(prepare(&state, error));
     for (int64_t i = 0, last = -1; i < state.document->clusters.mention_count; i++) {
         sl_edit edit;
+        note_code(&state, state.order[i]);
         bool is_edited = find_edit(&state, state.order[i], &edit) && edit.first > last;
         SL_CHECK(state.replacement.failed ? sl_out_of_memory(error) : SL_OK);
         SL_CHECK(note_mention(&state, state.order[i], is_edited, error));

@@ -9,6 +9,9 @@ static bool is_common(sl_spelling *spelling, const sl_phrase *phrase) {
     sl_usage usage = spelling->entities->usage[word];
     if (phrase->kind == SL_PRONOUN)
         return !sl_word_is(document, word, " i ");
+    if (sl_has_inner_capital(sl_word_slice(document, word)) ||
+        (word == phrase->end && sl_is_title(document, word))) /* "Mother" */
+        return false;
     bool has_article = phrase->kind != SL_PROPER_NAME && phrase->determiner == SL_DEFINITE;
     if (!sl_is_capitalized(document, word) ||
         (sl_is_in_mid_sentence(document, word) && !has_article))
@@ -22,8 +25,7 @@ static bool is_common(sl_spelling *spelling, const sl_phrase *phrase) {
         return true;
     /* Alone at a sentence's start, "Farmers" looks as much like a name as "Danes". */
     bool is_lone_plural = word == phrase->end && phrase->number == SL_PLURAL;
-    if ((phrase->kind == SL_PROPER_NAME && !is_lone_plural) || usage == SL_SEEN_AS_NAME ||
-        sl_has_inner_capital(sl_word_slice(document, word)))
+    if ((phrase->kind == SL_PROPER_NAME && !is_lone_plural) || usage == SL_SEEN_AS_NAME)
         return false;
     if (usage == SL_SEEN_IN_LOWER_CASE ||
         (phrase->is_tagged && word == phrase->head && phrase->kind != SL_PROPER_NAME))
@@ -41,7 +43,9 @@ static int32_t owner_of(const sl_entities *entities, const sl_phrase *phrase) {
         return -1;
     int32_t owner = entities->document->clusters.mentions[pronoun].cluster;
     const sl_phrase *name = sl_name_of(entities, owner);
-    return name->kind > SL_NO_NAME && !name->is_list ? owner : -1;
+    bool is_general =
+        name->kind == SL_DESCRIPTION && name->determiner == SL_BARE && name->number == SL_PLURAL;
+    return name->kind > SL_NO_NAME && !name->is_list && !is_general ? owner : -1;
 }
 
 static bool has_named_owners(const sl_entities *entities, const sl_phrase *phrase) {
@@ -60,6 +64,19 @@ static void append_mark(sl_text *text, const sl_spelling *spelling, int8_t numbe
     bool has_s = number == SL_PLURAL && sl_ends_with(sl_text_string(text), "s");
     sl_text_add(text, spelling->entities->apostrophe);
     sl_text_add(text, has_s ? "" : "s");
+}
+
+/* "The Philippines" and "General Motors" are one thing each, but have a plural's possessive. */
+static int8_t number_in_form(const sl_document *document, const sl_phrase *name) {
+    if (name->kind != SL_PROPER_NAME)
+        return name->number;
+    if (name->is_list)
+        return SL_SINGULAR;
+    bool is_thing = name->type[0] ? !sl_is_person(name->type) : name->determiner == SL_DEFINITE;
+    return is_thing && name->start < name->short_end &&
+                   sl_guess_number(document, name->short_end) == SL_PLURAL
+               ? SL_PLURAL
+               : name->number;
 }
 
 static void spell_entity(sl_text *text, sl_spelling *spelling, int32_t cluster, bool is_possessive);
@@ -97,8 +114,7 @@ static void spell_entity(sl_text *text, sl_spelling *spelling, int32_t cluster,
     else
         spell_phrase(text, spelling, name, is_possessive ? name->short_end : name->end);
     if (is_possessive)
-        append_mark(text, spelling,
-                    name->is_list && name->kind == SL_PROPER_NAME ? SL_SINGULAR : name->number);
+        append_mark(text, spelling, number_in_form(spelling->entities->document, name));
 }
 
 void sl_spell_name(sl_text *text, sl_spelling *spelling, int32_t cluster) {

@@ -90,11 +90,23 @@ bool sl_has_word(const sl_document *document, int32_t start, int32_t end, const 
 }
 
 bool sl_is_past_tense(const sl_document *document, int32_t word) {
-    return sl_word_ends_with(document, word, "ed") ||
+    return (sl_word_ends_with(document, word, "ed") && !sl_word_ends_with(document, word, "eed")) ||
            sl_word_is(document, word,
                       " was were had did said saw took made gave got bought sold sent found met "
                       "came went left broke fell ran wrote told brought began won lost paid held "
-                      "grew rose ate ");
+                      "grew rose ate agreed freed ");
+}
+
+int8_t sl_guess_number(const sl_document *document, int32_t head) {
+    if (sl_word_is(document, head, " men women children people police feet teeth mice cattle "))
+        return SL_PLURAL;
+    if (!sl_word_ends_with(document, head, "s") || sl_word_ends_with(document, head, "ss"))
+        return SL_SINGULAR;
+    bool is_unclear = sl_word_ends_with(document, head, "us") ||
+                      sl_word_ends_with(document, head, "is") ||
+                      sl_word_ends_with(document, head, "ics") ||
+                      sl_word_is(document, head, " news series species means gas lens ");
+    return is_unclear ? SL_NOT_KNOWN : SL_PLURAL;
 }
 
 bool sl_is_title(const sl_document *document, int32_t word) {

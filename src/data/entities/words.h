@@ -24,6 +24,9 @@ bool sl_has_letter_or_digit(const sl_document *document, int32_t word);
 /* Whether a capital there would be the word's own. */
 bool sl_is_in_mid_sentence(const sl_document *document, int32_t word);
 
+/* Of a noun, by its spelling: an sl_number, or SL_NOT_KNOWN. */
+int8_t sl_guess_number(const sl_document *document, int32_t head);
+
 /* Such as "Mrs.", "Captain" or "Aunt". */
 bool sl_is_title(const sl_document *document, int32_t word);
 

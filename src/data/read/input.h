@@ -27,6 +27,7 @@ typedef enum {
     SL_WARNED_EMPTY_TEXT = 32,
     SL_WARNED_SHORT_ROW = 64,
     SL_WARNED_TEXT_FORM = 128,
+    SL_WARNED_HTML_TEXT = 256,
 } sl_warned;
 
 /* Where reading can go on if the document at hand turns out bad. Its parser says so as it goes. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/array.h"
+#include "data/read/detect/markup_signs.h"
 #include "data/read/dialects.h"
 #include "data/read/given.h"
 #include "data/read/labels.h"
@@ -223,6 +224,14 @@ static void warn_of_record(sl_input *input) {
         sl_warn(input->log,
                 "%s:%" PRId64 ": \"text_form\" is not text, markdown, html or transcript, so the "
                 "text is read as plain",
+                input->name, input->line);
+    if (document->text && !json_object_get(input->record->object, "text_form") &&
+        sl_looks_like_html(sl_slice_of(document->text)) &&
+        sl_first_warning(input, SL_WARNED_HTML_TEXT))
+        sl_warn(input->log,
+                "%s:%" PRId64
+                ": this text looks like HTML, but is read as plain; to leave its tags "
+                "out, add a column or key \"text_form\" with the value html",
                 input->name, input->line);
     if (input->options->need_labels && sl_record_get(input->record, "predicted_clusters") &&
         sl_first_warning(input, SL_WARNED_PREDICTED_CLUSTERS))

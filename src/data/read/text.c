@@ -23,6 +23,9 @@ sl_status sl_parse_text(sl_input *input, bool *found, sl_error *error) {
         input->line = sl_source_line(input->source, raw.fault);
     else if (sl_is_markup(raw.form) && input->builder.document.word_count == 0)
         sl_warn(input->log, "%s: this has no prose outside its code and markup", input->name);
+    else if (raw.form == SL_TRANSCRIPT && !input->builder.document.speakers)
+        sl_warn(input->log, "%s: no line starts with \"Name:\", so nothing has a speaker",
+                input->name);
     return status;
 }
 

@@ -45,7 +45,7 @@
 extern "C" {
 #endif
 
-#define SPANLINK_VERSION "1.0.0"
+#define SPANLINK_VERSION "1.1.0"
 
 /* The version of the library that is running. */
 const char *spanlink_version(void);

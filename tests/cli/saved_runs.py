@@ -27,6 +27,13 @@ RUNS = {
     "whole": {"encoder.name": ENCODER},
     "adapters": {"encoder.name": ENCODER, "encoder.lora_rank": 2, "encoder.frozen_layers": 1},
     "adapters-on-a-base": {"encoder.name": "owner/model", "encoder.lora_rank": 2},
+    "compact-with-attributes": {
+        "encoder.name": "owner/model",
+        "encoder.lora_rank": 2,
+        "encoder.layers": 1,
+        "model.entity_types": "person,thing",
+        "model.compact": "true",
+    },
 }
 
 

@@ -67,7 +67,8 @@ class Releases(SavedRunTest):
                 run = self.copy(saved, str(number))
                 self.recover(run, CONFIG, *sets(RUNS[saved.name]))
                 self.assert_went_on(run, saved)
-                self.assertIn("version of spanlink, so the run agrees", self.said)
+                if saved.parent.name == "1.0.0":  # whose steps round otherwise
+                    self.assertIn("version of spanlink, so the run agrees", self.said)
                 # So that the release that began the run can still open it.
                 for name in ("config.json", "state.json"):
                     old, new = (read_json(each / "last" / name) for each in (saved, run))
@@ -81,7 +82,7 @@ class Releases(SavedRunTest):
                 settings = sets({**RUNS[saved.name], **still, "training.max_steps": 1})
                 run = self.scratch / str(number)
                 self.spanlink("train", CONFIG, "-s", run, "--init", saved, *DATA, *CPU, *settings)
-                self.assertEqual(weights_of(run), weights_of(saved, "best"))
+                self.assertEqual(weights_of(run, "best"), weights_of(saved, "best"))
 
 
 class RecordedSettings(SavedRunTest):

@@ -78,6 +78,7 @@ class Resolved(MarkedTest):
             "{1 Nobody} lost {1 their} seat.",
             "If {1 any valve} leaks, close {1 it}.",
             "{1 Owls} guard {1 their} nests, as owls must.",
+            "Then {1 Danes and Finns} settled {1 their} dispute.",
             "{1 The council} met, and {1 they} are angry.",
             "{1 The twins} left, and {1 he} wept.",
             "{1 Mr. Hale} came, and {1 she} sat down.",
@@ -132,6 +133,9 @@ class Resolved(MarkedTest):
             {
                 "{1 A woman*person holding keys } lost {1 her*possessive } way": "the woman's way",
                 "{1 Pilots*person/plural } came . We fed {1 them }": "fed the pilots",
+                "{1 The Dutch*person/name/plural } sold {1 their } ships": "their ships",
+                "{1 The poor*person/plural } lost {1 their } homes": "their homes",
+                "{1 The firemen*person/plural } lost {1 their } hose": "the firemen's hose",
                 "{1 Pilots*person/plural } fly . We feed {1 them }": "feed pilots",
                 "{1 Farmers*person/name/plural } sow . We pay {1 them }": "pay them",
                 "{1 The new CEO*person } came . {1 She } sat": "The new CEO sat",

@@ -79,6 +79,16 @@ static int8_t number_in_form(const sl_document *document, const sl_phrase *name)
                : name->number;
 }
 
+/* "The French" and "the poor" have none, and a list's last name may be one or many. */
+static bool has_possessive(const sl_document *document, const sl_phrase *name) {
+    int32_t last = name->short_end;
+    bool has_s = sl_word_ends_with(document, last, "s");
+    if (name->is_list)
+        return !has_s || name->kind != SL_PROPER_NAME;
+    return name->number != SL_PLURAL || has_s || sl_word_ends_with(document, last, "men") ||
+           sl_guess_number(document, last) == SL_PLURAL;
+}
+
 static void spell_entity(sl_text *text, sl_spelling *spelling, int32_t cluster, bool is_possessive);
 
 static void spell_phrase(sl_text *text, sl_spelling *spelling, const sl_phrase *phrase,
@@ -113,8 +123,10 @@ static void spell_entity(sl_text *text, sl_spelling *spelling, int32_t cluster,
         sl_text_add(text, given);
     else
         spell_phrase(text, spelling, name, is_possessive ? name->short_end : name->end);
-    if (is_possessive)
-        append_mark(text, spelling, number_in_form(spelling->entities->document, name));
+    if (!is_possessive)
+        return;
+    append_mark(text, spelling, number_in_form(spelling->entities->document, name));
+    spelling->keeps_pronoun |= !given && !has_possessive(spelling->entities->document, name);
 }
 
 void sl_spell_name(sl_text *text, sl_spelling *spelling, int32_t cluster) {

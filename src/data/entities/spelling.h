@@ -10,7 +10,7 @@ typedef struct {
     bool is_possessive;
     bool is_definite; /* a bare noun gets "the" */
     /* What was written: */
-    bool keeps_pronoun;  /* since its owner has no name, or is in doubt */
+    bool keeps_pronoun;  /* since its owner has no name or is in doubt, or it has no possessive */
     bool is_personal;    /* it depends on who speaks */
     bool doubts_capital; /* only its place may have given it the first one */
 } sl_spelling;

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from . import attributes, augment, documents, gap, people, unlabelled
+from . import attributes, augment, documents, gap, occupations, people, unlabelled
 from .documents import Document
 from .workshop import NOT_COMMERCIAL, Settings, Workshop
 
@@ -67,6 +67,14 @@ class Variants:
                 yield augment.variant(whole, names, augment.Rates(), chance)
 
         return self.shop.documents(name, varied)
+
+
+def occupation_excerpts(
+    shop: Workshop, name: str, corpora: tuple[Path, ...], against: float
+) -> Path:
+    """Each comes twice, with occupations and genders drawn anew."""
+    read = (own for corpus in corpora * 2 for own in documents.read(corpus))
+    return shop.documents(name, lambda: occupations.excerpts(read, against, random.Random(1)))
 
 
 @cache

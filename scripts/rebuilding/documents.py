@@ -95,14 +95,19 @@ def write(path: Path, documents: Iterable[Document]) -> None:
     write_lines(path, map(line_of, documents))
 
 
-def rewritten(document: Document, replacements: Sequence[Sequence[Word]]) -> Document:
-    """Puts a list of words in each word's place. A span stays with the last word of each list, so
-    words can go before it, and it shrinks to those of its words that are left."""
+def rewritten(
+    document: Document, replacements: Sequence[Sequence[Word]], *, spans_grow: bool = False
+) -> Document:
+    """Puts a list of words in each word's place. Unless `spans_grow`, a span starts at the last
+    word of a list, so words can go before it. It shrinks to those of its words that are left."""
     ends = list(accumulate(map(len, replacements)))
 
     def moved(span: Span) -> Span | None:
-        left = [ends[word] - 1 for word in range(span[0], span[1] + 1) if replacements[word]]
-        return (left[0], left[-1]) if left else None
+        left = [word for word in range(span[0], span[1] + 1) if replacements[word]]
+        if not left:
+            return None
+        taken = len(replacements[left[0]]) if spans_grow else 1
+        return ends[left[0]] - taken, ends[left[-1]] - 1
 
     attributes = {}
     for span, own in document.attributes.items():

@@ -1,4 +1,4 @@
-"""How each bundled model is trained."""
+"""How each bundled model is trained, up to its last stage."""
 
 from __future__ import annotations
 
@@ -70,13 +70,16 @@ def variants_of(shop: Workshop, finder: Path) -> Variants:
     return Variants(shop, (ontogum(shop, "train"), gap_passages(shop, finder)))
 
 
-def on_gold(shop: Workshop, config: str, init: Path, finder: Path) -> Path:
-    """The last stage of each model of the OntoNotes scheme."""
+def gold_mix(shop: Workshop, finder: Path, weights: tuple[float, float]) -> dict[Path, float]:
     variants = variants_of(shop, finder)
-    corpora = {
-        variants.make("ontogum-variants", ontogum(shop, "train"), copies=5): 1 / 5,
-        variants.make("gap-variants", gap_passages(shop, finder), copies=3): 1 / 5,
+    return {
+        variants.make("ontogum-variants", ontogum(shop, "train"), copies=5): weights[0],
+        variants.make("gap-variants", gap_passages(shop, finder), copies=3): weights[1],
     }
+
+
+def on_gold(shop: Workshop, config: str, init: Path, finder: Path) -> Path:
+    corpora = gold_mix(shop, finder, (0.2, 0.2))
     dev = ontogum(shop, "dev")
     return shop.train(config, config, corpora, dev=dev, init=init, settings={"precision": "int8"})
 

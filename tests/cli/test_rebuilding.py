@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 import sys
 from dataclasses import replace
 
@@ -10,7 +11,17 @@ from models import CASE, CPU, sets
 from support import ROOT, ProgramTest, of_a_script
 
 sys.path.append(str(ROOT / "scripts"))
-from rebuilding import attributes, augment, documents, gap, people, recipes, unlabelled, winobias
+from rebuilding import (
+    attributes,
+    augment,
+    documents,
+    gap,
+    occupations,
+    people,
+    recipes,
+    unlabelled,
+    winobias,
+)
 from rebuilding.documents import Attributes, Document, Word
 
 NAME = Attributes(type="person", form="name")
@@ -65,6 +76,32 @@ class Augmentation(ProgramTest):
         passage = marked("Ada:0 met Ines:1 before she:0 left", partly=True)
         other = people.with_clashing_gender(passage, self.names, random.Random(1))
         self.assertEqual(mentions_of(other), [["Tomas"], ["she"]])
+
+    def test_people_become_occupations_in_the_sentences_that_choose_between_them(self):
+        story = marked(
+            "Bo:1 sat . | Ada:0 Quill:0 met Bo:1 's:1 aunt . | She:0 left . | Bo:1 ran ."
+        )
+        story.attributes.update(
+            {span: replace(NAME, number="singular") for span in story.attributes}
+        )
+        story.attributes[10, 10] = Attributes(type="person", number="singular", form="pronoun")
+        found = list(occupations.excerpts([story] * 20, 1, random.Random(1)))
+        self.assertEqual(len(found), 20)
+        for own in found:
+            words = re.fullmatch(
+                r"(The \w+) met (the \w+ 's) aunt \. (S?[Hh]e) left \.",
+                text_of(own).replace("uncle", "aunt"),
+            )
+            self.assertEqual(mentions_of(own), [[words[2]], [words[1], words[3]]])
+            self.assertTrue(own.partly_labelled)
+            gender = people.PRONOUNS[words[3].lower()]
+            self.assertIn(
+                words[1].split()[1], occupations.OCCUPATIONS[people.OPPOSITE[gender]].split()
+            )
+            self.assertIn(words[2].split()[1], occupations.OCCUPATIONS[gender].split())
+        self.assertEqual({own.words[-3].text for own in found}, {"He", "She"})
+        alone = marked("Ada:0 lost her:0 hat .", partly=True)
+        self.assertEqual(list(occupations.excerpts([alone], 1, random.Random(1))), [])
 
     def test_speakers_lines_join_their_speakers_clusters(self):
         talk = marked("I:0 won . | I:1 lost . | I:0 know .")
@@ -202,6 +239,12 @@ class Scripts(ProgramTest):
         self.script(*command)
         rebuilt = {path.name for path in (self.work / "models").iterdir()}
         self.assertEqual(rebuilt, {"en", "en-fast", "en-large", "en-fiction"})
+        for name in ("en", "en-fast", "en-large"):
+            kept, last = (
+                self.work / own / "model.safetensors"
+                for own in (f"models/{name}", f"runs/{name}-last/best")
+            )
+            self.assertEqual(kept.read_bytes(), last.read_bytes())
         trained_on = "".join(p.read_text() for p in (self.work / "data").glob("ontogum*"))
         self.assertIn("GUM_news_a", trained_on)
         self.assertNotIn("GUM_fiction", trained_on)

@@ -99,6 +99,18 @@ class Treebanks(InputTest):
             [own] = self.read("a.conllu", form)
             self.assertEqual(own["clusters"], [[[0, 0], [3, 3]], [[1, 2]]])
 
+    def test_undeclared_ids_that_can_be_read_two_ways_are_refused(self):
+        for values in (
+            ("(e4-other-1)", "(person-1)"),
+            ("(person-1)", "(e4-other-1)"),
+            ("(person-1)", "(7)"),
+            ("(person-1)", "(place-1)"),
+        ):
+            rows = ([str(n), "a", *"_______", f"Entity={own}\n"] for n, own in enumerate(values, 1))
+            path = self.write("a.conllu", "".join(map("\t".join, rows)))
+            said = self.spanlink("convert", path, status=1).stderr
+            self.assertRegex(said, "a.conllu:2: it is unclear which field .*global.Entity")
+
     def test_conll_keeps_a_nameless_header_and_reads_named_ids(self):
         done = self.spanlink("convert", SAMPLES / "nameless.conll", "--format=conll")
         self.assertTrue(done.stdout.startswith("# begin document \n"))

@@ -10,9 +10,10 @@ enum { LONGEST_FIELDS = 200 };
 typedef struct {
     sl_input *input;
     sl_brackets brackets;
-    char *speaker;    /* of this sentence */
-    int id_field;     /* which field of an opening bracket names the cluster */
-    bool in_sentence; /* a word has come since the last blank line */
+    char *speaker;           /* of this sentence */
+    int id_field;            /* which field of an opening bracket names the cluster */
+    bool in_sentence;        /* a word has come since the last blank line */
+    sl_string_table numbers; /* of the ids such as "person-1" */
 } parser;
 
 /* "e5[2/3]" is the second of a mention's three parts. The first part stands for the mention, so it
@@ -25,7 +26,23 @@ static sl_slice label_of(sl_slice identifier) {
 /* Early releases of GUM declare no fields, and name a cluster "person-1". */
 static bool is_type_and_number(sl_slice fields) {
     sl_slice type = sl_slice_item(&fields, "-"), rest = type;
-    return sl_slice_until(&rest, "0123456789").length == type.length && sl_slice_is_number(fields);
+    return sl_slice_until(&rest, "0123456789[").length == type.length && sl_slice_is_number(fields);
+}
+
+/* Such ids are written as two declared fields, so all must be such, and no two share a number. */
+static sl_status check_ids(parser *state, sl_slice label, bool is_one_name, sl_error *error) {
+    if (is_one_name) {
+        sl_slice number = label;
+        sl_slice_item(&number, "-");
+        SL_TRY(sl_string_table_number(&state->numbers, number, &(int32_t){0}, error));
+    }
+    if (state->numbers.count == 0 || state->numbers.count == state->brackets.labels.count)
+        return SL_OK;
+    return sl_fail(error,
+                   "it is unclear which field of (%.*s names the entity, since an earlier id is of "
+                   "another form or has that number; begin the file with a line such as "
+                   "\"# global.Entity = etype-eid\"",
+                   SL_QUOTE(label));
 }
 
 /* On an empty node `last` is the word before it and `first` the word after. */
@@ -49,8 +66,10 @@ static sl_status read_entities(parser *state, sl_slice value, int32_t first, int
         if (label.length == 0 || (!opens && !closes))
             return sl_fail(error, "Entity=%.*s should be brackets such as (e1-person-1(e2)e3)",
                            SL_QUOTE(value));
-        if (opens)
+        if (opens) {
             SL_TRY(sl_brackets_open(&state->brackets, input, label, first, error));
+            SL_TRY(check_ids(state, label, is_one_name, error));
+        }
         if (closes)
             SL_TRY(sl_brackets_close(&state->brackets, input, label, last, error));
     }
@@ -178,6 +197,7 @@ sl_status sl_parse_conllu(sl_input *input, bool *found, sl_error *error) {
     document->labelled = input->has_entities;
 done:
     sl_brackets_free(&state.brackets);
+    sl_string_table_free(&state.numbers);
     free(state.speaker);
     return status;
 }

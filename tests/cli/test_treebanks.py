@@ -111,6 +111,13 @@ class Treebanks(InputTest):
             said = self.spanlink("convert", path, status=1).stderr
             self.assertRegex(said, "a.conllu:2: it is unclear which field .*global.Entity")
 
+    def test_the_longest_declaration_is_read_again_once_it_has_heads(self):
+        longest = "eid-" + "x" * 185
+        written = self.written(tree(longest, "(7", "(2)", "7)"))
+        self.assertEqual(self.written(written), written)
+        path = self.write("a.conllu", tree(f"{longest}x", "(7", "(2)", "7)"))
+        self.assertIn("limit of 189 bytes", self.spanlink("convert", path, status=1).stderr)
+
     def test_conll_keeps_a_nameless_header_and_reads_named_ids(self):
         done = self.spanlink("convert", SAMPLES / "nameless.conll", "--format=conll")
         self.assertTrue(done.stdout.startswith("# begin document \n"))

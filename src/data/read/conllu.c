@@ -110,9 +110,10 @@ static sl_status read_word(parser *state, const sl_conllu_line *line, sl_error *
 static sl_status read_comment(parser *state, const sl_conllu_line *line, sl_error *error) {
     sl_input *input = state->input;
     if (sl_slice_is(line->name, "global.Entity")) {
-        if (line->value.length > LONGEST_FIELDS)
-            return sl_fail(error, "global.Entity is longer than the limit of %d bytes",
-                           LONGEST_FIELDS);
+        bool has_head = sl_entity_field(line->value, "head") >= 0; /* or else writing adds it */
+        int limit = LONGEST_FIELDS - (has_head ? 0 : (int)strlen("-etype-head"));
+        if (line->value.length > limit)
+            return sl_fail(error, "global.Entity is longer than the limit of %d bytes", limit);
         input->has_entities = true;
         state->id_field = sl_entity_id_field(line->value);
         return sl_set_string(&input->entity_fields, line->value, error);

@@ -38,7 +38,7 @@ $(FUZZ_FOLDER)/fuzz_%: $(FUZZ_FOLDER)/objects/tests/fuzz/fuzz_%.o $(FUZZ_FOLDER)
 
 fuzz-%: $(FUZZ_FOLDER)/fuzz_%
 	@mkdir -p $(FUZZ_FOLDER)/corpus/$*
-	$(if $(FUZZ_SEEDS_$*),cp $(FUZZ_SEEDS_$*) $(FUZZ_FOLDER)/corpus/$*)
+	$(if $(FUZZ_SEEDS_$*),cp --parents $(FUZZ_SEEDS_$*) $(FUZZ_FOLDER)/corpus/$*)
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20 -print_final_stats=1 \
 	  -artifact_prefix=$(FUZZ_FOLDER)/$*- $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
 	  $(FUZZ_FOLDER)/corpus/$*

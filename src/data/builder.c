@@ -28,6 +28,13 @@ sl_status sl_builder_add_word(sl_builder *builder, sl_slice word, sl_error *erro
     return builder->words.failed ? sl_out_of_memory(error) : SL_OK;
 }
 
+sl_slice sl_builder_word(const sl_builder *builder, int32_t word) {
+    const int32_t *offsets = builder->document.word_offsets;
+    int64_t end =
+        word + 1 < builder->document.word_count ? offsets[word + 1] : builder->words.length;
+    return (sl_slice){builder->words.data + offsets[word], end - offsets[word] - 1};
+}
+
 static sl_status assign_speaker(sl_builder *builder, int32_t end, sl_slice name, sl_error *error) {
     if (end <= builder->words_with_speaker)
         return SL_OK;

@@ -6,7 +6,7 @@
 #include "data/string_table.h"
 
 /* Start from {0}. The caller sets the document's key, `labelled` and extras directly. Its words
- * stay in `words` until it is finished, so sl_word() does not work on it yet. */
+ * stay in `words` until it is finished, so sl_builder_word() stands for sl_word_slice(). */
 typedef struct {
     sl_document document;
     sl_text words;
@@ -16,6 +16,7 @@ typedef struct {
 } sl_builder;
 
 sl_status sl_builder_add_word(sl_builder *builder, sl_slice word, sl_error *error);
+sl_slice sl_builder_word(const sl_builder *builder, int32_t word);
 
 /* Gives this speaker to the words from `first` to `end`, exclusive, in the document's order.
  * Words that are passed over get "-". */

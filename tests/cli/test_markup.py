@@ -149,6 +149,11 @@ class Html(MarkupTest):
 
 
 class Both(MarkupTest):
+    def test_a_kept_text_with_control_characters_is_read_again(self):
+        record = json.dumps({"text": "It paid ca\0sh, \x7f and \0"})
+        [kept] = self.convert("-", "--keep-text", stdin=record)
+        self.assertEqual(self.convert("-", stdin=json.dumps(kept)), [kept])
+
     def test_they_are_told_by_content_and_read_in_folders_unless_from_says_text(self):
         for name in ("guide.md", "page.html"):
             source = (SAMPLES / name).read_text(encoding="utf-8")

@@ -200,14 +200,13 @@ static sl_status keep_other_members(sl_input *input, const sl_record *record, sl
 
 /* A mention that starts or ends between two letters usually means offsets of another kind. */
 static void warn_of_cut_words(sl_input *input) {
-    const char *words = input->builder.words.data;
-    const int32_t *offsets = input->builder.document.word_offsets;
     int32_t word = input->record->cut_word;
     if (word > 0 && sl_first_warning(input, SL_WARNED_CUT_WORD))
         sl_warn(input->log,
                 "%s:%" PRId64 ": a mention's edge falls inside a word, between \"%.40s\" and "
                 "\"%.40s\" (offsets count code points here, and ends are exclusive)",
-                input->name, input->line, words + offsets[word - 1], words + offsets[word]);
+                input->name, input->line, sl_builder_word(&input->builder, word - 1).bytes,
+                sl_builder_word(&input->builder, word).bytes);
 }
 
 static void warn_of_record(sl_input *input) {

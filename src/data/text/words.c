@@ -225,15 +225,16 @@ static sl_status place_words(cutter *c, sl_error *error) {
     const sl_builder *builder = c->builder;
     sl_scan scan = {c->text.bytes, c->text.length};
     for (int32_t word = 0; word < builder->document.word_count; word++) {
-        const char *own = builder->words.data + builder->document.word_offsets[word];
+        sl_slice own = sl_builder_word(builder, word);
         int64_t start = sl_scan_space(&scan, c->last_end, &(int){0});
         sl_slice rest = sl_slice_from(c->text, start);
-        if (!own[0] || !sl_slice_skip(&rest, own))
+        rest.length = sl_min(rest.length, own.length);
+        if (own.length == 0 || !sl_slices_equal(rest, own))
             return sl_fail(error,
                            "word %d, \"%.40s\", does not come next in \"text\"; if either was "
                            "edited, remove \"text_form\"",
-                           word, own);
-        SL_TRY(place_word(c, word, start, c->text.length - rest.length, error));
+                           word, own.bytes);
+        SL_TRY(place_word(c, word, start, start + own.length, error));
     }
     return SL_OK;
 }

@@ -102,7 +102,8 @@ def on_teachers_labels(shop: Workshop, config: str, init: Path | None, teacher: 
 
 
 def rebuilt_or_bundled(shop: Workshop, name: str) -> Path:
-    rebuilt = shop.folder / "models" / name
+    """If rebuilt, as it was before its last stage."""
+    rebuilt = shop.folder / "teachers" / name
     return rebuilt if rebuilt.exists() else ROOT / "models" / name
 
 

@@ -109,7 +109,17 @@ class Treebanks(InputTest):
             rows = ([str(n), "a", *"_______", f"Entity={own}\n"] for n, own in enumerate(values, 1))
             path = self.write("a.conllu", "".join(map("\t".join, rows)))
             said = self.spanlink("convert", path, status=1).stderr
-            self.assertRegex(said, "a.conllu:2: it is unclear which field .*global.Entity")
+            self.assertRegex(said, "a.conllu:2: it is unclear which entity .*own number")
+
+    def test_no_head_is_added_where_it_would_move_an_id(self):
+        for given in (
+            ("etype-eid", "(e7)", "(e2)", "(e3)"),
+            ("head-eid", "(x-e7)", "(x-e2)", "(x-e3)"),
+        ):
+            [before] = self.read("a.conllu", tree(*given))
+            [after] = self.read("a.conllu", self.written(tree(*given)))
+            self.assertEqual(len(before["clusters"]), 2)
+            self.assertEqual(after["clusters"], before["clusters"])
 
     def test_the_longest_declaration_is_read_again_once_it_has_heads(self):
         longest = "eid-" + "x" * 185

@@ -82,11 +82,13 @@ static int8_t number_in_form(const sl_document *document, const sl_phrase *name)
 /* "The French" and "the poor" have none, and a list's last name may be one or many. */
 static bool has_possessive(const sl_document *document, const sl_phrase *name) {
     int32_t last = name->short_end;
-    bool has_s = sl_word_ends_with(document, last, "s");
     if (name->is_list)
-        return !has_s || name->kind != SL_PROPER_NAME;
-    return name->number != SL_PLURAL || has_s || sl_word_ends_with(document, last, "men") ||
-           sl_guess_number(document, last) == SL_PLURAL;
+        return name->kind != SL_PROPER_NAME || !sl_word_ends_with(document, last, "s");
+    return name->number != SL_PLURAL || sl_word_ends_with(document, last, "men") ||
+           sl_word_ends_with(document, last, "children") ||
+           sl_word_ends_with(document, last, "people") ||
+           (sl_guess_number(document, last) != SL_SINGULAR &&
+            !sl_word_ends_with(document, last, "ous"));
 }
 
 static void spell_entity(sl_text *text, sl_spelling *spelling, int32_t cluster, bool is_possessive);

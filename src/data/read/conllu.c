@@ -39,9 +39,8 @@ static sl_status check_ids(parser *state, sl_slice label, bool is_one_name, sl_e
     if (state->numbers.count == 0 || state->numbers.count == state->brackets.labels.count)
         return SL_OK;
     return sl_fail(error,
-                   "it is unclear which field of (%.*s names the entity, since an earlier id is of "
-                   "another form or has that number; begin the file with a line such as "
-                   "\"# global.Entity = etype-eid\"",
+                   "it is unclear which entity \"%.*s\" is, since an earlier id has that number or "
+                   "another form; give all ids one form, and each entity its own number",
                    SL_QUOTE(label));
 }
 

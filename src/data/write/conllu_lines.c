@@ -78,15 +78,34 @@ static int32_t head_number(const copier *c, sl_mention mention, int32_t declared
     return head < 0 || (declared && is_empty_node) ? declared : words[head].node - c->node + 1;
 }
 
+static bool is_head_number(sl_slice field) {
+    return field.length == 0 || (sl_slice_is_number(field) && field.length < 9);
+}
+
+/* Whether a head can be written without moving the field that is read as the id. */
+static bool takes_head(const copier *c, sl_slice fields, head_field head) {
+    int id_field = sl_entity_id_field(c->fields);
+    if (id_field > 0 && !sl_slice_has(fields, "-"))
+        return false;
+    for (int i = 0; i < head.place; i++)
+        sl_slice_item(&fields, "-");
+    sl_slice own = sl_slice_item(&fields, "-");
+    return head.place > id_field || is_head_number(own);
+}
+
 static void append_opening(copier *c, sl_slice fields) {
     const sl_clusters *openings = &c->brackets.document->treebank->openings;
     sl_mention mention = openings->mentions[c->openings++];
     head_field head = head_field_of(c->fields);
+    if (!takes_head(c, fields, head)) {
+        sl_text_append(c->text, fields.bytes, fields.length);
+        return;
+    }
     bool is_part = memchr(fields.bytes, '[', (size_t)fields.length) != NULL; /* of several */
     fields = append_first_fields(c->text, fields, head, "other");
     sl_slice rest = fields, own = head.is_new ? sl_slice_of("") : sl_slice_item(&rest, "-");
     int32_t declared = 0;
-    if (own.length == 0 || (sl_slice_is_number(own) && own.length < 9)) {
+    if (is_head_number(own)) {
         declared = own.length ? (int32_t)strtol(own.bytes, NULL, 10) : 0;
         fields = rest;
     }

@@ -86,7 +86,10 @@ static void describe(float *classes, float *heads, int32_t span) {
             (is_pronoun                          ? SL_FORM_PRONOUN
              : sl_is_capitalized(&document, end) ? SL_FORM_NAME
                                                  : SL_FORM_DESCRIPTION)] = 1;
-    heads[sl_has_word(&document, start, end, " and ") ? start : end] = 1;
+    if (sl_has_word(&document, start, end, " and "))
+        heads[start] = MOST_WORDS;
+    else /* above the head of any span that ends within this one */
+        heads[end] = fmaxf(heads[end], (float)end + 1);
 }
 
 /* `expected` has each mention's cluster, as the number of its first mention in base 36. */

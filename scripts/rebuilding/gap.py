@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .documents import Document, Span
+from .people import POSSESSIVE
 
 # No word of a name's own phrase, before the name, is one of these.
 LINKING = {"of", "and", "or", "with", "by", "to", "for", "in", "from", "that", "who", ",", "("}
@@ -84,7 +85,7 @@ def whole_mention(document: Document, name: Span) -> Span:
     document's clusters are a model's, which knows how far such a phrase goes."""
     start, end = name
     words = document.words
-    if end + 1 < len(words) and words[end + 1].text in ("'s", "\u2019s"):
+    if end + 1 < len(words) and words[end + 1].text in POSSESSIVE:
         end += 1
     found = [
         span

@@ -7,9 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from .corpora import gap_passages, litbank, model_labelled, occupation_excerpts, ontogum
-from .recipes import LABELLING, UNLABELLED_WORDS, gold_mix, rebuilt_or_bundled, variants_of
-from .unlabelled import Sample
+from .corpora import gap_passages, litbank, occupation_excerpts, ontogum
+from .recipes import gold_mix, rebuilt_or_bundled, teachers_texts
 from .workshop import Workshop
 
 ONE_EPOCH = {"precision": "int8", "training.epochs": 1}
@@ -44,11 +43,8 @@ def against_stereotypes(config: str, shop: Workshop, init: Path) -> Path:
 def en_large(shop: Workshop, init: Path) -> Path:
     """Learns from its student's labels."""
     student = rebuilt_or_bundled(shop, "en")
-    variants = variants_of(shop, student)
     corpora = gold_mix(shop, student, (0.3, 0.1)) | {excerpts(shop, against=0): 0.25}
-    for source, words in UNLABELLED_WORDS.items():
-        labelled = model_labelled(shop, student, Sample(source, words * 3 // 10), LABELLING)
-        corpora[variants.make(f"{source}-for-en-large", labelled, copies=1)] = 1
+    corpora |= teachers_texts(shop, "en-large", student, percent=30)
     dev = ontogum(shop, "dev")
     return shop.train("en-large-last", "en-large", corpora, dev=dev, init=init, settings=RETAUGHT)
 

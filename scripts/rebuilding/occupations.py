@@ -11,7 +11,6 @@ from itertools import chain
 from . import people
 from .documents import Document, Span, excerpt, respelled, rewritten
 
-POSSESSIVE = ("'s", "\u2019s")
 # By the gender that a stereotype gives them. None is among WinoBias's forty, so that it measures
 # what carries over to others.
 OCCUPATIONS = {
@@ -101,7 +100,7 @@ def with_occupations(document: Document, nouns: Iterable[str]) -> Document:
     replacements = [[word] for word in document.words]
     for spans, noun in zip(called(document), nouns, strict=True):
         for start, last in spans:
-            end = last + 1 - (last > start and document.words[last].text in POSSESSIVE)
+            end = last + 1 - (last > start and document.words[last].text in people.POSSESSIVE)
             word = document.words[start]
             opens = not start or document.words[start - 1].sentence != word.sentence
             new = [replace(word, text=text) for text in ("The" if opens else "the", noun)]

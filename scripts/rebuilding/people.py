@@ -14,6 +14,7 @@ PRONOUNS = {
     **dict.fromkeys(("he", "him", "his", "himself"), "male"),
     **dict.fromkeys(("she", "her", "hers", "herself"), "female"),
 }
+POSSESSIVE = ("'s", "\u2019s")
 INITIAL = re.compile(r"[A-Z]\.?")
 OPPOSITE = {"male": "female", "female": "male"}
 PAIRS = """he:she himself:herself man:woman men:women boy:girl boys:girls father:mother
@@ -47,7 +48,7 @@ def gender_among(document: Document, spans: Iterable[Span]) -> str | None:
 
 def bare(mention: list[str]) -> list[str]:
     """The name at a mention's end. A title in the place of a first name becomes ""."""
-    texts = [text for text in mention if text not in ("'s", "\u2019s")]
+    texts = [text for text in mention if text not in POSSESSIVE]
     name: list[str] = []
     while texts and (is_name_word(texts[-1]) or (name and INITIAL.fullmatch(texts[-1]))):
         name.insert(0, texts.pop())

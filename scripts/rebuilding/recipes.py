@@ -84,17 +84,20 @@ def on_gold(shop: Workshop, config: str, init: Path, finder: Path) -> Path:
     return shop.train(config, config, corpora, dev=dev, init=init, settings={"precision": "int8"})
 
 
-def on_teachers_labels(shop: Workshop, config: str, init: Path | None, teacher: Path) -> Path:
-    labelled = {
-        source: model_labelled(shop, teacher, Sample(source, words), LABELLING)
-        for source, words in UNLABELLED_WORDS.items()
-    }
-    labelled["gap"] = shop.predict("gap-labelled", teacher, gap_texts(shop)[1], LABELLING)
+def teachers_texts(shop: Workshop, config: str, teacher: Path, percent: int) -> dict[Path, float]:
+    """That share of the unlabelled words, with the teacher's labels."""
     variants = variants_of(shop, teacher)
-    corpora = {
-        variants.make(f"{source}-for-{config}", path, copies=1): 1.0
-        for source, path in labelled.items()
-    }
+    corpora = {}
+    for source, words in UNLABELLED_WORDS.items():
+        labelled = model_labelled(shop, teacher, Sample(source, words * percent // 100), LABELLING)
+        corpora[variants.make(f"{source}-for-{config}", labelled, copies=1)] = 1.0
+    return corpora
+
+
+def on_teachers_labels(shop: Workshop, config: str, init: Path | None, teacher: Path) -> Path:
+    corpora = teachers_texts(shop, config, teacher, percent=100)
+    gap = shop.predict("gap-labelled", teacher, gap_texts(shop)[1], LABELLING)
+    corpora[variants_of(shop, teacher).make(f"gap-for-{config}", gap, copies=1)] = 1.0
     dev = ontogum(shop, "dev")
     return shop.train(
         f"{config}-taught", config, corpora, dev=dev, init=init, settings=WARMING_UP | TAUGHT
